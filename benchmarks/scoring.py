@@ -1,0 +1,125 @@
+"""Scores the `pickcell` command's output against labelled data. The tests share it."""
+
+import contextlib
+import csv
+import io
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import zxingcpp
+from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from pickcell.images import read_image
+from pickcell.records import Json
+from pickcell.training.yolo import read_yolo
+
+SIDES = ("length", "width", "height")
+
+
+def pickcell(*arguments: object) -> list[Json]:
+    command = ["pickcell", *map(str, arguments), "--json"]
+    return [
+        json.loads(line) for line in subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    ]
+
+
+def read_truth(folder: Path) -> list[dict[str, str]]:
+    with (folder / "truth.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def score_triplets(folder: Path) -> Json:
+    """`folder` holds `images/`, `rig/rig.yaml` and `truth.csv`."""
+    records = {row["id"]: row for row in pickcell("inspect", "--rig", folder / "rig/rig.yaml", folder / "images")}
+    pairs = [(truth, records[truth["id"]]) for truth in read_truth(folder)]
+    boxes = [(truth, record) for truth, record in pairs if truth["scene"] == "ok"]
+    accepted = [(truth, record) for truth, record in boxes if record["status"] == "ok"]
+    true = np.array([[float(truth[f"{side}_mm"]) for side in SIDES] for truth, _ in accepted])
+    errors = np.abs([[record["size_mm"][side] for side in SIDES] for _, record in accepted] - true)
+    texts = [(truth["barcode"], code["text"]) for truth, record in boxes for code in record["barcodes"] if code["text"]]
+    return {
+        "boxes": len(boxes),
+        "accepted": len(accepted),
+        "mean_error_percent": round(100 * float((errors / true).mean()), 3),
+        "worst_error_mm": round(float(errors.max()), 1),
+        "other_scenes": len(pairs) - len(boxes),
+        "other_scenes_accepted": sum(truth["scene"] != "ok" and record["status"] == "ok" for truth, record in pairs),
+        "codes_read": sum(same_text(*pair) for pair in texts),
+        "codes_wrong": sum(not same_text(*pair) for pair in texts),
+    }
+
+
+def score_cartons(folder: Path) -> Json:
+    """COCO's average precision on a YOLO folder."""
+    samples = read_yolo(folder)
+    rows = pickcell("detect", "--min-score", 0.01, *(sample.path for sample in samples))
+    labels, found = [], []
+    for image, (sample, row) in enumerate(zip(samples, rows, strict=True)):
+        with Image.open(sample.path) as photo:
+            labels += [_coco_box(image, box) for box in (sample.boxes[:, :4] * (photo.size * 2)).tolist()]
+        found += [_coco_box(image, one["box"]) | {"score": one["score"]} for one in row["detections"]]
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = COCO()
+        truth.dataset = {
+            "images": [{"id": image} for image in range(len(samples))],
+            "categories": [{"id": 1}],
+            "annotations": [label | {"id": number} for number, label in enumerate(labels, 1)],
+        }
+        truth.createIndex()
+        evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    ap50_95, ap50 = evaluation.stats[:2].round(3).tolist()
+    return {"photos": len(samples), "cartons": len(labels), "ap50": ap50, "ap50_95": ap50_95}
+
+
+def score_barcodes(folder: Path) -> Json:
+    """Photos read rightly and photos with a wrong text, beside zxing-cpp with its default settings."""
+    truth = read_truth(folder)
+    paths = [next(folder.rglob(row["image"])) for row in truth]
+    ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in pickcell("barcode", *paths)]
+    plain = [[(code.text, code.format.name) for code in zxingcpp.read_barcodes(read_image(path))] for path in paths]
+    score = {"photos": len(truth)}
+    for name, photos in (("pickcell", ours), ("zxing", plain)):
+        # Some packs carry a Data Matrix besides the code that the truth lists.
+        right = [
+            [same_text(row["text"], text) for text, kind in codes if text and kind != "DataMatrix"]
+            for row, codes in zip(truth, photos, strict=True)
+        ]
+        score |= {f"{name}_read": sum(map(any, right)), f"{name}_wrong": sum(not all(photo) for photo in right)}
+    return score
+
+
+def same_text(a: str, b: str) -> bool:
+    """Equal but for leading zeros, UPC-E's expansion, Codabar's end letters or the marks between GS1 fields."""
+    return bool(_spellings(a) & _spellings(b))
+
+
+def _spellings(text: str) -> set[str]:
+    text = re.sub(r"^\((\d+)\)(\d+)(?:\((\d+)\))?", r"\1\2\3", text).replace("\x1d", "")
+    if not text.isdigit():
+        return {text, text[1:-1]} if {text[0], text[-1]} <= set("ABCD") else {text}
+    spellings = {text, text.lstrip("0")}
+    if len(text) == 8:
+        body, last = text[1:6], int(text[6])
+        cut = 2 if last < 3 else min(last, 5)
+        middle = f"{last}0000" if last < 3 else "00000" if last < 5 else f"0000{last}"
+        spellings.add(f"{text[0]}{body[:cut]}{middle}{body[cut:]}{text[7]}".lstrip("0"))
+    return spellings
+
+
+def _coco_box(image: int, box: list[float]) -> Json:
+    width, height = box[2] - box[0], box[3] - box[1]
+    return {
+        "image_id": image,
+        "category_id": 1,
+        "bbox": [*box[:2], width, height],
+        "area": width * height,
+        "iscrowd": 0,
+    }

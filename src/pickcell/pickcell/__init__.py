@@ -1,0 +1,1 @@
+"""Perception and picking logic of the pickcell workcell. Imports no ROS."""

@@ -1,0 +1,3 @@
+from pickcell.cli.main import main
+
+main()

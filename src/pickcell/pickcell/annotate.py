@@ -1,0 +1,49 @@
+"""Draws a record onto the frames that it came from."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image as PilImage
+from PIL import ImageDraw, ImageFont
+
+from pickcell.arrays import Image
+from pickcell.cli.output import barcodes_cell, printable, size_cell
+from pickcell.cuboid import FACES, Cuboid
+from pickcell.images import shrunk
+from pickcell.records import Json
+from pickcell.rig.files import Rig
+
+_VIEW_PX = 640
+_CAPTION_PX = 48
+
+
+def annotate(rig: Rig, images: Mapping[str, Image], record: Json) -> PilImage.Image:
+    """The views side by side with the measured box and the barcodes, over a caption."""
+    panels = [_panel(rig, view, image, record) for view, image in images.items()]
+    height = max(panel.height for panel in panels)
+    sheet = PilImage.new("RGB", (_VIEW_PX * len(panels), height + _CAPTION_PX), (28, 30, 34))
+    for number, panel in enumerate(panels):
+        sheet.paste(panel, (number * _VIEW_PX, 0))
+    size = f"{size_cell(record['size_mm'])} mm" if record["size_mm"] else record["status"]
+    facts = [size, barcodes_cell(record), record["goods"], f"{record.get('outcome', '')} {record.get('bin') or ''}"]
+    caption = printable("     ".join(filter(None, facts)))
+    ImageDraw.Draw(sheet).text((14, height + _CAPTION_PX / 2), caption, "white", ImageFont.load_default(28), "lm")
+    return sheet
+
+
+def _panel(rig: Rig, view: str, image: Image, record: Json) -> PilImage.Image:
+    panel = PilImage.fromarray(shrunk(image, _VIEW_PX))
+    draw, camera = ImageDraw.Draw(panel), rig.cameras[view].resized(*panel.size)
+    if record["size_mm"]:
+        pose, sides = record["pose"], np.array(list(record["size_mm"].values())) / 1000
+        box = Cuboid(pose["x_mm"] / 1000, pose["y_mm"] / 1000, math.radians(pose["yaw_deg"]), *sides)
+        for face in (box.corners()[list(corners)] for corners in FACES.values()):
+            if (face.mean(axis=0) - box.centre) @ (camera.position - face.mean(axis=0)) > 0:
+                draw.line(camera.project(face[[0, 1, 2, 3, 0]]).ravel().tolist(), (0, 255, 110), 2)
+    for code in record["barcodes"]:
+        if code["view"] == view:
+            polygon = np.array(code["polygon"] + code["polygon"][:1]) * panel.width / image.shape[1]
+            draw.line(polygon.ravel().tolist(), (255, 60, 60) if code["text"] is None else (0, 170, 255), 3)
+    draw.text((10, 6), view, "white", ImageFont.load_default(22), stroke_width=2, stroke_fill="black")
+    return panel

@@ -1,0 +1,1 @@
+"""Locates, rectifies and decodes barcodes."""

@@ -1,0 +1,51 @@
+"""What differs between a photo and the empty table."""
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array, Image
+
+SHADED, CHANGED = 1, 2
+"""A `SHADED` pixel is only darker than before, as in a shadow or on a grey item. A `CHANGED` one is no shadow."""
+_DEEPEST_SHADOW = 0.3
+_BURNT_OUT = 250
+
+
+def exposure_gain(image: Image, empty: Image) -> Array:
+    """How much brighter each channel is than in the empty view, judged on the margins, where the item is not."""
+    now, before = (_margins(pixels).astype(np.float32) for pixels in (image, empty))
+    usable = (np.maximum(now, before).max(axis=1) < _BURNT_OUT) & (before.max(axis=1) > 15)
+    return np.median((now[usable] + 0.5) / (before[usable] + 0.5), axis=0) if usable.any() else np.ones(3)
+
+
+def exposed(empty: Image, gain: Array, image: Image) -> Array:
+    """The empty view at the image's exposure, in floats. Where it was burnt out, anything bright enough may be it."""
+    expected = np.minimum(cv2.transform(empty.astype(np.float32), np.diag(gain)), 255)
+    return np.maximum(expected, image, out=expected, where=empty >= _BURNT_OUT)
+
+
+def change_map(image: Image, expected: Array) -> Array:
+    """0, `SHADED` or `CHANGED` for each pixel."""
+    now, before = (cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.9) for pixels in (image, expected))
+    noise = float(np.median(np.linalg.norm(_margins(now - before), axis=1)))
+    power = _dot(before, before) + 1
+    brightness = np.sqrt(power)
+    # Edges in the background flicker with focus and vibration.
+    contrast = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    tolerance = (max(7, 3 * noise) + 0.02 * brightness + 0.3 * contrast) ** 2
+
+    shade = np.clip(_dot(now, before) / power, _DEEPEST_SHADOW, 1)
+    difference, unshaded = now - before, now - shade[..., None] * before
+    levels = (_dot(difference, difference) > tolerance).astype(np.uint8) + (_dot(unshaded, unshaded) > tolerance)
+    return cv2.morphologyEx(levels, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return cv2.transform(a * b, np.ones((1, 3)))
+
+
+def _margins(image: Array) -> Array:
+    sparse = image[::4, ::4]
+    rows, columns = (max(1, side // 7) for side in sparse.shape[:2])
+    strips = (sparse[:rows], sparse[-rows:], sparse[:, :columns], sparse[:, -columns:])
+    return np.concatenate([strip.reshape(-1, 3) for strip in strips])

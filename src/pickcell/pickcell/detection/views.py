@@ -1,0 +1,95 @@
+"""The first stage of an inspection: cuts what stands on the table out of the three frames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array, Image
+from pickcell.detection.change import CHANGED, change_map, exposed, exposure_gain
+from pickcell.detection.detector import Detection, Detector
+from pickcell.detection.hull import Hull
+from pickcell.errors import RefusalError, Status
+from pickcell.images import shrunk
+from pickcell.rig.files import Rig
+
+_WORKING_SIDE = 700
+_MARGIN_PX = 16
+_LEAST_AREA_PX = 60
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What one camera saw on the table."""
+
+    name: str
+    detections: list[Detection]
+    change: Array
+    """The item's change map, over the whole frame at a lower resolution."""
+    crop: Image
+    origin: tuple[int, int]
+    """The crop's top left pixel in the full frame."""
+    gain: tuple[float, ...]
+    """Each channel's exposure, relative to the empty view."""
+    zoom: float
+    """The full frame's pixels for each pixel of `change`."""
+
+    def shows_item_at(self, pixel: Array) -> bool:
+        """Whether a pixel of the full frame lies within the item's outline."""
+        changed = cv2.findNonZero(self.change)
+        return cv2.pointPolygonTest(cv2.convexHull(changed), (pixel / self.zoom).tolist(), False) >= 0
+
+    def close_up(self) -> Image:
+        """The crop, cut down to its only detection or else to what changed."""
+        x, y, width, height = np.multiply(cv2.boundingRect(self.change), self.zoom)
+        box = np.array(self.detections[0].box if len(self.detections) == 1 else (x, y, x + width, y + height))
+        x0, y0, x1, y1 = np.maximum(box - self.origin * 2 + self.zoom * np.array([-5, -5, 5, 5]), 0).astype(int)
+        return self.crop[y0:y1, x0:x1]
+
+
+class ItemFinder:
+    def __init__(self, rig: Rig, detector: Detector) -> None:
+        self._rig, self._detector = rig, detector
+        self._empty = {name: shrunk(image, _WORKING_SIDE) for name, image in rig.empty.items()}
+        cameras = {name: rig.cameras[name].resized(*image.shape[1::-1]) for name, image in self._empty.items()}
+        self._hull = Hull(cameras, rig.focus)
+
+    def __call__(self, images: Mapping[str, Image]) -> list[View]:
+        for name, image in images.items():
+            self._rig.check_size(name, image, f"the {name} frame")
+        small = {name: shrunk(image, _WORKING_SIDE) for name, image in images.items()}
+        gains = {name: exposure_gain(image, self._empty[name]) for name, image in small.items()}
+        for name, gain in gains.items():
+            if gain.min() < 0.2 or gain.max() > 5:
+                raise RefusalError(Status.UNRELIABLE, f"the {name} view is far darker or brighter than its empty view")
+        changes = {
+            name: change_map(image, exposed(self._empty[name], gains[name], image)) for name, image in small.items()
+        }
+        items = self._hull.on_table(changes)
+        if min(np.count_nonzero(change) for change in items.values()) < _LEAST_AREA_PX:
+            raise self._why_no_item(changes, items)
+        return [self._view(name, images[name], small[name], items[name], gains[name]) for name in images]
+
+    def _why_no_item(self, changes: dict[str, Array], items: dict[str, Array]) -> RefusalError:
+        if np.count_nonzero(items["top"]) >= _LEAST_AREA_PX:
+            return RefusalError(Status.OUT_OF_VIEW, "not every camera sees the item")
+        if np.count_nonzero(changes["top"] == CHANGED) >= 10 * _LEAST_AREA_PX:
+            return RefusalError(Status.UNRELIABLE, "the top camera sees something that the others do not")
+        without_top = self._hull.on_table(changes | {"top": np.full_like(changes["top"], CHANGED)})
+        if min(np.count_nonzero(change == CHANGED) for change in without_top.values()) >= 10 * _LEAST_AREA_PX:
+            return RefusalError(Status.UNRELIABLE, "the top camera does not see what the others do")
+        return RefusalError(Status.EMPTY, "nothing is on the table")
+
+    def _view(self, name: str, image: Image, small: Image, change: Array, gain: Array) -> View:
+        scale = np.tile(np.divide(image.shape[1::-1], small.shape[1::-1]), 2)
+        x, y, width, height = cv2.boundingRect(change)
+        boxes, detections = [(x, y, x + width, y + height)], []
+        for found in self._detector(small):
+            x0, y0, x1, y1 = (round(side) for side in found.box)
+            if np.count_nonzero(change[y0:y1, x0:x1]) > 0.25 * (x1 - x0) * (y1 - y0):
+                boxes.append((x0, y0, x1, y1))
+                detections.append(Detection(found.label, found.score, tuple((scale * found.box).tolist())))
+        around = np.concatenate([np.min(boxes, axis=0)[:2] - _MARGIN_PX, np.max(boxes, axis=0)[2:] + _MARGIN_PX])
+        x0, y0, x1, y1 = np.maximum(around * scale, 0).astype(int).tolist()
+        return View(name, detections, change, image[y0:y1, x0:x1], (x0, y0), tuple(gain.tolist()), float(scale[0]))

@@ -1,0 +1,31 @@
+"""The errors of the library. Their messages are written for the people who run a cell."""
+
+from enum import StrEnum, auto
+
+
+class Status(StrEnum):
+    OK = auto()
+    IRREGULAR = auto()
+    EMPTY = auto()
+    SEVERAL = auto()
+    OUT_OF_VIEW = auto()
+    OUT_OF_RANGE = auto()
+    UNRELIABLE = auto()
+    BAD_INPUT = auto()
+
+
+class RefusalError(Exception):
+    """A stage has no result for one image or capture. The others are not affected."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status, self.reason = status, reason
+
+
+class BadInputError(RefusalError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Status.BAD_INPUT, reason)
+
+
+class ConfigError(Exception):
+    """A rig, a model or a configuration file is wrong, so nothing can run."""

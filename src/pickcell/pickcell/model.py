@@ -1,0 +1,34 @@
+"""Runs a trained model with onnxruntime."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from pickcell.arrays import Array, Image
+from pickcell.errors import ConfigError
+
+SHIPPED = Path(__file__).parent / "models"
+
+
+class Model:
+    """An ONNX file that takes one RGB image in 0..255, and whose metadata gives its labels and input size."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no base class.
+            raise ConfigError(f"{path}: not a usable ONNX model: {error}") from None
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if "pickcell" not in metadata:
+            raise ConfigError(f"{path}: this model was not exported by pickcell, so its labels are unknown")
+        facts = json.loads(metadata["pickcell"])
+        self.labels: list[str] = facts["labels"]
+        self.side: int = facts["side"]
+
+    def run(self, image: Image) -> list[Array]:
+        batch = np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32)
+        return [output[0] for output in self._session.run(None, {"image": batch})]

@@ -1,0 +1,1 @@
+"""Decides where an item goes and takes it there."""

@@ -1,0 +1,97 @@
+"""The cell file: the robot, the bins and whatever the arm must avoid."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from pickcell.errors import ConfigError
+from pickcell.goods.sorting import Sorting, ToolName, load_sorting, one_of
+from pickcell.picking.motion import Block
+from pickcell.yaml_files import Name, Section, Vector, read_yaml
+
+_WALL_M = 0.01
+_Side = Annotated[float, Field(ge=10, le=10_000)]
+
+
+class Solid(Section):
+    centre_mm: Vector
+    size_mm: tuple[_Side, _Side, _Side]
+
+    @property
+    def block(self) -> Block:
+        return Block(np.array(self.centre_mm) / 1000, np.array(self.size_mm) / 1000)
+
+
+class Bin(Solid):
+    """The centre and the size are those of the space inside."""
+
+    def shell(self) -> dict[str, Block]:
+        inside, parts = self.block, {}
+        for name, axis, side in (("floor", 2, -1), ("-x", 0, -1), ("+x", 0, 1), ("-y", 1, -1), ("+y", 1, 1)):
+            centre, size = inside.centre.copy(), inside.size + np.array([2 * _WALL_M, 2 * _WALL_M, 0])
+            centre[axis] += side * (inside.size[axis] + _WALL_M) / 2
+            size[axis] = _WALL_M
+            parts[name] = Block(centre, size)
+        return parts
+
+
+class Robot(Section):
+    urdf: Path
+    srdf: Path
+    joint_limits: Path
+    tool: ToolName
+    home_deg: dict[str, float]
+    """Each joint's angle, from the base outwards, where the arm waits with its tool pointing down."""
+
+
+class Timeouts(Section):
+    frames_s: PositiveFloat = 2
+    answers_s: PositiveFloat = 10
+    feedback_s: PositiveFloat = 1
+
+
+class _CellFile(Section):
+    sorting: Path
+    robot: Robot
+    bins: dict[Name, Bin]
+    reject_bin: Name
+    obstacles: dict[Name, Solid]
+    timeouts: Timeouts = Timeouts()
+
+    @model_validator(mode="after")
+    def _reject_bin_exists(self) -> Self:
+        one_of("bin for reject_bin", self.reject_bin, self.bins)
+        return self
+
+
+@dataclass(frozen=True)
+class Cell:
+    robot: Robot
+    sorting: Sorting
+    bins: dict[str, Bin]
+    reject_bin: str
+    obstacles: dict[str, Solid]
+    timeouts: Timeouts
+
+    def fixtures(self) -> dict[str, Block]:
+        """The obstacles, and the floors and walls of the bins."""
+        shells = {f"{name} {part}": block for name, bin in self.bins.items() for part, block in bin.shell().items()}
+        return {name: solid.block for name, solid in self.obstacles.items()} | shells
+
+
+def load_cell(path: Path) -> Cell:
+    file = read_yaml(path, _CellFile)
+    paths = {key: path.parent / value for key, value in file.robot if isinstance(value, Path)}
+    for key, named in paths.items():
+        if not named.is_file():
+            raise ConfigError(f"{path}: robot.{key}: there is no file {named}")
+    sorting = load_sorting(path.parent / file.sorting)
+    for number, route in enumerate(sorting.routes, 1):
+        try:
+            one_of("bin", route.bin, file.bins)
+        except ValueError as error:
+            raise ConfigError(f"{path.parent / file.sorting}: routes.{number}.bin: {error}") from None
+    return Cell(file.robot.model_copy(update=paths), sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts)

@@ -1,0 +1,92 @@
+"""What picking needs from an arm and its tool. Everything is in the table frame, in metres and radians."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pickcell.arrays import Array
+
+
+class NoPlanError(Exception):
+    """No collision-free motion was found. Nothing has moved."""
+
+
+class MotionError(Exception):
+    """The arm did not arrive, so where it stands is in doubt."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A box anywhere in the cell, turned about the vertical."""
+
+    centre: Array
+    size: Array
+    yaw: float = 0.0
+
+    @property
+    def table_from_block(self) -> Array:
+        return _pose(self.centre, Rotation.from_euler("z", self.yaw))
+
+    @property
+    def top(self) -> float:
+        return float(self.centre[2] + self.size[2] / 2)
+
+    def tool_pose(self, z: float) -> Array:
+        """`table_from_tool` for a tool at height `z` that points down at the block's middle."""
+        return _pose(np.array([*self.centre[:2], z]), Rotation.from_euler("xz", [np.pi, self.yaw]))
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    joint_names: list[str]
+    times: Array
+    positions: Array
+    velocities: Array
+
+    @property
+    def end(self) -> Array:
+        return np.asarray(self.positions[-1])
+
+
+class Motion(Protocol):
+    """A planner with its arm. `attach` and `release` change only what the planner avoids."""
+
+    def joints(self) -> Array:
+        """The measured joints. Raises `MotionError` if they are stale."""
+
+    def set_obstacles(self, blocks: Mapping[str, Block]) -> None: ...
+
+    def plan(self, start: Array, table_from_tool: Array) -> Trajectory:
+        """Any collision-free move of the tool to the pose. Like the next two, it may raise `NoPlanError`."""
+
+    def plan_joints(self, start: Array, goal: Array) -> Trajectory: ...
+
+    def straight(self, start: Array, table_from_tool: Array) -> Trajectory: ...
+
+    def attach(self, block: Block, joints: Array) -> None:
+        """From now on the block moves with the tool, as it lies when the arm is at `joints`."""
+
+    def release(self) -> None: ...
+
+    def execute(self, trajectory: Trajectory) -> None:
+        """Returns once the measured joints are at the end, or raises `MotionError`."""
+
+    def stop(self) -> None:
+        """Halts the arm, from any thread. The running `execute` and all later ones fail."""
+
+
+class Tool(Protocol):
+    def grip(self) -> bool:
+        """Whether the tool then reports that it holds something."""
+
+    def open(self) -> bool:
+        """Whether the tool then reports that it holds nothing."""
+
+    def holding(self) -> bool: ...
+
+
+def _pose(position: Array, rotation: Rotation) -> Array:
+    return np.block([[rotation.as_matrix(), position[:, None]], [np.zeros(3), 1]])

@@ -1,0 +1,43 @@
+"""Finds room for a parcel in a bin."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pickcell.arrays import Array
+from pickcell.picking.motion import Block
+
+_CELL_M = 0.01
+_GAP_M = 0.015
+ABOVE_RIM_M = 0.03
+"""How far the contents may stick out of a bin."""
+
+
+def find_place(inside: Block, contents: list[Block], size: Array) -> Block | None:
+    """The lowest place where the parcel lies flat and clear of the others, or None if the bin is full."""
+    corner = inside.centre - inside.size / 2
+    heights = np.full((inside.size[:2] / _CELL_M + 1e-6).astype(int), corner[2])
+    for block in sorted(contents, key=lambda block: block.top):
+        half = _footprint(block.size, block.yaw) / 2
+        x0, y0 = np.floor((block.centre[:2] - half - corner[:2]) / _CELL_M).astype(int)
+        x1, y1 = np.ceil((block.centre[:2] + half - corner[:2]) / _CELL_M).astype(int)
+        heights[x0:x1, y0:y1] = block.top
+
+    places = []
+    for yaw in (0.0, np.pi / 2):
+        cells = np.ceil((_footprint(size, yaw) + 2 * _GAP_M) / _CELL_M).astype(int)
+        if (cells > heights.shape).any():
+            continue
+        windows = sliding_window_view(heights, tuple(cells))
+        base = windows.max(axis=(2, 3))
+        # A parcel does not tip if the middle half of it is carried.
+        middle = windows[..., cells[0] // 4 : -(cells[0] // 4) or None, cells[1] // 4 : -(cells[1] // 4) or None]
+        fits = (middle.min(axis=(2, 3)) > base - 0.002) & (base + size[2] <= inside.top + ABOVE_RIM_M)
+        if fits.any():
+            at = np.unravel_index(np.where(fits, base, np.inf).argmin(), base.shape)
+            centre = np.array([*(corner[:2] + (at + cells / 2) * _CELL_M), base[at] + size[2] / 2])
+            places.append(Block(centre, size, yaw))
+    return min(places, key=lambda place: (round(place.top, 3), place.centre[0]), default=None)
+
+
+def _footprint(size: Array, yaw: float) -> Array:
+    return size[1::-1] if yaw else size[:2]

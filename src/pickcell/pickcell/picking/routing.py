@@ -1,0 +1,49 @@
+"""Chooses what to do with an inspected item."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from pickcell.goods.classifier import UNKNOWN
+from pickcell.picking.cell import Cell
+from pickcell.records import Inspection, Json
+
+
+class Outcome(StrEnum):
+    PLACED = auto()
+    REJECTED = auto()
+    LEFT = auto()
+    FAULT = auto()
+
+
+@dataclass(frozen=True)
+class Fate:
+    outcome: Outcome
+    bin: str | None = None
+    reason: str | None = None
+
+    def fields(self) -> Json:
+        return {"outcome": self.outcome, "bin": self.bin, "outcome_reason": self.reason}
+
+
+def route(cell: Cell, item: Inspection) -> Fate:
+    """The fate that the item should have. What cannot be lifted safely is left; what is in doubt is rejected."""
+    if item.refusal or not item.measurement or not item.goods:
+        return Fate(Outcome.LEFT, reason=item.refusal.reason if item.refusal else "the inspection is incomplete")
+    goods = item.goods
+    if goods.tool != cell.robot.tool:
+        need = f"need {goods.tool}, but the arm carries {cell.robot.tool}" if goods.tool else "have no tool"
+        return Fate(Outcome.LEFT, reason=f"{goods.name} goods {need}")
+
+    texts = [code.text for code in item.barcodes if code.text is not None]
+    bins = {name for text in texts if (name := cell.sorting.bin_for(goods.name, text))}
+    if goods.name == UNKNOWN:
+        doubt = "the goods are unknown"
+    elif not texts:
+        doubt = "no barcode was read"
+    elif len(bins) != 1:
+        doubt = "the barcodes lead to different bins" if bins else "no route matches"
+    elif (name := bins.pop()) == cell.reject_bin:
+        doubt = "its route leads to the reject bin"
+    else:
+        return Fate(Outcome.PLACED, name)
+    return Fate(Outcome.REJECTED, cell.reject_bin, doubt)

@@ -1,0 +1,58 @@
+"""Everything that is known about one item, and its form in JSON."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from pickcell.barcodes.decode import Barcode
+from pickcell.errors import RefusalError, Status
+from pickcell.goods.sorting import Goods
+from pickcell.sizing.measure import Measurement
+
+Json = dict[str, Any]
+_SIDES = ("length", "width", "height")
+
+
+@dataclass
+class Inspection:
+    id: str
+    measurement: Measurement | None = None
+    barcodes: list[Barcode] = field(default_factory=list)
+    goods: Goods | None = None
+    refusal: RefusalError | None = None
+    """That of the first stage that had no result."""
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def record(self) -> Json:
+        return {
+            "id": self.id,
+            "status": self.refusal.status if self.refusal else Status.OK,
+            "reason": self.refusal.reason if self.refusal else None,
+            **_size_fields(None if self.refusal else self.measurement),
+            "barcodes": [barcode_fields(code) for code in self.barcodes],
+            **goods_fields(self.goods),
+            "timing_ms": {stage: round(1000 * seconds, 1) for stage, seconds in self.seconds.items()},
+        }
+
+
+def barcode_fields(code: Barcode) -> Json:
+    view = {"view": code.view} if code.view else {}
+    return {"text": code.text, "format": code.format, **view, "polygon": code.polygon.round().astype(int).tolist()}
+
+
+def goods_fields(goods: Goods | None) -> Json:
+    if goods is None:
+        return dict.fromkeys(("goods", "score", "grasp", "tool"))
+    return {"goods": goods.name, "score": round(goods.score, 3), "grasp": goods.grasp, "tool": goods.tool}
+
+
+def _size_fields(measurement: Measurement | None) -> Json:
+    if measurement is None:
+        return dict.fromkeys(("size_mm", "sigma_mm", "pose"))
+    box = measurement.cuboid
+    yaw = round(math.degrees(box.yaw), 1)
+    return {
+        "size_mm": {side: round(1000 * value, 1) for side, value in zip(_SIDES, box.size.tolist(), strict=True)},
+        "sigma_mm": {side: round(1000 * value, 2) for side, value in zip(_SIDES, measurement.sigma, strict=True)},
+        "pose": {"x_mm": round(1000 * box.x, 1), "y_mm": round(1000 * box.y, 1), "yaw_deg": yaw if yaw > -90 else 90.0},
+    }

@@ -1,0 +1,1 @@
+"""Draws parcels and table scenes, for training, tests and the simulator."""

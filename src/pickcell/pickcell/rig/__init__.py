@@ -1,0 +1,1 @@
+"""The three cameras: their geometry, and the rig file that describes them."""

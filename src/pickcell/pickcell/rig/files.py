@@ -1,0 +1,166 @@
+"""Reads, checks and writes rig files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import yaml
+from PIL import Image as PilImage
+from pydantic import ConfigDict, PositiveInt, field_validator, model_validator
+from scipy.spatial.transform import Rotation
+
+from pickcell.arrays import Array, Image
+from pickcell.errors import BadInputError, ConfigError
+from pickcell.images import read_image
+from pickcell.rig.camera import Camera
+from pickcell.yaml_files import Section, Vector, read_yaml
+
+VIEWS = ("top", "front", "rear")
+_FARTHEST_M = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    cameras: dict[str, Camera]
+    empty: dict[str, Image]
+
+    @property
+    def focus(self) -> Array:
+        """The point that is nearest to all three optical axes."""
+        axes = [camera.table_from_camera[:, 2] for camera in self.cameras.values()]
+        across = [np.eye(3) - np.outer(axis, axis) for axis in axes]
+        pull = sum(matrix @ camera.position for matrix, camera in zip(across, self.cameras.values(), strict=True))
+        return np.linalg.lstsq(np.sum(across, axis=0), pull, rcond=None)[0]
+
+    def check_size(self, view: str, image: Image, source: object) -> None:
+        camera, (height, width) = self.cameras[view], image.shape[:2]
+        if (width, height) != (camera.width, camera.height):
+            calibrated = f"the {view} camera is calibrated for {camera.width}x{camera.height}"
+            raise BadInputError(f"{source}: the image is {width}x{height}, but {calibrated}")
+
+
+class _Lenient(Section):
+    """Every key that counts is required, so a misspelt one is noticed, and other tools may add their own."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Matrix(_Lenient):
+    data: list[float]
+
+
+class _CameraInfo(_Lenient):
+    image_width: PositiveInt
+    image_height: PositiveInt
+    camera_matrix: _Matrix
+    distortion_model: Literal["plumb_bob", "rational_polynomial"]
+    distortion_coefficients: _Matrix
+
+    @model_validator(mode="after")
+    def _is_calibrated(self) -> Self:
+        if len(self.camera_matrix.data) != 9:
+            raise ValueError("camera_matrix needs 9 numbers")
+        fx, _, cx, _, fy, cy, *_ = self.camera_matrix.data
+        if min(fx, fy) < 0.1 * self.image_width:
+            raise ValueError("camera_matrix holds no focal length in pixels: calibrate the camera")
+        if max(abs(cx / self.image_width - 0.5), abs(cy / self.image_height - 0.5)) > 0.2:
+            raise ValueError("camera_matrix has its centre far from the image's: is it for another resolution?")
+        wanted = 5 if self.distortion_model == "plumb_bob" else 8
+        if len(self.distortion_coefficients.data) != wanted:
+            raise ValueError(f"distortion_coefficients needs {wanted} numbers for {self.distortion_model}")
+        return self
+
+
+class _Mount(_Lenient):
+    camera_info: Path
+    empty: Path
+    xyz: Vector
+    quat_xyzw: tuple[float, float, float, float]
+
+    @field_validator("camera_info", "empty", mode="before")
+    @classmethod
+    def _any_separator(cls, path: object) -> object:
+        return path.replace("\\", "/") if isinstance(path, str) else path
+
+    @field_validator("xyz")
+    @classmethod
+    def _in_metres(cls, xyz: Vector) -> Vector:
+        if max(map(abs, xyz)) > _FARTHEST_M:
+            raise ValueError(f"over {_FARTHEST_M} m from the table: the unit is metres")
+        if xyz[2] <= 0:
+            raise ValueError("the camera is not above the table: z points up")
+        return xyz
+
+    @field_validator("quat_xyzw")
+    @classmethod
+    def _is_rotation(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
+        if abs((length := np.linalg.norm(quaternion)) - 1) > 0.01:
+            raise ValueError(f"not a rotation: its length is {length:.3g}, not 1")
+        return quaternion
+
+
+class _Mounts(_Lenient):
+    top: _Mount
+    front: _Mount
+    rear: _Mount
+
+
+class _RigFile(_Lenient):
+    cameras: _Mounts
+
+
+def load_rig(path: Path) -> Rig:
+    rig = Rig({}, {})
+    for view, mount in read_yaml(path, _RigFile).cameras:
+        info = read_yaml(path.parent / mount.camera_info, _CameraInfo)
+        rig.cameras[view] = Camera(
+            info.image_width,
+            info.image_height,
+            np.reshape(info.camera_matrix.data, (3, 3)),
+            np.array(mount.xyz),
+            Rotation.from_quat(mount.quat_xyzw).as_matrix(),
+            np.array(info.distortion_coefficients.data),
+        )
+        try:
+            rig.empty[view] = read_image(path.parent / mount.empty)
+            rig.check_size(view, rig.empty[view], path.parent / mount.empty)
+        except BadInputError as error:
+            raise ConfigError(f"{path}: cameras.{view}.empty: {error}") from None
+    spot = rig.focus * (1, 1, 0)
+    if blind := [view for view, camera in rig.cameras.items() if not camera.sees(spot)]:
+        raise ConfigError(
+            f"{path}: the cameras do not look at one spot on the table ({', '.join(blind)} cannot see it): "
+            "check xyz, and that quat_xyzw has w last and is the optical frame's, with z ahead"
+        )
+    return rig
+
+
+def save_rig(rig: Rig, path: Path) -> None:
+    """Writes the rig file, with the lens files and the empty views beside it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mounts = {}
+    for view, camera in rig.cameras.items():
+        info = {
+            "image_width": camera.width,
+            "image_height": camera.height,
+            "camera_name": view,
+            "camera_matrix": _matrix(camera.matrix),
+            "distortion_model": "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial",
+            "distortion_coefficients": _matrix(camera.distortion[None]),
+            "rectification_matrix": _matrix(np.eye(3)),
+            "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
+        }
+        (path.parent / f"{view}.yaml").write_text(yaml.safe_dump(info, sort_keys=False, default_flow_style=None))
+        PilImage.fromarray(rig.empty[view]).save(path.parent / f"{view}_empty.png", compress_level=1)
+        mounts[view] = {
+            "camera_info": f"{view}.yaml",
+            "empty": f"{view}_empty.png",
+            "xyz": camera.position.tolist(),
+            "quat_xyzw": Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
+        }
+    path.write_text(yaml.safe_dump({"cameras": mounts}, sort_keys=False, default_flow_style=None))
+
+
+def _matrix(values: Array) -> dict[str, object]:
+    return {"rows": values.shape[0], "cols": values.shape[1], "data": values.ravel().tolist()}

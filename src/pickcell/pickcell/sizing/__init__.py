@@ -1,0 +1,1 @@
+"""Measures a box from three calibrated views, or refuses to."""

@@ -1,0 +1,73 @@
+"""The detector's loss: BCE, CIoU and distribution focal loss over task-aligned assignments."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from pickcell.training.eodnet import BINS, STRIDES
+
+_CELLS_PER_BOX = 10
+
+
+def detection_loss(levels: list[Tensor], truth: list[Tensor]) -> Tensor:
+    """`truth` holds each image's rows of x0, y0, x1, y1 and class."""
+    raw = torch.cat([level.flatten(2) for level in levels], 2).transpose(1, 2).float()
+    bins, logits = torch.unflatten(raw[..., : 4 * BINS], 2, (4, BINS)), raw[..., 4 * BINS :]
+    centres, strides = _cells(levels)
+    outward = torch.tensor([-1, -1, 1, 1])
+    boxes = centres.repeat(1, 2) + outward * strides * (bins.softmax(3) @ torch.arange(float(BINS)))
+
+    with torch.no_grad():
+        assigned = [_assign(*image, centres, strides) for image in zip(boxes, logits.sigmoid(), truth, strict=True)]
+    wanted_boxes, wanted_scores = (torch.stack(part) for part in zip(*assigned, strict=True))
+    weight = wanted_scores.sum(2)
+    used = weight > 0
+
+    sides = ((wanted_boxes - centres.repeat(1, 2)) * outward / strides)[used].clamp(0, BINS - 1.01)
+    two_bins = (1 - (sides[..., None] - torch.arange(BINS)).abs()).clamp(min=0)
+    focal = -(two_bins * bins[used].log_softmax(2)).sum(2).mean(1)
+    placement = 7.5 * (1 - complete_iou(boxes[used], wanted_boxes[used])) + 1.5 * focal
+    scoring = F.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")
+    return (scoring + (placement * weight[used]).sum()) / weight.sum().clamp(min=1)
+
+
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    common = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
+    return common / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - common + 1e-6)
+
+
+def complete_iou(a: Tensor, b: Tensor) -> Tensor:
+    overlap = iou(a, b)
+    diagonal = (torch.maximum(a[:, 2:], b[:, 2:]) - torch.minimum(a[:, :2], b[:, :2])).square().sum(1)
+    apart = ((a[:, :2] + a[:, 2:] - b[:, :2] - b[:, 2:]) / 2).square().sum(1)
+    slope_a, slope_b = (torch.atan2(box[:, 2] - box[:, 0], box[:, 3] - box[:, 1] + 1e-6) for box in (a, b))
+    shape = (2 / math.pi * (slope_a - slope_b)) ** 2
+    return overlap - apart / (diagonal + 1e-6) - shape * (shape / (shape - overlap + 1 + 1e-6)).detach()
+
+
+def _cells(levels: list[Tensor]) -> tuple[Tensor, Tensor]:
+    centres, strides = [], []
+    for level, stride in zip(levels, STRIDES, strict=True):
+        rows_and_columns = torch.cartesian_prod(torch.arange(level.shape[2]), torch.arange(level.shape[3]))
+        centres.append((rows_and_columns.flip(1) + 0.5) * stride)
+        strides.append(torch.full((len(rows_and_columns), 1), stride))
+    return torch.cat(centres), torch.cat(strides)
+
+
+def _assign(boxes: Tensor, scores: Tensor, truth: Tensor, centres: Tensor, strides: Tensor) -> tuple[Tensor, Tensor]:
+    """Gives each true box the cells inside it that already predict it best, and each cell at most one box."""
+    if not len(truth):
+        return torch.zeros_like(boxes), torch.zeros_like(scores)
+    true_boxes, classes = truth[:, None, :4], truth[:, 4].long()
+    sides = torch.cat([centres - true_boxes[..., :2], true_boxes[..., 2:] - centres], 2)
+    able = (sides.amin(2) > 0) & (sides.amax(2) < (BINS - 1) * strides.T)
+    overlap = iou(true_boxes, boxes[None]) * able
+    merit = scores.T[classes].sqrt() * overlap**6
+    chosen = able & (merit >= merit.topk(_CELLS_PER_BOX, 1).values[:, -1:])
+    owner = (overlap * chosen).argmax(0)
+    chosen &= torch.arange(len(truth))[:, None] == owner
+    merit, overlap = merit * chosen, overlap * chosen
+    quality = (merit / (merit.amax(1, keepdim=True) + 1e-20) * overlap.amax(1, keepdim=True)).amax(0)
+    return truth[owner, :4], F.one_hot(classes[owner], scores.shape[1]) * quality[:, None]

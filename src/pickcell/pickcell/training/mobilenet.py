@@ -1,0 +1,102 @@
+"""The MBConv stages of MobileNetV3-Small. The layers carry timm's names, so that its ImageNet weights load."""
+
+import re
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
+# The early layers and the depthwise kernels stay as pretrained: their gradients cost most of a step on a CPU.
+_FROZEN = r"conv_stem|bn1|blocks\.0\.|blocks\.1\.0\.|.*conv_dw"
+# Per block: kernel, expanded channels, output channels, stride, squeezed channels (0 for none).
+_STAGES = (
+    ((3, 72, 24, 2, 0), (3, 88, 24, 1, 0)),
+    ((5, 96, 40, 2, 24), (5, 240, 40, 1, 64), (5, 240, 40, 1, 64)),
+    ((5, 120, 48, 1, 32), (5, 144, 48, 1, 40)),
+    ((5, 288, 96, 2, 72), (5, 576, 96, 1, 144), (5, 576, 96, 1, 144)),
+)
+
+
+class SqueezeExcite(nn.Module):
+    def __init__(self, channels: int, squeezed: int) -> None:
+        super().__init__()
+        self.conv_reduce = nn.Conv2d(channels, squeezed, 1)
+        self.conv_expand = nn.Conv2d(squeezed, channels, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * F.hardsigmoid(self.conv_expand(F.relu(self.conv_reduce(x.mean((2, 3), keepdim=True)))))
+
+
+class _Float32Conv(nn.Conv2d):
+    """Stays out of bfloat16, where the gradient of a strided depthwise kernel is several times slower."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+class MBConv(nn.Module):
+    def __init__(self, inputs: int, kernel: int, wide: int, outputs: int, stride: int, squeezed: int) -> None:
+        super().__init__()
+        self.conv_pw, self.bn1 = nn.Conv2d(inputs, wide, 1, bias=False), nn.BatchNorm2d(wide)
+        depthwise = _Float32Conv if stride > 1 else nn.Conv2d
+        self.conv_dw = depthwise(wide, wide, kernel, stride, kernel // 2, groups=wide, bias=False)
+        self.bn2 = nn.BatchNorm2d(wide)
+        self.se = SqueezeExcite(wide, squeezed) if squeezed else nn.Identity()
+        self.conv_pwl, self.bn3 = nn.Conv2d(wide, outputs, 1, bias=False), nn.BatchNorm2d(outputs)
+        self.act = nn.Hardswish() if squeezed else nn.ReLU()
+        self.residual = stride == 1 and inputs == outputs
+
+    def forward(self, x: Tensor) -> Tensor:
+        wide = self.act(self.bn2(self.conv_dw(self.act(self.bn1(self.conv_pw(x))))))
+        y: Tensor = self.bn3(self.conv_pwl(self.se(wide)))
+        return x + y if self.residual else y
+
+
+class _FirstBlock(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_dw, self.bn1 = nn.Conv2d(16, 16, 3, 2, 1, groups=16, bias=False), nn.BatchNorm2d(16)
+        self.se = SqueezeExcite(16, 8)
+        self.conv_pw, self.bn2 = nn.Conv2d(16, 16, 1, bias=False), nn.BatchNorm2d(16)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self.bn2(self.conv_pw(self.se(F.relu(self.bn1(self.conv_dw(x))))))
+        return y
+
+
+class MobileNet(nn.Module):
+    """Takes RGB in 0..255 and gives features at strides 8, 16 and 32."""
+
+    CHANNELS = (24, 48, 96)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_stem, self.bn1 = nn.Conv2d(3, 16, 3, 2, 1, bias=False), nn.BatchNorm2d(16)
+        self.blocks = nn.ModuleList([nn.Sequential(_FirstBlock())])
+        channels = 16
+        for stage in _STAGES:
+            blocks = nn.Sequential()
+            for block in stage:
+                blocks.append(MBConv(channels, *block))
+                channels = block[2]
+            self.blocks.append(blocks)
+        self.mean = nn.Buffer(255 * torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1), persistent=False)
+        self.std = nn.Buffer(255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1), persistent=False)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        stem = F.hardswish(self.bn1(self.conv_stem((image - self.mean) / self.std)))
+        fine = self.blocks[1](self.blocks[0](stem))
+        middle = self.blocks[3](self.blocks[2](fine))
+        return fine, middle, self.blocks[4](middle)
+
+    def load_imagenet(self) -> dict[str, Tensor]:
+        """Loads the pretrained weights and returns them all, with those of the layers that are left out here."""
+        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(not re.match(_FROZEN, name))
+        return weights

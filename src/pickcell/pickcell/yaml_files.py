@@ -1,0 +1,63 @@
+"""Reads the YAML files that users write, with errors that name the file, the key and the cause."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from pickcell.errors import ConfigError
+
+MAX_BYTES = 256_000
+Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True, min_length=1)]
+Vector = tuple[float, float, float]
+_Schema = TypeVar("_Schema", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text for the schema to convert, so that a barcode prefix `007` stays `007`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping: dict[Hashable, Any] = {}
+        for key_node, value_node in node.value:
+            key = self.construct_scalar(key_node).lower()
+            if key in mapping:
+                raise yaml.MarkedYAMLError(problem=f"'{key}' is given twice", problem_mark=key_node.start_mark)
+            mapping[key] = self.construct_object(value_node, deep)
+        return mapping
+
+
+def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"{path}: larger than {MAX_BYTES // 1000} kB, which no configuration is")
+        content = yaml.load(data, _Loader)
+        if not isinstance(content, dict):
+            raise ConfigError(f"{path}: expected the keys {', '.join(schema.model_fields)}")
+        return schema.model_validate(content)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ConfigError(f"{path}: {line}{error.problem}") from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{path}: not text in UTF-8 or UTF-16") from None
+    except ValidationError as error:
+        raise ConfigError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from None
+
+
+def _explain(problem: Any) -> str:
+    plain = {"missing": "is missing", "extra_forbidden": "is not a known key", "model_type": "must hold keys"}
+    where = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+    if problem["type"] in plain:
+        return f"{where} {plain[problem['type']]}"
+    return f"{where}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
