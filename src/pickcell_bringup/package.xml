@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>pickcell_bringup</name>
+  <version>0.1.0</version>
+  <description>pickcell's launch file, configuration and robot description.</description>
+  <maintainer email="maintainers@pickcell.invalid">The pickcell maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>pickcell_nodes</exec_depend>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

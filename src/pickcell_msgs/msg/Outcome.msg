@@ -1,0 +1,13 @@
+# What became of an item. Exactly one is published for each capture.
+
+uint8 UNSET=0
+uint8 PLACED=1
+uint8 REJECTED=2
+uint8 LEFT=3
+uint8 FAULT=4
+
+string capture_id
+builtin_interfaces/Time stamp   # When the cameras took the capture.
+uint8 outcome
+string bin                      # Empty unless PLACED or REJECTED.
+string record                   # The item's line in records.jsonl.

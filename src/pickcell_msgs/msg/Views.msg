@@ -1,0 +1,2 @@
+Answer answer
+View[] views

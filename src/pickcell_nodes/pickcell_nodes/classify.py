@@ -1,0 +1,23 @@
+"""Names the item's goods and the tool that takes them."""
+
+from rclpy.node import Node
+
+from pickcell.goods.classifier import Classifier
+from pickcell.inspection import classify_views
+from pickcell.picking.cell import load_cell
+from pickcell_msgs.msg import Goods, Views
+from pickcell_nodes import convert, topics
+from pickcell_nodes.runner import answer_each, path_parameter, run_node
+
+
+def set_up(node: Node) -> None:
+    sorting, classifier = load_cell(path_parameter(node, "cell")).sorting, Classifier()
+
+    def work(views: Views) -> Goods:
+        return convert.goods_message(classify_views(classifier, sorting, convert.views_of(views)))
+
+    answer_each(node, topics.ITEM_VIEWS, topics.GOODS, work)
+
+
+def main() -> None:
+    run_node("classify", set_up)

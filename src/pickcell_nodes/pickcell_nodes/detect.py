@@ -1,0 +1,24 @@
+"""Runs EODNet on a capture, and passes on only the crops of what stands on the table."""
+
+from rclpy.node import Node
+
+from pickcell.detection.detector import Detector
+from pickcell.detection.views import ItemFinder
+from pickcell.rig.files import VIEWS, load_rig
+from pickcell_msgs.msg import Triplet, Views
+from pickcell_nodes import convert, topics
+from pickcell_nodes.runner import answer_each, path_parameter, run_node
+
+
+def set_up(node: Node) -> None:
+    find = ItemFinder(load_rig(path_parameter(node, "rig")), Detector())
+
+    def work(triplet: Triplet) -> Views:
+        frames = {view: convert.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)}
+        return convert.views_message(find(frames))
+
+    answer_each(node, topics.TRIPLET, topics.ITEM_VIEWS, work)
+
+
+def main() -> None:
+    run_node("detect", set_up)

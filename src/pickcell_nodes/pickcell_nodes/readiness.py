@@ -1,0 +1,38 @@
+"""Tells when the cell can take its first capture. DDS drops what is sent before the receiver is discovered."""
+
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from pickcell_nodes import topics
+from pickcell_nodes.description import NODES
+
+_RECEIVERS = {
+    "sync": {topics.CAPTURE: {"pick"}, topics.TRIPLET: {"detect"}},
+    "detect": {topics.ITEM_VIEWS: {"size", "barcode", "classify"}},
+    "size": {topics.SIZE: {"pick"}},
+    "barcode": {topics.BARCODES: {"pick"}},
+    "classify": {topics.GOODS: {"pick"}},
+    "pick": {},
+}
+
+
+def announce(node: Node, name: str) -> None:
+    """Publishes the node's name twice a second while it knows of all its receivers."""
+    publisher = topics.READY.publisher(node)
+
+    def check() -> None:
+        if all(wanted <= topic.listeners(node) for topic, wanted in _RECEIVERS[name].items()):
+            publisher.publish(String(data=name))
+
+    node.create_timer(0.5, check)
+
+
+class Readiness:
+    def __init__(self, node: Node) -> None:
+        self._node, self._heard = node, set[str]()
+        topics.READY.subscribe(node, lambda name: self._heard.add(name.data))
+
+    def __call__(self) -> bool:
+        """Whether frames that the node publishes now reach every stage."""
+        cameras = topics.CAMERAS.values()
+        return self._heard >= set(NODES) and all("sync" in camera.listeners(self._node) for camera in cameras)

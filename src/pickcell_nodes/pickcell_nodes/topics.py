@@ -1,0 +1,49 @@
+"""The topics, by their names within the cell's namespace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Bool, String
+from trajectory_msgs.msg import JointTrajectory
+
+from pickcell.rig.files import VIEWS
+from pickcell_msgs import msg
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Reliable and volatile, like all of them: best-effort DDS loses most large images."""
+
+    name: str
+    type: Any
+    depth: int = 50
+
+    def publisher(self, node: Node) -> Publisher:
+        return node.create_publisher(self.type, self.name, self.depth)
+
+    def subscribe(self, node: Node, callback: Callable[[Any], object]) -> None:
+        node.create_subscription(self.type, self.name, callback, self.depth)
+
+    def listeners(self, node: Node) -> set[str]:
+        """The names of the subscribed nodes that `node` has discovered."""
+        return {info.node_name for info in node.get_subscriptions_info_by_topic(node.resolve_topic_name(self.name))}
+
+
+CAMERAS = {view: Topic(f"cameras/{view}/image_raw", Image, 4) for view in VIEWS}
+CAPTURE = Topic("capture", msg.Answer)
+TRIPLET = Topic("triplet", msg.Triplet, 4)
+ITEM_VIEWS = Topic("views", msg.Views, 8)
+SIZE = Topic("size", msg.Size)
+BARCODES = Topic("barcodes", msg.Barcodes)
+GOODS = Topic("goods", msg.Goods)
+OUTCOME = Topic("outcome", msg.Outcome)
+READY = Topic("ready", String)
+
+JOINT_STATES = Topic("joint_states", JointState, 1)
+TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)
+GRIP = Topic("tool/grip", Bool, 4)
+HOLDING = Topic("tool/holding", Bool, 1)

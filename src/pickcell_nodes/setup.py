@@ -1,0 +1,16 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="pickcell_nodes",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pickcell_nodes"]),
+        ("share/pickcell_nodes", ["package.xml"]),
+    ],
+    entry_points={
+        "console_scripts": [
+            f"{node} = pickcell_nodes.{node}:main" for node in ("sync", "detect", "size", "barcode", "classify", "pick")
+        ]
+    },
+)
