@@ -1,0 +1,1 @@
+"""The cell in Gazebo. Only this package knows the truth about a parcel, and nothing imports it."""

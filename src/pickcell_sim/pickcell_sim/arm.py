@@ -1,0 +1,62 @@
+"""Presents Gazebo's arm as a ros2_control trajectory controller with its joint states."""
+
+import numpy as np
+from gz.msgs11.joint_trajectory_pb2 import JointTrajectory as GzTrajectory
+from gz.msgs11.model_pb2 import Model
+from rclpy.node import Node
+from scipy.interpolate import CubicHermiteSpline
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from pickcell.arrays import Array
+from pickcell_nodes import convert, topics
+from pickcell_sim.gazebo import Gazebo
+
+_SERVO_PERIOD_S = 0.004
+
+
+class SimulatedArm:
+    def __init__(self, node: Node, gazebo: Gazebo, joint_names: list[str]) -> None:
+        self._gazebo, self._names = gazebo, joint_names
+        self._state = JointState()
+        self._states = topics.JOINT_STATES.publisher(node)
+        self._servo = gazebo.advertise(GzTrajectory, "/trajectory")
+        gazebo.subscribe(Model, "/joints", self._on_joints, per_second=40)
+        topics.TRAJECTORY.subscribe(node, self._on_trajectory)
+
+    def go_home(self, home: Array) -> None:
+        """Gazebo starts the arm stretched out, with every joint at zero."""
+        self._gazebo.wait_until(lambda: self._state.name and self._servo.has_connections(), "Gazebo's arm")
+        self._follow([2.5], [home], [0 * home])
+        self._gazebo.wait_until(lambda: np.abs(self._state.position - home).max() < 1e-4, "the arm to get home")
+
+    def _on_trajectory(self, trajectory: JointTrajectory) -> None:
+        order = [trajectory.joint_names.index(name) for name in self._names]
+        points = trajectory.points
+        self._follow(
+            [convert.nanoseconds(point.time_from_start) / 1e9 for point in points],
+            [np.take(point.positions, order) for point in points],
+            [np.take(point.velocities, order) for point in points],
+        )
+
+    def _follow(self, times: list[float], positions: list[Array], velocities: list[Array]) -> None:
+        """ros2_control runs a spline from the present state through the points; Gazebo's servo only steps."""
+        state = self._state
+        spline = CubicHermiteSpline([0, *times], [state.position, *positions], [state.velocity, *velocities])
+        ticks = np.linspace(0, times[-1], 2 + int(times[-1] / _SERVO_PERIOD_S))
+        command = GzTrajectory(joint_names=self._names)
+        for tick, position, velocity in zip(ticks, spline(ticks), spline(ticks, 1), strict=True):
+            point = command.points.add(positions=position, velocities=velocity * (tick < times[-1]))
+            point.time_from_start.sec, point.time_from_start.nsec = divmod(round(tick * 1e9), 10**9)
+        self._servo.publish(command)
+
+    def _on_joints(self, model: Model) -> None:
+        axes = {joint.name: joint.axis1 for joint in model.joint}
+        state = JointState(
+            name=self._names,
+            position=[axes[name].position for name in self._names],
+            velocity=[axes[name].velocity for name in self._names],
+        )
+        state.header.stamp.sec, state.header.stamp.nanosec = model.header.stamp.sec, model.header.stamp.nsec
+        self._state = state
+        self._states.publish(state)

@@ -1,0 +1,96 @@
+"""Starts a headless Gazebo server and talks to it."""
+
+import os
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gz.msgs11.boolean_pb2 import Boolean
+from gz.msgs11.entity_factory_pb2 import EntityFactory
+from gz.msgs11.entity_pb2 import Entity
+from gz.msgs11.entity_plugin_v_pb2 import EntityPlugin_V
+from gz.msgs11.pose_v_pb2 import Pose_V
+from gz.transport14 import Node, SubscribeOptions
+from scipy.spatial.transform import Rotation
+
+from pickcell.arrays import Array
+from pickcell_nodes.supervisor import Supervisor
+from pickcell_sim.world import WORLD
+
+PATIENCE_S = 120
+
+
+@dataclass(frozen=True)
+class Body:
+    id: int
+    position: Array
+    rotation: Rotation
+
+
+class Gazebo:
+    def __init__(self, supervisor: Supervisor, world: Path) -> None:
+        os.environ |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"pickcell_{secrets.token_hex(4)}"}
+        command = ["gz", "sim", "-s", "-r", "-v", "2", "--headless-rendering", str(world)]
+        supervisor.start("gazebo", command, {"GZ_HOMEDIR": str(world.parent)})
+        self._supervisor, self._node, self._topics = supervisor, Node(), list[str]()
+        # A node that subscribes can miss the reply to its request.
+        self._requests = Node()
+        self._poses = Pose_V()
+        self.subscribe(Pose_V, f"/world/{WORLD}/dynamic_pose/info", self._on_poses, per_second=30)
+
+    @property
+    def time_s(self) -> float:
+        return self._poses.header.stamp.sec + self._poses.header.stamp.nsec / 1e9
+
+    def body(self, name: str) -> Body | None:
+        """The true pose of a model that can move, or of a link of the arm."""
+        for pose in self._poses.pose:
+            if pose.name == name:
+                at, turn = pose.position, pose.orientation
+                return Body(pose.id, np.array([at.x, at.y, at.z]), Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]))
+        return None
+
+    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+        self._supervisor.wait_until(condition, PATIENCE_S, what)
+
+    def let_pass(self, seconds: float) -> None:
+        until = self.time_s + seconds
+        self.wait_until(lambda: self.time_s >= until, "simulated time to pass")
+
+    def subscribe(self, kind: Any, topic: str, callback: Callable[[Any], object], per_second: int = 0) -> None:
+        options = SubscribeOptions()
+        if per_second:
+            options.msgs_per_sec = per_second
+        self._node.subscribe(kind, topic, callback, options)
+        self._topics.append(topic)
+
+    def advertise(self, kind: Any, topic: str) -> Any:
+        return self._node.advertise(topic, kind)
+
+    def spawn(self, name: str, sdf: str) -> None:
+        self._request("create", EntityFactory(sdf=sdf))
+        self.wait_until(lambda: self.body(name), f"{name} to appear")
+
+    def remove(self, name: str) -> None:
+        self._request("remove", Entity(name=name, type=Entity.MODEL))
+        self.wait_until(lambda: not self.body(name), f"{name} to be removed")
+
+    def add_system(self, entity: int, name: str, filename: str, settings: str) -> None:
+        request = EntityPlugin_V(entity=Entity(id=entity))
+        request.plugins.add(name=name, filename=filename, innerxml=settings)
+        self._request("entity/system/add", request)
+
+    def close(self) -> None:
+        """Callbacks that arrive while Python exits would crash it."""
+        for topic in self._topics:
+            self._node.unsubscribe(topic)
+
+    def _request(self, service: str, request: Any) -> None:
+        """A request can time out though it is carried out, so callers look for its effect instead."""
+        self._requests.request(f"/world/{WORLD}/{service}", request, type(request), Boolean, 3000)
+
+    def _on_poses(self, poses: Pose_V) -> None:
+        self._poses = poses
