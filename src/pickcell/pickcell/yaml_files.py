@@ -38,7 +38,8 @@ def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise ConfigError(f"{path}: larger than {MAX_BYTES // 1000} kB, which no configuration is")
-        content = yaml.load(data, _Loader)
+        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+        content = yaml.load(data.replace("\N{NO-BREAK SPACE}".encode(), b" "), _Loader)
         if not isinstance(content, dict):
             raise ConfigError(f"{path}: expected the keys {', '.join(schema.model_fields)}")
         return schema.model_validate(content)

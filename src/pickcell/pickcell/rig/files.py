@@ -81,6 +81,8 @@ class _Mount(_Lenient):
     @field_validator("camera_info", "empty", mode="before")
     @classmethod
     def _any_separator(cls, path: object) -> object:
+        if not path:
+            raise ValueError("names no file")
         return path.replace("\\", "/") if isinstance(path, str) else path
 
     @field_validator("xyz")

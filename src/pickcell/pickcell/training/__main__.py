@@ -35,7 +35,7 @@ def crop(source: Folder, out: Path, names: Annotated[list[str], typer.Argument(m
 def detector(photos: Folder, rendered: Folder, out: Out, steps: int = 5200, seed: int = 0) -> None:
     """Train EODNet on two YOLO folders."""
     network = cartons.train_detector(photos, rendered, out.with_suffix(".pt"), steps, seed)
-    export(Decoded(network), out, labels=["carton"], side=cartons.SIDE + 32, any_shape=True)
+    export(Decoded(network), out, labels=["carton"], side=cartons.RUN_SIDE, any_shape=True)
 
 
 @app.command()

@@ -17,6 +17,8 @@ from pickcell.training.loop import predict, train
 from pickcell.training.yolo import Labelled, read_yolo
 
 SIDE = 320
+RUN_SIDE = 352
+"""The longer side of a photo when the model runs: the middle of the sizes that it is trained on."""
 _BATCH = 16
 _RENDERED_SHARE = 0.25
 

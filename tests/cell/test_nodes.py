@@ -1,0 +1,121 @@
+"""The six nodes as processes over real DDS, with rendered frames and a fake robot."""
+
+import json
+import shutil
+import signal
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+
+from pickcell.cuboid import Cuboid
+from pickcell.inspection import Inspector
+from pickcell.rendering import artwork, scenes
+from pickcell.rendering.raycast import Item
+from pickcell.rig.files import save_rig
+from pickcell_nodes import convert, topics
+from pickcell_nodes.readiness import Readiness
+from pickcell_nodes.supervisor import CellError, Supervisor
+
+pytestmark = pytest.mark.cell
+STAGES = (topics.CAPTURE, topics.ITEM_VIEWS, topics.SIZE, topics.BARCODES, topics.GOODS)
+
+
+@pytest.fixture(scope="module")
+def capture():
+    """The label is oversized, so that small frames resolve it."""
+    rng, box = np.random.default_rng(2), Cuboid(0.01, 0.02, 0.3, 0.42, 0.24, 0.14)
+    faces = artwork.paint_faces(rng, "carton", 1000 * box.size, 1)
+    assert artwork.stick(rng, faces["top"], artwork.shipping_label("PK10000007", 3, 150), 3)
+    return scenes.random_capture(rng, [Item(box, faces, "carton")], 896, 672)
+
+
+class RunningCell:
+    def __init__(self, node, supervisor):
+        self.supervisor, self.outcomes, self.answers, self.triggers = supervisor, [], defaultdict(list), 0
+        self._cameras = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        topics.OUTCOME.subscribe(node, self.outcomes.append)
+        for topic in STAGES:
+            topic.subscribe(node, lambda message, name=topic.name: self.answers[name].append(message))
+        supervisor.wait_until(Readiness(node), 60, "the nodes")
+
+    def trigger(self, frames):
+        self.triggers += 1
+        for view, pixels in frames.items():
+            message = convert.image_message(pixels)
+            message.header.stamp = convert.stamp(self.triggers * 10**9)
+            self._cameras[view].publish(message)
+
+    def sort(self, frames):
+        self.trigger(frames)
+        self.supervisor.wait_until(lambda: len(self.outcomes) >= self.triggers, 60, "an outcome")
+        return json.loads(self.outcomes[-1].record)
+
+
+@pytest.fixture
+def running(node, robot, capture, cell_file, tmp_path):
+    for folder in ("config", "urdf"):
+        shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
+    copy = tmp_path / "config" / "cell.yaml"
+    copy.write_text(copy.read_text().replace("frames_s: 60", "frames_s: 3").replace("answers_s: 60", "answers_s: 8"))
+    save_rig(capture[0], tmp_path / "rig.yaml")
+    with Supervisor(tmp_path / "logs") as supervisor:
+        supervisor.start_nodes(
+            node.get_namespace(), cell=copy, rig=tmp_path / "rig.yaml", records=tmp_path / "r: 1.jsonl"
+        )
+        yield RunningCell(node, supervisor)
+
+
+def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, robot, capture, tmp_path):
+    rig, frames = capture
+    placed = running.sort(frames)
+    assert (placed["outcome"], placed["bin"]) == ("placed", "north"), placed
+    offline = Inspector(rig)("", frames).record()
+    assert all(placed[key] == offline[key] for key in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score"))
+    assert len(robot.trajectories) == 7
+    assert not robot.holding
+
+    for shown, status, cause in [
+        (rig.empty, "empty", "nothing"),
+        ({"top": frames["top"], "rear": frames["rear"]}, "bad_input", "front camera"),
+        (frames | {"rear": frames["rear"][:100]}, "bad_input", "rear frame: the image is 896x100"),
+    ]:
+        record = running.sort(shown)
+        assert (record["status"], record["outcome"], record["bin"]) == (status, "left", None)
+        assert cause in record["reason"]
+
+    barcode = running.supervisor.processes["barcode"]
+    barcode.send_signal(signal.SIGSTOP)
+    late = running.sort(frames)
+    barcode.send_signal(signal.SIGCONT)
+    assert (late["outcome"], late["reason"]) == ("left", "no answer in time from barcode")
+    assert len(robot.trajectories) == 7
+
+    robot.stuck = True
+    stuck = running.sort(frames)
+    assert stuck["outcome"] == "fault"
+    assert "did not arrive" in stuck["outcome_reason"]
+
+    ids = [outcome.capture_id for outcome in running.outcomes]
+    assert len(set(ids)) == len(ids) == running.triggers
+    assert [json.loads(line)["id"] for line in (tmp_path / "r: 1.jsonl").read_text().splitlines()] == ids
+    for topic in STAGES:
+        heard = Counter(getattr(message, "answer", message).capture_id for message in running.answers[topic.name])
+        assert heard == Counter(ids), topic.name
+
+
+def test_an_interrupt_halts_the_arm_and_the_item_still_gets_its_record(running, robot, capture, tmp_path):
+    robot.stuck, robot.tick_ns = True, 0
+    running.trigger(capture[1])
+    running.supervisor.wait_until(lambda: robot.trajectories, 60, "a move")
+    running.supervisor.__exit__()
+    assert [process.returncode for process in running.supervisor.processes.values()] == [0] * 6
+    assert json.loads((tmp_path / "r: 1.jsonl").read_text())["outcome_reason"] == "the arm was stopped"
+    np.testing.assert_allclose([point.positions for point in robot.trajectories[-1].points], [robot.at])
+
+
+def test_a_broken_rig_stops_the_nodes_with_its_name(node, cell_file, tmp_path):
+    with Supervisor(tmp_path) as supervisor:
+        supervisor.start_nodes(node.get_namespace(), cell=cell_file, rig=tmp_path / "gone.yaml", records=tmp_path / "r")
+        with pytest.raises(CellError, match=r"status 2: .*gone\.yaml: No such file"):
+            supervisor.wait_until(lambda: False, 60, "a node to fail")

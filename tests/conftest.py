@@ -1,0 +1,69 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from pickcell.barcodes.decode import Barcode
+from pickcell.cuboid import Cuboid
+from pickcell.picking.cell import load_cell
+from pickcell.records import Inspection
+from pickcell.rendering import scenes
+from pickcell.rig.files import save_rig
+from pickcell.sizing.measure import Measurement
+
+ROOT = Path(__file__).parents[1]
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def cell_file():
+    return ROOT / "config" / "cell.yaml"
+
+
+@pytest.fixture(scope="session")
+def cell(cell_file):
+    return load_cell(cell_file)
+
+
+@pytest.fixture(scope="session")
+def carton():
+    """A true box, a rig, and the rig's photos of that box."""
+    rng, box = np.random.default_rng(11), Cuboid(0.02, -0.03, 0.6, 0.3, 0.2, 0.15)
+    return box, *scenes.random_capture(rng, [scenes.make_item(rng, box)])
+
+
+@pytest.fixture
+def site(carton, tmp_path):
+    """A folder with `rig/rig.yaml`, and that capture as `images/a_*.png`."""
+    _, rig, images = carton
+    save_rig(rig, tmp_path / "rig" / "rig.yaml")
+    (tmp_path / "images").mkdir()
+    for view, image in images.items():
+        Image.fromarray(image).save(tmp_path / "images" / f"a_{view}.png", compress_level=1)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments):
+        done = subprocess.run([sys.executable, "-m", "pickcell", *map(str, arguments)], capture_output=True, text=True)
+        assert "Traceback" not in done.stderr
+        done.rows = [json.loads(line) for line in done.stdout.splitlines()] if "--json" in arguments else None
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def inspected(cell):
+    def make(goods="carton", texts=("PK1000",), size=(0.3, 0.2, 0.15), pose=(0, 0, 0.4)):
+        codes = [Barcode(text, "Code128", np.zeros((4, 2)), "top") for text in texts]
+        return Inspection("a", Measurement(Cuboid(*pose, *size), (0.001,) * 3), codes, cell.sorting.goods(goods, 0.9))
+
+    return make

@@ -1,0 +1,122 @@
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pickcell.errors import ConfigError
+from pickcell.goods.sorting import load_sorting
+from pickcell.picking.cell import load_cell
+from pickcell.rig.files import load_rig
+
+
+def assert_same_rig(loaded, rig):
+    for view, camera in rig.cameras.items():
+        points = np.array([[0.1, 0.2, 0], [-0.2, 0.1, 0.3]])
+        np.testing.assert_allclose(loaded.cameras[view].project(points), camera.project(points), atol=1e-6)
+        np.testing.assert_array_equal(loaded.empty[view], rig.empty[view])
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda text: text.encode(),
+        lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").encode(),
+        lambda text: ("# Halle Süd\n" + text.replace("top:", "Top:").replace("xyz:", "XYZ:")).encode(),
+        lambda text: text.replace("top.yaml", ".\\top.yaml").encode(),
+    ],
+)
+def test_a_rig_loads_however_it_was_saved(site, carton, respell):
+    path = site / "rig" / "rig.yaml"
+    path.write_bytes(respell(path.read_text()))
+    assert_same_rig(load_rig(path), carton[1])
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "value", "message"),
+    [
+        ("rig", "cameras.rear", None, "cameras.rear is missing"),
+        ("rig", "cameras.top.xyz", [0, 0, 1700], "cameras.top.xyz: .* the unit is metres"),
+        ("rig", "cameras.top.xyz", [0, 0, -1.7], "not above the table"),
+        ("rig", "cameras.top.xyz", [0, 0, "1,7"], "cameras.top.xyz.3: .* valid number"),
+        ("rig", "cameras.top.xyz", [0, 0, "nan"], "finite"),
+        ("rig", "cameras.top.quat_xyzw", [0, 0, 0, 0], "not a rotation"),
+        ("rig", "cameras.top.quat_xyzw", [0, 0, 0, 1], "top.* cannot see it"),
+        ("rig", "cameras.top.empty", "gone.png", r"gone\.png: No such file"),
+        ("top", "camera_matrix.data", [0] * 9, "calibrate the camera"),
+        ("top", "camera_matrix.data", [900, 0, 1224, 0, 900, 1024, 0, 0, 1], "another resolution"),
+        ("top", "distortion_model", "fisheye", "plumb_bob"),
+        ("top", "distortion_coefficients.data", [0.1], "needs 5 numbers"),
+    ],
+)
+def test_a_broken_rig_is_refused_with_its_file_and_cause(site, file, keys, value, message):
+    path = site / "rig" / f"{file}.yaml"
+    section = content = yaml.safe_load(path.read_text())
+    *parents, key = keys.split(".")
+    for parent in parents:
+        section = section[parent]
+    section[key] = value
+    if value is None:
+        del section[key]
+    path.write_text(yaml.safe_dump(content))
+    with pytest.raises(ConfigError, match=rf"{file}\.yaml: .*{message}"):
+        load_rig(site / "rig" / "rig.yaml")
+
+
+def test_an_empty_view_of_another_size_is_refused(site):
+    Image.new("RGB", (320, 240)).save(site / "rig" / "front_empty.png")
+    with pytest.raises(ConfigError, match=r"front_empty\.png: the image is 320x240"):
+        load_rig(site / "rig" / "rig.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "expected the keys"),
+        ("routes: [", "line 1"),
+        ("routes: []\nRoutes: []", "line 2: 'routes' is given twice"),
+        ("rutes: []", "rutes is not a known key"),
+        ("tools: {carton: spoon}", "no such tool: 'spoon'; choose from v_fingers"),
+        ("routes: [{goods: cartons, bin: a}]", "routes.1.goods: no such goods"),
+        ("routes: [{barcode_prefix: , bin: a}]", "routes.1.barcode_prefix"),
+        ("routes: " + "[" * 5000, "nested too deeply"),
+        ("#" * 300_000, "larger than"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_broken_sorting_file_is_refused(tmp_path, text, message):
+    (tmp_path / "s.yaml").write_text(text)
+    with pytest.raises(ConfigError, match=rf"s\.yaml: .*{message}"):
+        load_sorting(tmp_path / "s.yaml")
+
+
+@given(prefix=st.sampled_from(["007", "NO", "1e5", "0x10", "null", "1_0"]) | st.text("0123456789ABCE", min_size=1))
+def test_a_barcode_prefix_stays_as_typed(tmp_path_factory, prefix):
+    path = tmp_path_factory.getbasetemp() / "prefix.yaml"
+    path.write_text(f"routes:\n- barcode_prefix: {prefix}\n  bin: North\n- bin: rest")
+    sorting = load_sorting(path)
+    assert sorting.bin_for("carton", prefix + "55") == "north"
+    assert sorting.bin_for("carton", "-" + prefix) == "rest"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("sorting.yaml", "bin: north", "bin: nord", "routes.2.bin: no such bin: 'nord'"),
+        ("cell.yaml", "reject_bin: reject", "reject_bin: waste", "no such bin for reject_bin"),
+        ("cell.yaml", "[720, 600, 320]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
+        ("cell.yaml", "arm.srdf", "gone.srdf", "robot.srdf: there is no file"),
+    ],
+)
+def test_a_broken_cell_is_refused(cell_file, tmp_path, file, old, new, message):
+    for folder in ("config", "urdf"):
+        shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
+    path = tmp_path / "config" / file
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(ConfigError, match=f"{file}: {message}"):
+        load_cell(tmp_path / "config" / "cell.yaml")

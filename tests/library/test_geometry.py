@@ -1,0 +1,72 @@
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from pickcell.cuboid import Cuboid
+from pickcell.rendering.scenes import random_cameras
+from pickcell.sizing.model import place
+
+seeds = st.integers(0, 2**32)
+sides = st.floats(0.02, 1)
+cuboids = st.builds(Cuboid, st.floats(-1, 1), st.floats(-1, 1), st.floats(-10, 10), sides, sides, sides)
+
+
+def camera_and_points(seed, coefficients=5):
+    rng = np.random.default_rng(seed)
+    camera = random_cameras(rng, 640, 480)[rng.choice(["top", "front", "rear"])]
+    distortion = rng.uniform(-1, 1, 8) * (0.2, 0.05, 0.003, 0.003, 0.01, 0.05, 0.01, 0.01)
+    return replace(camera, distortion=distortion[:coefficients]), rng.uniform((-0.25, -0.25, 0), 0.25, (20, 3))
+
+
+@given(seeds, st.sampled_from([5, 8]))
+def test_projection_agrees_with_opencv(seed, coefficients):
+    camera, points = camera_and_points(seed, coefficients)
+    turn = camera.table_from_camera.T
+    expected, _ = cv2.projectPoints(
+        points, cv2.Rodrigues(turn)[0], -turn @ camera.position, camera.matrix, camera.distortion
+    )
+    np.testing.assert_allclose(camera.project(points), expected.reshape(-1, 2), atol=1e-4)
+
+
+@given(seeds)
+def test_a_ray_passes_through_the_point_that_made_its_pixel(seed):
+    camera, points = camera_and_points(seed)
+    assert np.abs(np.cross(camera.rays(camera.project(points)), points - camera.position)).max() < 1e-4
+
+
+@given(seeds)
+def test_a_resized_camera_keeps_the_corners_of_the_image(seed):
+    camera, points = camera_and_points(seed)
+    np.testing.assert_allclose(camera.resized(160, 240).project(points) + 0.5, (camera.project(points) + 0.5) / (4, 2))
+
+
+def test_a_camera_does_not_see_behind_itself():
+    camera, _ = camera_and_points(0)
+    ahead = camera.table_from_camera[:, 2]
+    assert camera.sees(np.array([camera.position + ahead, camera.position - ahead])).tolist() == [True, False]
+
+
+@given(cuboids)
+def test_the_canonical_box_is_the_same_box(box):
+    canonical = box.canonical()
+    assert canonical.length >= canonical.width
+    assert -math.pi / 2 <= canonical.yaw <= math.pi / 2
+    assert cdist(box.corners(), canonical.corners()).min(axis=1).max() < 1e-9
+
+
+def test_a_quarter_turn_counts_as_positive():
+    assert Cuboid(0, 0, -math.pi / 2, 2, 1, 1).canonical().yaw == pytest.approx(math.pi / 2)
+
+
+@given(cuboids)
+def test_the_fit_places_corners_as_a_rotation_does(box):
+    local = [(x * box.length, y * box.width, z * box.height) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, 1)]
+    expected = Rotation.from_euler("z", box.yaw).apply(local) + np.array([box.x, box.y, 0])
+    assert cdist(expected, place(np.array([box.x, box.y, box.yaw, *box.size]))).min(axis=1).max() < 1e-9

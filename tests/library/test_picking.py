@@ -1,0 +1,144 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pickcell.errors import RefusalError, Status
+from pickcell.picking.motion import Block, MotionError, NoPlanError, Trajectory
+from pickcell.picking.packing import ABOVE_RIM_M, find_place
+from pickcell.picking.picker import Picker
+from pickcell.picking.routing import route
+
+
+class Hardware:
+    """An arm and a tool that note what happens, and fail where they are told to."""
+
+    def __init__(self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True):
+        self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
+        self.grips, self.opens = grips, opens
+        self.events, self.held = [], False
+
+    def joints(self):
+        return np.zeros(6)
+
+    def plan(self, start, pose):
+        if self.unreachable(pose[:3, 3]):
+            raise NoPlanError("out of reach")
+        return self.plan_joints(start, start)
+
+    straight = plan
+
+    def plan_joints(self, start, goal):
+        return Trajectory([], np.zeros(2), np.array([start, goal]), np.zeros((2, 6)))
+
+    def set_obstacles(self, *_):
+        pass
+
+    attach = release = set_obstacles
+
+    def execute(self, trajectory):
+        moves = self.events.count("move")
+        if moves == self.breaks_at:
+            raise MotionError("the controller gave up")
+        self.held &= moves != self.drops_at
+        self.events.append("move")
+
+    def stop(self):
+        self.events.append("stop")
+
+    def grip(self):
+        self.events.append("grip")
+        self.held = self.grips
+        return self.held
+
+    def open(self):
+        self.events.append("open")
+        self.held &= not self.opens
+        return not self.held
+
+    def holding(self):
+        return self.held
+
+
+@pytest.mark.parametrize(
+    ("goods", "texts", "outcome", "bin"),
+    [
+        ("carton", ["PK1000"], "placed", "north"),
+        ("carton", ["4006381333931", None, "PK2000"], "placed", "south"),
+        ("puffed_food", ["PK1000"], "placed", "snacks"),
+        ("carton", ["PK1000", "PK2000"], "rejected", "reject"),
+        ("carton", ["PK3000"], "rejected", "reject"),
+        ("puffed_food", [None], "rejected", "reject"),
+        ("unknown", ["PK1000"], "rejected", "reject"),
+        ("drinks", ["PK1000"], "left", None),
+    ],
+)
+def test_routes(cell, inspected, goods, texts, outcome, bin):
+    fate = route(cell, inspected(goods, texts))
+    assert (fate.outcome, fate.bin) == (outcome, bin)
+    assert bool(fate.reason) == (outcome != "placed")
+
+
+def test_a_refused_item_never_moves_the_arm(cell, inspected):
+    hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Status.UNRELIABLE, "no answer"))
+    assert Picker(cell, hardware, hardware).sort(item).outcome == "left"
+    assert hardware.events == []
+
+
+@pytest.mark.parametrize(
+    ("faults", "outcome", "bin", "events"),
+    [
+        ({}, "placed", "north", "move move grip move move move open move move"),
+        (
+            {"unreachable": lambda xyz: xyz[1] > 0.4},
+            "rejected",
+            "reject",
+            "move move grip move move move open move move",
+        ),
+        ({"unreachable": lambda xyz: xyz[0] < -0.4}, "left", None, ""),
+        ({"grips": False}, "left", None, "move move grip open move move"),
+        ({"breaks_at": 3}, "fault", None, "move move grip move stop"),
+        ({"drops_at": 3}, "fault", None, "move move grip move move stop"),
+        ({"opens": False}, "fault", None, "move move grip move move move open stop"),
+        ({"breaks_at": 6}, "placed", "north", "move move grip move move move open move stop"),
+    ],
+)
+def test_the_outcome_says_where_the_item_is(cell, inspected, faults, outcome, bin, events):
+    hardware = Hardware(**faults)
+    picker = Picker(cell, hardware, hardware)
+    fate = picker.sort(inspected())
+    assert (fate.outcome, fate.bin, hardware.events) == (outcome, bin, events.split())
+    if "stop" in events:
+        assert picker.sort(inspected()).outcome == "left"
+        assert hardware.events == events.split()
+
+
+def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, inspected):
+    hardware = Hardware()
+    picker = Picker(cell, hardware, hardware)
+    fates = [picker.sort(inspected(size=(0.5, 0.45, 0.3))) for _ in range(3)]
+    assert [fate.outcome for fate in fates] == ["placed", "rejected", "left"]
+    assert "north bin has no room" in fates[1].reason
+
+
+@given(st.lists(st.tuples(*[st.floats(0.02, 0.45)] * 3), min_size=1, max_size=10))
+def test_packed_parcels_are_inside_apart_and_carried(sizes):
+    inside, contents, spans = Block(np.array([1.0, -2.0, -0.15]), np.array([0.6, 0.5, 0.3])), [], []
+    for size in sizes:
+        if place := find_place(inside, contents, np.array(size)):
+            contents.append(place)
+            half = np.abs(place.table_from_block[:3, :3]) @ size / 2
+            spans.append((place.centre - half, place.centre + half))
+    for low, high in spans:
+        assert (low > np.array([0.7, -2.25, -0.3]) - 1e-9).all()
+        assert (high < np.array([1.3, -1.75, ABOVE_RIM_M]) + 1e-9).all()
+        middle = (low + high)[:2] / 2
+        below = [
+            top[2] for base, top in spans if (base[:2] - 0.01 <= middle).all() and (middle <= top[:2] + 0.01).all()
+        ]
+        assert min(abs(low[2] - z) for z in [-0.3, *below]) < 0.003
+    for (low_a, high_a), (low_b, high_b) in combinations(spans, 2):
+        assert (np.minimum(high_a, high_b) - np.maximum(low_a, low_b)).min() < 1e-9
