@@ -84,7 +84,10 @@ def score_barcodes(folder: Path) -> Json:
     truth = read_truth(folder)
     paths = [next(folder.rglob(row["image"])) for row in truth]
     ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in pickcell("barcode", *paths)]
-    plain = [[(code.text, code.format.name) for code in zxingcpp.read_barcodes(read_image(path))] for path in paths]
+    plain = [
+        [(code.text, code.format.name) for code in zxingcpp.read_barcodes(Image.fromarray(read_image(path)))]
+        for path in paths
+    ]
     score = {"photos": len(truth)}
     for name, photos in (("pickcell", ours), ("zxing", plain)):
         # Some packs carry a Data Matrix besides the code that the truth lists.
