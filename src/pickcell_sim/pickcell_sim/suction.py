@@ -13,7 +13,7 @@ from pickcell_nodes import topics
 from pickcell_nodes.robot import TOOL_FRAME
 from pickcell_sim.gazebo import Body, Gazebo
 from pickcell_sim.sdf import plugin, values
-from pickcell_sim.world import ARM
+from pickcell_sim.world import ARM, SUCTION_STATE
 
 REACH_M = 0.010
 
@@ -33,11 +33,12 @@ class Suction:
         self._detach = gazebo.advertise(Empty, "/suction/detach")
         self._reports = topics.HOLDING.publisher(node)
         topics.GRIP.subscribe(node, self._on_command)
-        node.create_timer(0.1, self._report)
+        self._reported_s = 0.0
+        gazebo.subscribe(StringMsg, SUCTION_STATE, self._on_joint)
+        node.create_timer(0.05, self._report)
 
     def offer(self, name: str, size: Array) -> None:
         """Names the parcel on the table, which can be gripped once."""
-        self._gazebo.subscribe(StringMsg, f"/suction/{name}/state", self._on_joint)
         self._offered = name, size
 
     def _on_command(self, command: Bool) -> None:
@@ -51,7 +52,7 @@ class Suction:
             system = plugin(
                 "detachable-joint",
                 *values(parent_link=TOOL_FRAME, child_model=name, child_link="box", detach_topic="/suction/detach"),
-                *values(attach_topic=f"/suction/{name}/attach", output_topic=f"/suction/{name}/state"),
+                *values(attach_topic=f"/suction/{name}/attach", output_topic=SUCTION_STATE),
             )
             settings = "".join(ElementTree.tostring(setting, encoding="unicode") for setting in system)
             self._offered = None
@@ -61,6 +62,10 @@ class Suction:
         self._holding = state.data == "attached"
 
     def _report(self) -> None:
+        """Reports go by simulated time, so that a slow simulator does not look like a failed grip."""
+        if self._gazebo.time_s < self._reported_s + 0.08:
+            return
+        self._reported_s = self._gazebo.time_s
         if self._holding and not self._sucking:
             self._detach.publish(Empty())
         self._reports.publish(Bool(data=self._holding))

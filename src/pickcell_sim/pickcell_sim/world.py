@@ -18,6 +18,7 @@ from pickcell_sim.sdf import plugin, tag, values
 
 WORLD = "cell"
 ARM = "arm"
+SUCTION_STATE = "/suction/state"
 _COLOURS = {"table": (0.3, 0.33, 0.36), "floor": (0.52, 0.53, 0.54), "reject": (0.65, 0.1, 0.08)}
 _BIN_COLOURS = ((0.08, 0.25, 0.6), (0.1, 0.45, 0.2), (0.8, 0.6, 0.08))
 # The servo's stiffness and damping for each joint, from the base outwards.
@@ -33,11 +34,18 @@ def write_world(cell: Cell, cameras: dict[str, Camera], path: Path) -> None:
         plugin("sensors", *values(render_engine="ogre2")),
         tag("scene", *values(ambient=(0.75, 0.75, 0.75, 1), background=(0.7, 0.72, 0.75, 1), grid=False)),
         tag("light", *sun, name="sun", type="directional"),
+        _advertiser(SUCTION_STATE),
         _fixtures(cell, cameras),
         _arm(cell, path.with_name("arm.urdf")),
         name=WORLD,
     )
     ElementTree.ElementTree(tag("sdf", world, version="1.11")).write(path)
+
+
+def _advertiser(topic: str) -> Element:
+    """Never publishes. It lets subscribers connect before a system that is added later sends its only message."""
+    unused = tag("input", type="gz.msgs.Empty", topic=f"{topic}/unused")
+    return plugin("triggered-publisher", unused, tag("output", type="gz.msgs.StringMsg", topic=topic))
 
 
 def _fixtures(cell: Cell, cameras: dict[str, Camera]) -> Element:
