@@ -97,7 +97,9 @@ def _region_of(code: Barcode) -> Region:
 
 
 def _same(a: Barcode, b: Barcode) -> bool:
-    return a.text == b.text and bool(np.linalg.norm(_centre(a) - _centre(b)) < 0.3 * _region_of(a).size[0])
+    """One code that fell into two regions, as opposed to two labels with one text."""
+    near = np.linalg.norm(_centre(a) - _centre(b)) < 0.3 * _region_of(a).size[0]
+    return a.text == b.text and bool(near or _region_of(a).contains(_centre(b)) or _region_of(b).contains(_centre(a)))
 
 
 def _centre(code: Barcode) -> Array:
