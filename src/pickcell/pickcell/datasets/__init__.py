@@ -1,0 +1,1 @@
+"""Reads labelled photos in the formats of YOLO, COCO and VOC."""
