@@ -1,22 +1,18 @@
 """Scores the `pickcell` command's output against labelled data. The tests share it."""
 
-import contextlib
 import csv
-import io
 import json
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import zxingcpp
 from PIL import Image
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 from pickcell.images import read_image
 from pickcell.records import Json
-from pickcell.training.yolo import read_yolo
 
 SIDES = ("length", "width", "height")
 
@@ -55,28 +51,8 @@ def score_triplets(folder: Path) -> Json:
 
 
 def score_cartons(folder: Path) -> Json:
-    """COCO's average precision on a YOLO folder."""
-    samples = read_yolo(folder)
-    rows = pickcell("detect", "--min-score", 0.01, *(sample.path for sample in samples))
-    labels, found = [], []
-    for image, (sample, row) in enumerate(zip(samples, rows, strict=True)):
-        with Image.open(sample.path) as photo:
-            labels += [_coco_box(image, box) for box in (sample.boxes[:, :4] * (photo.size * 2)).tolist()]
-        found += [_coco_box(image, one["box"]) | {"score": one["score"]} for one in row["detections"]]
-    with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO()
-        truth.dataset = {
-            "images": [{"id": image} for image in range(len(samples))],
-            "categories": [{"id": 1}],
-            "annotations": [label | {"id": number} for number, label in enumerate(labels, 1)],
-        }
-        truth.createIndex()
-        evaluation = COCOeval(truth, truth.loadRes(found), "bbox")
-        evaluation.evaluate()
-        evaluation.accumulate()
-        evaluation.summarize()
-    ap50_95, ap50 = evaluation.stats[:2].round(3).tolist()
-    return {"photos": len(samples), "cartons": len(labels), "ap50": ap50, "ap50_95": ap50_95}
+    with tempfile.TemporaryDirectory() as pictures:
+        return pickcell("evaluate", folder, "--out", pictures)[0]
 
 
 def score_barcodes(folder: Path) -> Json:
@@ -115,14 +91,3 @@ def _spellings(text: str) -> set[str]:
         middle = f"{last}0000" if last < 3 else "00000" if last < 5 else f"0000{last}"
         spellings.add(f"{text[0]}{body[:cut]}{middle}{body[cut:]}{text[7]}".lstrip("0"))
     return spellings
-
-
-def _coco_box(image: int, box: list[float]) -> Json:
-    width, height = box[2] - box[0], box[3] - box[1]
-    return {
-        "image_id": image,
-        "category_id": 1,
-        "bbox": [*box[:2], width, height],
-        "area": width * height,
-        "iscrowd": 0,
-    }

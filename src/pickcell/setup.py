@@ -8,6 +8,6 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/pickcell"]),
         ("share/pickcell", ["package.xml"]),
     ],
-    package_data={"pickcell": ["py.typed", "models/*.onnx", "goods/*.yaml"]},
+    package_data={"pickcell": ["py.typed", "models/*", "goods/*.yaml"]},
     entry_points={"console_scripts": ["pickcell = pickcell.cli.main:main"]},
 )

@@ -10,6 +10,7 @@ import pytest
 
 from pickcell.cuboid import Cuboid
 from pickcell.inspection import Inspector
+from pickcell.model import SHIPPED
 from pickcell.rendering import artwork, scenes
 from pickcell.rendering.raycast import Item
 from pickcell.rig.files import save_rig
@@ -58,6 +59,8 @@ def running(node, robot, capture, cell_file, tmp_path):
         shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
     copy = tmp_path / "config" / "cell.yaml"
     copy.write_text(copy.read_text().replace("frames_s: 60", "frames_s: 3").replace("answers_s: 60", "answers_s: 8"))
+    shutil.copy(SHIPPED / "detector.onnx", tmp_path / "own.onnx")
+    copy.write_text(copy.read_text() + "detector: ../own.onnx\n")
     save_rig(capture[0], tmp_path / "rig.yaml")
     with Supervisor(tmp_path / "logs") as supervisor:
         supervisor.start_nodes(

@@ -110,6 +110,7 @@ def test_a_barcode_prefix_stays_as_typed(tmp_path_factory, prefix):
         ("sorting.yaml", "bin: north", "bin: nord", "routes.2.bin: no such bin: 'nord'"),
         ("cell.yaml", "reject_bin: reject", "reject_bin: waste", "no such bin for reject_bin"),
         ("cell.yaml", "[720, 600, 320]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
+        ("cell.yaml", "reject_bin:", "detector: gone.onnx\nreject_bin:", "detector: there is no file"),
         ("cell.yaml", "arm.srdf", "gone.srdf", "robot.srdf: there is no file"),
     ],
 )

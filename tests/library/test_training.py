@@ -1,63 +1,131 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch import nn
 
 from pickcell.detection.detector import Detector
+from pickcell.errors import ConfigError
 from pickcell.training import loop
-from pickcell.training.augment import reframe
-from pickcell.training.detection_loss import detection_loss, iou
-from pickcell.training.eodnet import Decoded, EODNet
-from pickcell.training.export import export
+from pickcell.training.detection_loss import detection_loss
+from pickcell.training.detector import SHIPPED_WEIGHTS, Trainable, start_from
+from pickcell.training.recipe import Part, Recipe
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_eodnet_learns_a_box_and_finds_it_after_export(tmp_path):
-    images, boxes = np.full((2, 64, 64, 3), 60, np.uint8), [(8, 12, 40, 50), (30, 20, 60, 44)]
-    for image, (x0, y0, x1, y1) in zip(images, boxes, strict=True):
-        image[y0:y1, x0:x1] = (200, 150, 90)
-    truth = [torch.tensor([[*box, 0.0]]) for box in boxes]
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    model = EODNet()
+@pytest.fixture
+def discs(tmp_path):
+    """A YOLO folder of red discs, which the shipped detector does not know, and a small recipe."""
+    (tmp_path / "data").mkdir()
+    rng, (ys, xs) = np.random.default_rng(0), np.mgrid[:96, :96]
+    for number in range(40):
+        image, (x, y, radius) = rng.integers(40, 90, (96, 96, 3), np.uint8), rng.integers((30, 30, 12), (66, 66, 26))
+        image[np.hypot(xs + 0.5 - x, ys + 0.5 - y) < radius] = (230, 30, 30)
+        Image.fromarray(image).save(tmp_path / "data" / f"{number}.png")
+        (tmp_path / "data" / f"{number}.txt").write_text(f"0 {x / 96} {y / 96} {radius / 48} {radius / 48}")
+    (tmp_path / "data" / "classes.txt").write_text("Disc")
+    (tmp_path / "small.yaml").write_text("{side: 96, batch: 6, boundary_share: 0, mosaic_share: 0}")
+    return tmp_path
 
-    def loss(_):
-        return detection_loss(loop.predict(model, list(images) * 2), truth * 2)
 
-    loop.train(model, loss, steps=260, rate=4e-3, seed=0, checkpoint=tmp_path / "a.pt")
-    export(Decoded(model), tmp_path / "a.onnx", labels=["thing"], side=64, any_shape=True)
-    for image, box in zip(images, boxes, strict=True):
-        best = Detector(tmp_path / "a.onnx")(image, 0.05)[0]
-        assert best.label == "thing"
-        assert iou(torch.tensor(best.box), torch.tensor(box)) > 0.7
+def test_a_site_trains_exports_and_uses_its_own_detector(cli, discs, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    run = discs / "run"
+    before, after = cli(
+        "train", discs / "data", "--recipe", discs / "small.yaml", "--steps", 120, "--out", run, "--json"
+    ).rows
+    assert after["ap50"] > 0.9
+    assert after["ap50_95"] > before["ap50_95"] + 0.2
+    assert all((run / name).exists() for name in ("loss.png", "precision_recall.png", "mistakes.jpg", "recipe.yaml"))
+
+    assert cli("export", run).returncode == 0
+    model = ("--detector", run / "detector.onnx", "--json")
+    assert cli("detect", discs / "data" / "0.png", *model).rows[0]["detections"][0]["label"] == "disc"
+    assert cli("evaluate", discs / "data", "--out", run, *model).rows[0]["ap50"] > 0.9
+
+
+def test_two_processes_under_torchrun_share_one_training(discs):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+    torchrun += ["--master-port", str(20000 + os.getpid() % 10000)]
+    train = ["-m", "pickcell", "train", "data", "--recipe", "small.yaml", "--steps", "40", "--json"]
+    variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    output = subprocess.check_output([*torchrun, *train], cwd=discs, env=variables, timeout=300)
+    before, after = map(json.loads, output.splitlines())
+    assert after["ap50"] > before["ap50"]
+    assert Trainable.load(discs / "training").labels == ["disc"]
+
+
+def test_a_search_writes_a_recipe_and_does_not_repeat_its_trials(cli, discs):
+    call = (
+        "augment",
+        discs / "data",
+        "--recipe",
+        discs / "small.yaml",
+        "--scenario",
+        discs / "data",
+        "--out",
+        discs / "out",
+    )
+    call += ("--search", "--population", 2, "--generations", 2, "--steps", 2, "--json")
+    assert cli(*call).rows == cli(*call).rows
+    assert len((discs / "out" / "trials.jsonl").read_text().splitlines()) == 4
+    assert "  data:\n    lightness" in (discs / "out" / "recipe.yaml").read_text()
+
+
+@pytest.mark.parametrize("part", get_args(Part))
+def test_each_part_can_be_switched_off(part):
+    def loss(recipe):
+        network = start_from("scratch", ["a"], recipe, 0).network
+        value = detection_loss(
+            network(255 * torch.rand(2, 3, 64, 64)), [torch.tensor([[8.0, 8, 50, 30, 0]])] * 2, recipe
+        )
+        value.backward()
+        assert all(parameter.grad is not None for parameter in network.parameters())
+        return value.item()
+
+    assert loss(Recipe(without=[part])) != loss(Recipe())
+
+
+def test_the_shipped_weights_are_the_shipped_detector(carton):
+    image = carton[2]["front"]
+    exported, trainable = (Detector(model)(image)[0] for model in (None, Trainable.load(SHIPPED_WEIGHTS)))
+    assert trainable.box == pytest.approx(exported.box, abs=0.1)
+
+
+def test_a_pickle_or_a_classifier_is_refused_by_name(tmp_path):
+    torch.save({"weights": 1}, tmp_path / "best.pt")
+    with pytest.raises(ConfigError, match=r"best\.pt: not a safetensors file"):
+        Trainable.load(tmp_path / "best.pt")
+    shutil.copy(SHIPPED_WEIGHTS.with_name("classifier.onnx"), tmp_path / "a.onnx")
+    with pytest.raises(ConfigError, match=r"a\.onnx: this model is not a detector"):
+        Detector(tmp_path / "a.onnx")
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path):
-    def run(checkpoint, fail_at=None):
+    def run(checkpoint, fail_at=None, fingerprint="a"):
         torch.manual_seed(0)
-        model, calls = nn.Linear(3, 1), []
+        model, calls = nn.Conv2d(3, 1, 1), []
 
-        def loss(rng):
+        def criterion(output, _):
             calls.append(1)
             if len(calls) == fail_at:
                 raise KeyboardInterrupt
-            return (model(torch.tensor(rng.random(3), dtype=torch.float)) - 1).square().sum()
+            return (output.float() - 1).square().mean()
 
-        loop.train(model, loss, steps=300, rate=0.01, seed=1, checkpoint=tmp_path / checkpoint)
-        return model.weight, len(calls)
+        schedule = loop.Schedule(300, 2, 0.01, 1, checkpoint=tmp_path / checkpoint, fingerprint=fingerprint)
+        losses = loop.train(model, lambda rng: (rng.integers(0, 9, (2, 2, 3), np.uint8), 0), criterion, schedule)
+        return model.weight, losses, len(calls)
 
     with pytest.raises(KeyboardInterrupt):
-        run("cut.pt", fail_at=250)
-    (resumed, steps), (whole, _) = run("cut.pt"), run("whole.pt")
-    assert steps == 100
-    torch.testing.assert_close(resumed, whole)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_box_follows_its_pixels_through_reframing(seed):
-    image = np.zeros((300, 400, 3), np.uint8)
-    image[90:210, 100:260] = 255
-    labels = np.array([[0.25, 0.3, 0.65, 0.7, 0]])
-    window, (box,) = reframe(np.random.default_rng(seed), image, labels, (200, 200), 120 + 25 * seed)
-    ys, xs = np.nonzero(window[..., 0] > 127)
-    assert box[:4] == pytest.approx([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], abs=1.5)
+        run("cut", fail_at=250)
+    with pytest.raises(ConfigError, match="other data or settings"):
+        run("cut", fingerprint="b")
+    resumed, whole = run("cut"), run("whole")
+    assert resumed[2] == 100
+    torch.testing.assert_close(resumed[:2], whole[:2])

@@ -23,9 +23,9 @@ def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) 
 
 
 class Inspector:
-    def __init__(self, rig: Rig, sorting: Sorting | None = None) -> None:
+    def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
         self._rig, self._sorting = rig, sorting or Sorting()
-        self._find, self._classifier = ItemFinder(rig, Detector()), Classifier()
+        self._find, self._classifier = ItemFinder(rig, detector or Detector()), Classifier()
 
     def __call__(self, name: str, images: Mapping[str, Image]) -> Inspection:
         """`images` holds the top, front and rear frames."""

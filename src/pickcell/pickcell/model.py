@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
@@ -10,6 +11,13 @@ from pickcell.arrays import Array, Image
 from pickcell.errors import ConfigError
 
 SHIPPED = Path(__file__).parent / "models"
+
+
+class Network(Protocol):
+    labels: list[str]
+    side: int
+
+    def run(self, image: Image) -> list[Array]: ...
 
 
 class Model:
@@ -26,6 +34,7 @@ class Model:
         if "pickcell" not in metadata:
             raise ConfigError(f"{path}: this model was not exported by pickcell, so its labels are unknown")
         facts = json.loads(metadata["pickcell"])
+        self.task: str | None = facts.get("task")
         self.labels: list[str] = facts["labels"]
         self.side: int = facts["side"]
 

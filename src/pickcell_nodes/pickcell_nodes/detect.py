@@ -4,6 +4,7 @@ from rclpy.node import Node
 
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder
+from pickcell.picking.cell import load_cell
 from pickcell.rig.files import VIEWS, load_rig
 from pickcell_msgs.msg import Triplet, Views
 from pickcell_nodes import convert, topics
@@ -11,7 +12,8 @@ from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 
 def set_up(node: Node) -> None:
-    find = ItemFinder(load_rig(path_parameter(node, "rig")), Detector())
+    detector = Detector(load_cell(path_parameter(node, "cell")).detector)
+    find = ItemFinder(load_rig(path_parameter(node, "rig")), detector)
 
     def work(triplet: Triplet) -> Views:
         frames = {view: convert.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)}

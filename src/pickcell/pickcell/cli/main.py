@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
-from operator import itemgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,9 @@ import typer
 
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import read_barcodes
-from pickcell.cli.output import Columns, barcodes_cell, printable, report, size_cell
+from pickcell.cli import training
+from pickcell.cli.options import AsJson, DetectorFile, SortingFile
+from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
 from pickcell.errors import BadInputError, ConfigError, Status
 from pickcell.goods.classifier import Classifier
@@ -23,9 +24,8 @@ from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import load_rig
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(training.app)
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line instead of a table.")]
-SortingFile = Annotated[Path | None, typer.Option(help="A sorting file, for other tools than the shipped choice.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -44,11 +44,12 @@ def inspect(
     folder: Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)],
     rig: Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")],
     sorting: SortingFile = None,
+    detector: DetectorFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure, read and classify each capture: ID_top.*, ID_front.* and ID_rear.* in DIR."""
     cameras = load_rig(rig)
-    inspector = Inspector(cameras, load_sorting(sorting))
+    inspector = Inspector(cameras, load_sorting(sorting), Detector(detector))
     if not (captures := find_captures(folder)):
         raise ConfigError(f"{folder}: no images named ID_top, ID_front or ID_rear")
 
@@ -59,23 +60,24 @@ def inspect(
             except BadInputError as error:
                 yield Inspection(name, refusal=error, seconds={"total": 0}).record()
 
-    columns = _fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
-    raise typer.Exit(report(records(), columns | _fields("goods", "tool", "reason"), as_json=as_json))
+    columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
+    raise typer.Exit(report(records(), columns | fields("goods", "tool", "reason"), as_json=as_json))
 
 
 @app.command()
 def detect(
     paths: Paths,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Leave out less certain detections.")] = MIN_SCORE,
+    detector: DetectorFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the cartons in each image."""
-    detector = Detector()
+    find = Detector(detector)
 
     def examine(image: Image) -> Json:
         rows = [
             {"label": found.label, "score": round(found.score, 4), "box": [round(side, 1) for side in found.box]}
-            for found in detector(image, min_score)
+            for found in find(image, min_score)
         ]
         return {"detections": rows}
 
@@ -109,7 +111,7 @@ def classify(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False)
     def examine(image: Image) -> Json:
         return goods_fields(rules.goods(*classifier([image])))
 
-    _report_images(paths, examine, goods_fields(None), _fields("goods", "score", "grasp", "tool"), as_json=as_json)
+    _report_images(paths, examine, goods_fields(None), fields("goods", "score", "grasp", "tool"), as_json=as_json)
 
 
 def _report_images(
@@ -122,14 +124,11 @@ def _report_images(
             except BadInputError as error:
                 yield {"image": str(path), "status": error.status, "reason": error.reason, **nothing}
 
-    raise typer.Exit(report(rows(), {**_fields("image", "status"), **columns}, as_json=as_json))
-
-
-def _fields(*names: str) -> dict[str, Callable[[Json], object]]:
-    return {name: itemgetter(name) for name in names}
+    raise typer.Exit(report(rows(), {**fields("image", "status"), **columns}, as_json=as_json))
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="pickcell")
     except ConfigError as error:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from operator import itemgetter
 
 from rich import box
 from rich.console import Console
@@ -15,11 +16,15 @@ from pickcell.records import Json
 Columns = Mapping[str, Callable[[Json], object]]
 
 
+def fields(*names: str) -> dict[str, Callable[[Json], object]]:
+    return {name: itemgetter(name) for name in names}
+
+
 def report(rows: Iterable[Json], columns: Columns, *, as_json: bool) -> int:
     """Prints the rows and returns the exit status."""
     kept, unreadable = [], False
     for row in rows:
-        if row["status"] == Status.BAD_INPUT:
+        if row.get("status") == Status.BAD_INPUT:
             unreadable = True
             print(printable(row["reason"]), file=sys.stderr)
         if as_json:

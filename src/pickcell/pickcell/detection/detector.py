@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Image
-from pickcell.model import SHIPPED, Model
+from pickcell.errors import ConfigError
+from pickcell.model import SHIPPED, Model, Network
 
 MIN_SCORE = 0.25
 _MAX_OVERLAP = 0.55
@@ -23,8 +24,14 @@ class Detection:
 
 
 class Detector:
-    def __init__(self, path: Path = SHIPPED / "detector.onnx") -> None:
-        self._model = Model(path)
+    def __init__(self, model: Path | Network | None = None) -> None:
+        """By default the shipped model."""
+        if model is None or isinstance(model, Path):
+            model = Model(path := model or SHIPPED / "detector.onnx")
+            if model.task != "detect":
+                raise ConfigError(f"{path}: this model is not a detector")
+        self._model: Network = model
+        self.labels = model.labels
 
     def __call__(self, image: Image, min_score: float = MIN_SCORE) -> list[Detection]:
         """The detections, best first."""

@@ -60,6 +60,7 @@ class _CellFile(Section):
     reject_bin: Name
     obstacles: dict[Name, Solid]
     timeouts: Timeouts = Timeouts()
+    detector: Path | None = None
 
     @model_validator(mode="after")
     def _reject_bin_exists(self) -> Self:
@@ -75,6 +76,7 @@ class Cell:
     reject_bin: str
     obstacles: dict[str, Solid]
     timeouts: Timeouts
+    detector: Path | None
 
     def fixtures(self) -> dict[str, Block]:
         """The obstacles, and the floors and walls of the bins."""
@@ -94,4 +96,7 @@ def load_cell(path: Path) -> Cell:
             one_of("bin", route.bin, file.bins)
         except ValueError as error:
             raise ConfigError(f"{path.parent / file.sorting}: routes.{number}.bin: {error}") from None
-    return Cell(file.robot.model_copy(update=paths), sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts)
+    robot, detector = file.robot.model_copy(update=paths), file.detector and path.parent / file.detector
+    if detector and not detector.is_file():
+        raise ConfigError(f"{path}: detector: there is no file {detector}")
+    return Cell(robot, sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts, detector)

@@ -1,9 +1,13 @@
-"""Random changes to training photos."""
+"""Random changes to training photos. Boxes are rows of x0, y0, x1, y1 and the class."""
 
 import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
+from pickcell.training.recipe import Recipe
+
+Size = tuple[int, int]
+_LEAST_VISIBLE = 0.2
 
 
 def recolour(rng: np.random.Generator, image: Image) -> Image:
@@ -16,24 +20,44 @@ def recolour(rng: np.random.Generator, image: Image) -> Image:
 
 
 def reframe(
-    rng: np.random.Generator, image: Image, boxes: Array, size: tuple[int, int], span: float
+    rng: np.random.Generator, image: Image, boxes: Array, size: Size, span: float, recipe: Recipe
 ) -> tuple[Image, Array]:
-    """A random window of `size` on the photo, whose longer side becomes about `span` pixels.
+    """A window on the photo, which is scaled to a longer side of about `span`, mirrored, moved, turned and sheared."""
+    sides = np.array(image.shape[1::-1])
+    scale = span / sides.max() * np.exp(rng.uniform(-0.17, 0.17) * np.array([1, -1]))
+    turn, shear_x, shear_y = np.radians(rng.uniform(-1, 1, 3) * (recipe.rotate_deg, recipe.shear_deg, recipe.shear_deg))
+    linear = (
+        np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+        @ np.array([[np.cos(shear_x), 0], [np.sin(shear_x), 1]])
+        @ np.array([[1, np.sin(shear_y)], [0, np.cos(shear_y)]])
+        @ np.diag(scale * (rng.choice([-1, 1]), 1))
+    )
+    centre = (
+        (size - scale * sides) * rng.random(2) + scale * sides / 2 + recipe.translate * rng.uniform(-1, 1, 2) * size
+    )
+    return _warp(image, boxes, linear, centre - linear @ sides / 2, size)
 
-    `boxes` are `Labelled.boxes`. They come back in pixels, without those that the window mostly cuts off.
-    """
-    stretch = np.exp(rng.uniform(-0.17, 0.17) * np.array([1, -1]))
-    scaled = np.round(np.array(image.shape[1::-1]) / max(image.shape) * span * stretch).astype(int)
-    if scaled[0] < 0.55 * image.shape[1]:
-        image = cv2.pyrDown(image)
-    image = cv2.resize(image, scaled.tolist())
-    corners = boxes[:, :4] * np.tile(scaled, 2)
-    if rng.random() < 0.5:
-        image, corners = cv2.flip(image, 1), corners[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [scaled[0], 0] * 2
-    shift = np.round((size - scaled) * rng.random(2) + rng.uniform(-0.06, 0.06, 2) * size)
-    window = cv2.warpAffine(image, np.column_stack([np.eye(2), shift]), size, borderValue=(114, 114, 114))
-    corners += np.tile(shift, 2)
-    cut = corners.clip(0, size * 2)
+
+def target_corner(rng: np.random.Generator, image: Image, boxes: Array, size: Size, side: int) -> tuple[Image, Array]:
+    """A tile for boundary synthesis: one target is enlarged to `side` both ways, and one of its corners is kept."""
+    sides = boxes[:, 2:4] - boxes[:, :2]
+    chosen = rng.choice(len(boxes), p=sides.prod(axis=1) / sides.prod(axis=1).sum())
+    scale = side / sides[chosen]
+    shift = rng.integers(2, size=2) * np.subtract(size, side) - scale * boxes[chosen, :2]
+    return _warp(image, boxes[[chosen]], np.diag(scale), shift, size, least_visible=0)
+
+
+def _warp(
+    image: Image, boxes: Array, linear: Array, shift: Array, size: Size, least_visible: float = _LEAST_VISIBLE
+) -> tuple[Image, Array]:
+    corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ linear.T + shift
+    whole = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
+    cut = whole.clip(0, size * 2)
     sides = cut[:, 2:] - cut[:, :2]
-    kept = (sides.min(1) > 3) & (sides.prod(1) > 0.2 * (corners[:, 2:] - corners[:, :2]).prod(1))
-    return window, np.column_stack([cut, boxes[:, 4]])[kept]
+    kept = (sides.min(axis=1) > 3) & (sides.prod(axis=1) > least_visible * (whole[:, 2:] - whole[:, :2]).prod(axis=1))
+
+    # Boxes count from a pixel's corner, and OpenCV from its centre.
+    matrix = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
+    while np.abs(np.linalg.det(matrix[:, :2])) < 0.55**2:
+        image, matrix = cv2.pyrDown(image), matrix * (2, 2, 1)
+    return cv2.warpAffine(image, matrix, size, borderValue=(114, 114, 114)), np.column_stack([cut, boxes[:, 4]])[kept]

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from pickcell.arrays import Image
 from pickcell.images import image_paths, read_image
 from pickcell.training.augment import recolour
-from pickcell.training.loop import predict, train
+from pickcell.training.loop import Schedule, train
 from pickcell.training.mobilenet import MobileNet
 
 SIDE = 128
@@ -47,13 +47,15 @@ def train_classifier(folders: list[Path], checkpoint: Path, steps: int, seed: in
     model = GoodsNet(len(labels))
     model.load_imagenet()
 
-    def batch_loss(rng: np.random.Generator) -> Tensor:
-        picks = rng.choice(len(groups), _BATCH, p=chances / chances.sum())
-        images = [_vary(rng, read_image(files[pick][rng.integers(len(files[pick]))])) for pick in picks]
-        wanted = torch.tensor([labels.index(groups[pick].name) for pick in picks])
-        return F.cross_entropy(predict(model, images).float(), wanted, label_smoothing=0.03)
+    def draw(rng: np.random.Generator) -> tuple[Image, int]:
+        pick = rng.choice(len(groups), p=chances / chances.sum())
+        return _vary(rng, read_image(files[pick][rng.integers(len(files[pick]))])), labels.index(groups[pick].name)
 
-    train(model, batch_loss, steps=steps, rate=5e-4, seed=seed, checkpoint=checkpoint)
+    def criterion(logits: Tensor, truth: list[int]) -> Tensor:
+        return F.cross_entropy(logits.float(), torch.tensor(truth, device=logits.device), label_smoothing=0.03)
+
+    run = f"{[(group.name, len(paths)) for group, paths in zip(groups, files, strict=True)]} {steps} {seed}"
+    train(model, draw, criterion, Schedule(steps, _BATCH, 5e-4, seed, checkpoint=checkpoint, fingerprint=run))
     return model, labels
 
 

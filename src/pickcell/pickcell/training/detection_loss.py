@@ -7,17 +7,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pickcell.training.eodnet import BINS, STRIDES
+from pickcell.training.recipe import Recipe
 
 _CELLS_PER_BOX = 10
 
 
-def detection_loss(levels: list[Tensor], truth: list[Tensor]) -> Tensor:
+def detection_loss(levels: list[Tensor], truth: list[Tensor], recipe: Recipe) -> Tensor:
     """`truth` holds each image's rows of x0, y0, x1, y1 and class."""
     raw = torch.cat([level.flatten(2) for level in levels], 2).transpose(1, 2).float()
     bins, logits = torch.unflatten(raw[..., : 4 * BINS], 2, (4, BINS)), raw[..., 4 * BINS :]
-    centres, strides = _cells(levels)
-    outward = torch.tensor([-1, -1, 1, 1])
-    boxes = centres.repeat(1, 2) + outward * strides * (bins.softmax(3) @ torch.arange(float(BINS)))
+    centres, strides = (cells.to(raw.device) for cells in _cells(levels))
+    outward = raw.new_tensor([-1, -1, 1, 1])
+    steps = raw.new_tensor(range(BINS))
+    boxes = centres.repeat(1, 2) + outward * strides * (bins.softmax(3) @ steps)
 
     with torch.no_grad():
         assigned = [_assign(*image, centres, strides) for image in zip(boxes, logits.sigmoid(), truth, strict=True)]
@@ -26,9 +28,10 @@ def detection_loss(levels: list[Tensor], truth: list[Tensor]) -> Tensor:
     used = weight > 0
 
     sides = ((wanted_boxes - centres.repeat(1, 2)) * outward / strides)[used].clamp(0, BINS - 1.01)
-    two_bins = (1 - (sides[..., None] - torch.arange(BINS)).abs()).clamp(min=0)
+    two_bins = (1 - (sides[..., None] - steps).abs()).clamp(min=0)
     focal = -(two_bins * bins[used].log_softmax(2)).sum(2).mean(1)
-    placement = 7.5 * (1 - complete_iou(boxes[used], wanted_boxes[used])) + 1.5 * focal
+    overlap = (iou if "ciou" in recipe.without else complete_iou)(boxes[used], wanted_boxes[used])
+    placement = recipe.box_weight * (1 - overlap) + (0 if "dfl" in recipe.without else 1.5) * focal
     scoring = F.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")
     return (scoring + (placement * weight[used]).sum()) / weight.sum().clamp(min=1)
 
@@ -67,7 +70,7 @@ def _assign(boxes: Tensor, scores: Tensor, truth: Tensor, centres: Tensor, strid
     merit = scores.T[classes].sqrt() * overlap**6
     chosen = able & (merit >= merit.topk(_CELLS_PER_BOX, 1).values[:, -1:])
     owner = (overlap * chosen).argmax(0)
-    chosen &= torch.arange(len(truth))[:, None] == owner
+    chosen &= torch.arange(len(truth), device=truth.device)[:, None] == owner
     merit, overlap = merit * chosen, overlap * chosen
     quality = (merit / (merit.amax(1, keepdim=True) + 1e-20) * overlap.amax(1, keepdim=True)).amax(0)
     return truth[owner, :4], F.one_hot(classes[owner], scores.shape[1]) * quality[:, None]

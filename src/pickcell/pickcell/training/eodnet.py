@@ -1,6 +1,7 @@
 """EODNet: an ES-ViT backbone, a neck that screens channels, and a decoupled head."""
 
 import math
+from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
@@ -99,11 +100,13 @@ class GhostCondConv(nn.Module):
 
 
 class C2fGhostCondConv(nn.Module):
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, without: Collection[str]) -> None:
         super().__init__()
         half = channels // 2
         self.kept, self.worked = conv(channels, half), conv(channels, half)
-        self.bottleneck = nn.Sequential(GhostCondConv(half), conv(half, half, 3))
+        self.bottleneck = nn.Sequential(
+            conv(half, half, 3) if "ghost" in without else GhostCondConv(half), conv(half, half, 3)
+        )
         self.merge = conv(3 * half, channels)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -115,43 +118,55 @@ class C2fGhostCondConv(nn.Module):
 class Fusion(nn.Module):
     """Enlarges the coarser level, which then selects the channels of the finer one."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, without: Collection[str]) -> None:
         super().__init__()
-        enlarge = nn.ConvTranspose2d(channels, channels, 3, 2, 1, 1, bias=False)
-        self.enlarge = nn.Sequential(enlarge, nn.BatchNorm2d(channels))
-        self.weights, self.refine = ChannelWeights(channels), C2fGhostCondConv(channels)
+        self.enlarge: nn.Module = nn.Upsample(scale_factor=2)
+        if "transposed" not in without:
+            transposed = nn.ConvTranspose2d(channels, channels, 3, 2, 1, 1, bias=False)
+            self.enlarge = nn.Sequential(transposed, nn.BatchNorm2d(channels))
+        self.weights = None if "screening" in without else ChannelWeights(channels)
+        self.refine = C2fGhostCondConv(channels, without)
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         coarse = self.enlarge(coarse)
-        y: Tensor = self.refine(fine * self.weights(coarse) + coarse)
-        return y
+        return self.refine((fine * self.weights(coarse) if self.weights else fine) + coarse)
 
 
 class Head(nn.Module):
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int, classes: int, without: Collection[str]) -> None:
         super().__init__()
+        self.decoupled = "decoupled" not in without
         scores = nn.Conv2d(channels, classes, 1)
         assert scores.bias is not None
         nn.init.constant_(scores.bias, -4.5)
         self.sides = nn.Sequential(conv(channels, channels, 3), nn.Conv2d(channels, 4 * BINS, 1))
-        self.scores = nn.Sequential(conv(channels, channels, 3, groups=channels), conv(channels, channels), scores)
+        own = [conv(channels, channels, 3, groups=channels), conv(channels, channels)] if self.decoupled else []
+        self.scores = nn.Sequential(*own, scores)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([self.sides(x), self.scores(x)], 1)
+        features = self.sides[0](x)
+        return torch.cat([self.sides[1](features), self.scores(x if self.decoupled else features)], 1)
 
 
 class EODNet(nn.Module):
-    """Takes RGB in 0..255, with sides that are multiples of 32. Gives each level's side bins and class logits."""
+    """Takes RGB in 0..255, with sides that are multiples of 32. Gives each level's side bins and class logits.
 
-    def __init__(self, classes: int = 1, width: int = 64) -> None:
+    Each part that is named in `without` is left out, or replaced by its plain counterpart.
+    """
+
+    def __init__(self, classes: int = 1, width: int = 64, without: Collection[str] = ()) -> None:
         super().__init__()
+        self.width, self.without = width, without
         self.backbone = MobileNet()
         fine, middle, coarse = MobileNet.CHANNELS
-        self.attend_middle = LinearAttention(middle)
-        self.attend_coarse = nn.Sequential(LinearAttention(coarse), Sppf(coarse, 2 * width))
-        self.screens = nn.ModuleList(Screening(channels, width) for channels in (fine, middle, 2 * width))
-        self.refine_coarse, self.fuse_middle, self.fuse_fine = C2fGhostCondConv(width), Fusion(width), Fusion(width)
-        self.heads = nn.ModuleList(Head(width, classes) for _ in STRIDES)
+        attention = nn.Identity if "attention" in without else LinearAttention
+        pooling = conv(coarse, 2 * width) if "sppf" in without else Sppf(coarse, 2 * width)
+        screening = conv if "screening" in without else Screening
+        self.attend_middle, self.attend_coarse = attention(middle), nn.Sequential(attention(coarse), pooling)
+        self.screens = nn.ModuleList(screening(channels, width) for channels in (fine, middle, 2 * width))
+        self.refine_coarse = C2fGhostCondConv(width, without)
+        self.fuse_middle, self.fuse_fine = Fusion(width, without), Fusion(width, without)
+        self.heads = nn.ModuleList(Head(width, classes, without) for _ in STRIDES)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         fine, middle, coarse = self.backbone(image)
@@ -171,7 +186,8 @@ class Decoded(nn.Module):
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         levels = []
         for stride, raw in zip(STRIDES, self.network(image), strict=True):
-            bins = raw[:, : 4 * BINS].unflatten(1, (4, BINS)).softmax(2)
-            distances = (bins * (stride * torch.arange(BINS)).view(-1, 1, 1)).sum(2)
+            # The mean of a softmax, written out: onnxruntime's own is slow on any axis but the last.
+            odds = raw[:, : 4 * BINS].unflatten(1, (4, BINS)).clamp(-60, 60).exp()
+            distances = (odds * (stride * torch.arange(BINS)).view(-1, 1, 1)).sum(2) / odds.sum(2)
             levels.append(torch.cat([distances, raw[:, 4 * BINS :].sigmoid()], 1))
         return tuple(levels)

@@ -1,6 +1,8 @@
 """Writes a trained model as an ONNX file that carries its own labels and input size."""
 
 import json
+import logging
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,27 +10,40 @@ import onnx
 import torch
 from torch import nn
 
+from pickcell.errors import ConfigError
 from pickcell.model import Model
+
+_INPUT = "1 x 3 x height x width, RGB in 0..255; the graph normalises it"
 
 
 def export(network: nn.Module, path: Path, *, labels: list[str], side: int, any_shape: bool = False) -> None:
     """Replaces `path` only when onnxruntime gives the same answers as PyTorch."""
     network.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     shapes = [{axis: 32 * torch.export.Dim(f"cells{axis}", min=2, max=64) for axis in (2, 3)}] if any_shape else None
-    program = torch.onnx.export(
-        network, (torch.zeros(1, 3, side, side),), input_names=["image"], dynamic_shapes=shapes, verbose=False
-    )
+    example = torch.zeros(1, 3, *((256, 320) if any_shape else (side, side)))
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(network, (example,), input_names=["image"], dynamic_shapes=shapes, verbose=False)
     assert program is not None
     proto = program.model_proto
     # The exporter notes a stack trace, with the paths of this computer, on every node.
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.input, *proto.graph.output):
         del part.metadata_props[:]
-    onnx.helper.set_model_props(proto, {"pickcell": json.dumps({"labels": labels, "side": side})})
+    onnx.helper.set_model_props(
+        proto,
+        {
+            "pickcell": json.dumps(
+                {"task": "detect" if any_shape else "classify", "labels": labels, "side": side, "input": _INPUT}
+            )
+        },
+    )
     onnx.save(proto, partial := path.with_suffix(".partial.onnx"))
 
-    image = np.random.default_rng(0).integers(0, 256, (side + 32 * any_shape, side, 3), np.uint8)
+    image = np.random.default_rng(0).integers(0, 256, (192, 128, 3) if any_shape else (side, side, 3), np.uint8)
     with torch.no_grad():
         expected = network(torch.from_numpy(image).permute(2, 0, 1)[None].float())
     for ours, theirs in zip(expected if any_shape else [expected], Model(partial).run(image), strict=True):
-        np.testing.assert_allclose(theirs, ours[0].numpy(), rtol=1e-2, atol=1e-3)
+        if not np.allclose(theirs, ours[0].numpy(), rtol=1e-2, atol=1e-3):
+            partial.unlink()
+            raise ConfigError(f"{path} was not written: onnxruntime's answers differ from PyTorch's")
     partial.replace(path)

@@ -97,6 +97,9 @@ class MobileNet(nn.Module):
         """Loads the pretrained weights and returns them all, with those of the layers that are left out here."""
         weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
+        self.freeze()
+        return weights
+
+    def freeze(self) -> None:
         for name, parameter in self.named_parameters():
             parameter.requires_grad_(not re.match(_FROZEN, name))
-        return weights

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image as PilImage
-from rich.progress import track
 
+from pickcell.progress import progress
 from pickcell.rendering import scenes
 
 _WIDTH, _HEIGHT = 448, 352
@@ -16,7 +16,7 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
     """Fills `images/` and `labels/` in YOLO's format, and `goods/CLASS/`. Each scene has its own room and rig."""
     for folder in ("images", "labels", "goods/carton", "goods/puffed_food", "goods/unknown"):
         (out / folder).mkdir(parents=True, exist_ok=True)
-    for number in track(range(count), "Rendering"):
+    for number in progress(range(count), "Rendering"):
         rng = np.random.default_rng([seed, number])
         room = scenes.random_room(rng)
         items = scenes.arrange(rng, str(rng.choice(list(_SHARES), p=list(_SHARES.values()))))
