@@ -17,6 +17,7 @@ from pickcell.training import loop
 from pickcell.training.detection_loss import detection_loss
 from pickcell.training.detector import SHIPPED_WEIGHTS, Trainable, start_from
 from pickcell.training.recipe import Part, Recipe
+from pickcell.training.tensors import write_tensors
 
 
 @pytest.fixture
@@ -89,7 +90,20 @@ def test_each_part_can_be_switched_off(part):
         assert all(parameter.grad is not None for parameter in network.parameters())
         return value.item()
 
-    assert loss(Recipe(without=[part])) != loss(Recipe())
+    assert loss(Recipe(without=[part])) != loss(Recipe(without=[]))
+
+
+def test_fine_tuning_keeps_the_shape_of_weights_from_before_the_neck_could_narrow(tmp_path):
+    stored = start_from("scratch", ["a"], Recipe(width=48, fine_width=48, without=[]), 0).network.state_dict()
+    write_tensors(
+        path := tmp_path / "w.safetensors", stored, {"labels": ["a"], "side": 384, "width": 48, "without": []}
+    )
+    torch.testing.assert_close(start_from(str(path), ["a"], Recipe(), 1).network.state_dict(), stored)
+    assert start_from(str(path), ["a"], Recipe(fine_width=16), 1).shape == {
+        "width": 48,
+        "fine_width": 16,
+        "without": [],
+    }
 
 
 def test_the_shipped_weights_are_the_shipped_detector(carton):

@@ -14,23 +14,26 @@ _CELLS_PER_BOX = 10
 
 def detection_loss(levels: list[Tensor], truth: list[Tensor], recipe: Recipe) -> Tensor:
     """`truth` holds each image's rows of x0, y0, x1, y1 and class."""
-    raw = torch.cat([level.flatten(2) for level in levels], 2).transpose(1, 2).float()
-    bins, logits = torch.unflatten(raw[..., : 4 * BINS], 2, (4, BINS)), raw[..., 4 * BINS :]
+    raw = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], 1)
+    logits = raw[..., 4 * BINS :].float()
     centres, strides = (cells.to(raw.device) for cells in _cells(levels))
-    outward = raw.new_tensor([-1, -1, 1, 1])
-    steps = raw.new_tensor(range(BINS))
-    boxes = centres.repeat(1, 2) + outward * strides * (bins.softmax(3) @ steps)
+    origins, outward = centres.repeat(1, 2), strides * logits.new_tensor([-1, -1, 1, 1])
+    steps = logits.new_tensor(range(BINS))
 
     with torch.no_grad():
+        odds = raw[..., : 4 * BINS].float().clamp(-60, 60).exp().view(len(raw), -1, 4, BINS)
+        boxes = origins + outward * (odds @ steps) / (odds @ torch.ones_like(steps))
         assigned = [_assign(*image, centres, strides) for image in zip(boxes, logits.sigmoid(), truth, strict=True)]
     wanted_boxes, wanted_scores = (torch.stack(part) for part in zip(*assigned, strict=True))
     weight = wanted_scores.sum(2)
-    used = weight > 0
+    used = _, cell = torch.nonzero(weight, as_tuple=True)
 
-    sides = ((wanted_boxes - centres.repeat(1, 2)) * outward / strides)[used].clamp(0, BINS - 1.01)
+    bins = raw[used][:, : 4 * BINS].float().reshape(-1, 4, BINS)
+    placed = origins[cell] + outward[cell] * (bins.softmax(2) @ steps)
+    sides = ((wanted_boxes[used] - origins[cell]) / outward[cell]).clamp(0, BINS - 1.01)
     two_bins = (1 - (sides[..., None] - steps).abs()).clamp(min=0)
-    focal = -(two_bins * bins[used].log_softmax(2)).sum(2).mean(1)
-    overlap = (iou if "ciou" in recipe.without else complete_iou)(boxes[used], wanted_boxes[used])
+    focal = -(two_bins * bins.log_softmax(2)).sum(2).mean(1)
+    overlap = (iou if "ciou" in recipe.without else complete_iou)(placed, wanted_boxes[used])
     placement = recipe.box_weight * (1 - overlap) + (0 if "dfl" in recipe.without else 1.5) * focal
     scoring = F.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")
     return (scoring + (placement * weight[used]).sum()) / weight.sum().clamp(min=1)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -19,6 +20,7 @@ from pickcell.training.tensors import read_tensors, write_tensors
 
 WEIGHTS = "weights.safetensors"
 SHIPPED_WEIGHTS = SHIPPED / "detector.safetensors"
+SHAPE = ("width", "fine_width", "without")
 
 
 @dataclass
@@ -28,6 +30,11 @@ class Trainable:
     network: EODNet
     labels: list[str]
     side: int
+    digest: str = "not exported"
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        return {name: getattr(self.network, name) for name in SHAPE}
 
     def run(self, image: Image) -> list[Array]:
         with torch.no_grad():
@@ -36,8 +43,7 @@ class Trainable:
 
     def save(self, path: Path, dtype: torch.dtype = torch.float32) -> None:
         tensors = {name: v.to(dtype) if v.ndim > 1 else v for name, v in self.network.state_dict().items()}
-        shape = {"width": self.network.width, "without": sorted(self.network.without)}
-        write_tensors(path, tensors, {"labels": self.labels, "side": self.side, **shape})
+        write_tensors(path, tensors, {"labels": self.labels, "side": self.side, **self.shape})
 
     @classmethod
     def load(cls, path: Path) -> "Trainable":
@@ -45,19 +51,27 @@ class Trainable:
         tensors, facts = read_tensors(path := path / WEIGHTS if path.is_dir() else path)
         if "labels" not in facts:
             raise ConfigError(f"{path} is a checkpoint: run the same training again to finish it and get {WEIGHTS}")
-        network = EODNet(len(facts["labels"]), facts["width"], facts["without"])
+        network = EODNet(
+            len(facts["labels"]), facts["width"], facts.get("fine_width", facts["width"]), facts["without"]
+        )
         network.load_state_dict(tensors)
         return cls(network.eval(), facts["labels"], facts["side"])
 
 
 def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Trainable:
-    """`source` is `shipped`, `imagenet`, `scratch`, or earlier weights. Layers that it lacks start at random."""
+    """`source` is `shipped`, `imagenet`, `scratch`, or earlier weights.
+
+    Earlier weights keep their shape wherever the recipe names none. Layers that they lack start at random.
+    """
+    shape, earlier = recipe.model_dump(include=set(SHAPE)), None
+    if source not in ("imagenet", "scratch"):
+        earlier = Trainable.load(SHIPPED_WEIGHTS if source == "shipped" else Path(source))
+        shape = earlier.shape | recipe.model_dump(include=set(SHAPE), exclude_unset=True)
     torch.manual_seed(seed)
-    network = EODNet(len(labels), recipe.width, recipe.without)
+    network = EODNet(len(labels), **shape)
     if source == "imagenet":
         network.backbone.load_imagenet()
-    elif source != "scratch":
-        earlier = Trainable.load(SHIPPED_WEIGHTS if source == "shipped" else Path(source))
+    elif earlier:
         own, weights = network.state_dict(), earlier.network.state_dict()
         fitting = {name: value for name, value in weights.items() if name in own and own[name].shape == value.shape}
         network.load_state_dict(fitting, strict=False)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pickcell.training.mobilenet import MobileNet
+from pickcell.training.mobilenet import MobileNet, channel_means
 
 STRIDES = (8, 16, 32)
 BINS = 12
@@ -16,7 +16,7 @@ BINS = 12
 
 def conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class LinearAttention(nn.Module):
@@ -66,7 +66,7 @@ class ChannelWeights(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.sigmoid(self.mlp(x.mean((2, 3), keepdim=True)) + self.mlp(x.amax((2, 3), keepdim=True)))
+        return torch.sigmoid(self.mlp(channel_means(x)) + self.mlp(x.amax((2, 3), keepdim=True)))
 
 
 class Screening(nn.Module):
@@ -93,7 +93,9 @@ class GhostCondConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         batch, channels, height, width = x.shape
-        kernels = (self.route(x.mean((2, 3))).sigmoid() @ self.experts).view(batch, channels, channels // 2)
+        kernels = (self.route(channel_means(x).flatten(1)).sigmoid() @ self.experts).view(
+            batch, channels, channels // 2
+        )
         primary = (x.permute(0, 2, 3, 1).reshape(batch, -1, channels) @ kernels).view(batch, height, width, -1)
         primary = F.relu(self.norm(primary.permute(0, 3, 1, 2)))
         return torch.cat([primary, self.ghost(primary)], 1)
@@ -118,11 +120,13 @@ class C2fGhostCondConv(nn.Module):
 class Fusion(nn.Module):
     """Enlarges the coarser level, which then selects the channels of the finer one."""
 
-    def __init__(self, channels: int, without: Collection[str]) -> None:
+    def __init__(self, coarse: int, channels: int, without: Collection[str]) -> None:
         super().__init__()
-        self.enlarge: nn.Module = nn.Upsample(scale_factor=2)
-        if "transposed" not in without:
-            transposed = nn.ConvTranspose2d(channels, channels, 3, 2, 1, 1, bias=False)
+        if "transposed" in without:
+            narrow = [conv(coarse, channels)] if coarse != channels else []
+            self.enlarge = nn.Sequential(*narrow, nn.Upsample(scale_factor=2))
+        else:
+            transposed = nn.ConvTranspose2d(coarse, channels, 3, 2, 1, 1, bias=False)
             self.enlarge = nn.Sequential(transposed, nn.BatchNorm2d(channels))
         self.weights = None if "screening" in without else ChannelWeights(channels)
         self.refine = C2fGhostCondConv(channels, without)
@@ -152,21 +156,23 @@ class EODNet(nn.Module):
     """Takes RGB in 0..255, with sides that are multiples of 32. Gives each level's side bins and class logits.
 
     Each part that is named in `without` is left out, or replaced by its plain counterpart.
+    `fine_width` is the width at stride 8, where three quarters of the cells are.
     """
 
-    def __init__(self, classes: int = 1, width: int = 64, without: Collection[str] = ()) -> None:
+    def __init__(self, classes: int = 1, width: int = 64, fine_width: int = 64, without: Collection[str] = ()) -> None:
         super().__init__()
-        self.width, self.without = width, without
+        self.width, self.fine_width, self.without = width, fine_width, sorted(without)
+        widths = (fine_width, width, width)
         self.backbone = MobileNet()
         fine, middle, coarse = MobileNet.CHANNELS
         attention = nn.Identity if "attention" in without else LinearAttention
         pooling = conv(coarse, 2 * width) if "sppf" in without else Sppf(coarse, 2 * width)
         screening = conv if "screening" in without else Screening
         self.attend_middle, self.attend_coarse = attention(middle), nn.Sequential(attention(coarse), pooling)
-        self.screens = nn.ModuleList(screening(channels, width) for channels in (fine, middle, 2 * width))
+        self.screens = nn.ModuleList(map(screening, (fine, middle, 2 * width), widths))
         self.refine_coarse = C2fGhostCondConv(width, without)
-        self.fuse_middle, self.fuse_fine = Fusion(width, without), Fusion(width, without)
-        self.heads = nn.ModuleList(Head(width, classes, without) for _ in STRIDES)
+        self.fuse_middle, self.fuse_fine = Fusion(width, width, without), Fusion(width, fine_width, without)
+        self.heads = nn.ModuleList(Head(channels, classes, without) for channels in widths)
 
     def forward(self, image: Tensor) -> list[Tensor]:
         fine, middle, coarse = self.backbone(image)

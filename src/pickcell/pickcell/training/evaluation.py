@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,9 @@ from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from pickcell.arrays import Array
+from pickcell.arrays import Array, Image
 from pickcell.datasets.photos import Photo
-from pickcell.detection.detector import MIN_SCORE, Detection, Detector
+from pickcell.detection.detector import MIN_SCORE, Detection
 from pickcell.progress import progress
 from pickcell.records import Json
 
@@ -45,7 +46,9 @@ class Evaluation:
     verdicts: list[Verdict]
 
 
-def evaluate(detector: Detector, photos: list[Photo], min_score: float = MIN_SCORE) -> Evaluation:
+def evaluate(
+    detector: Callable[[Image, float], list[Detection]], photos: list[Photo], min_score: float = MIN_SCORE
+) -> Evaluation:
     """Precision, recall and the mistakes are those at `min_score`; the average precisions are COCO's."""
     verdicts = []
     for photo in progress(photos, "Evaluating"):

@@ -22,10 +22,11 @@ def export(network: nn.Module, path: Path, *, labels: list[str], side: int, any_
     shapes = [{axis: 32 * torch.export.Dim(f"cells{axis}", min=2, max=64) for axis in (2, 3)}] if any_shape else None
     example = torch.zeros(1, 3, *((256, 320) if any_shape else (side, side)))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
         program = torch.onnx.export(network, (example,), input_names=["image"], dynamic_shapes=shapes, verbose=False)
     assert program is not None
     proto = program.model_proto
+    _use_global_pooling(proto.graph)
     # The exporter notes a stack trace, with the paths of this computer, on every node.
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.input, *proto.graph.output):
         del part.metadata_props[:]
@@ -47,3 +48,17 @@ def export(network: nn.Module, path: Path, *, labels: list[str], side: int, any_
             partial.unlink()
             raise ConfigError(f"{path} was not written: onnxruntime's answers differ from PyTorch's")
     partial.replace(path)
+
+
+def _use_global_pooling(graph: onnx.GraphProto) -> None:
+    """onnxruntime pools in the memory layout of its convolutions, but leaves that layout for a reduction."""
+    pooling = {"ReduceMean": "GlobalAveragePool", "ReduceMax": "GlobalMaxPool"}
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        reduces = node.op_type in pooling and all(item.i for item in node.attribute if item.name == "keepdims")
+        if reduces and onnx.numpy_helper.to_array(constants[node.input[1]]).tolist() == [2, 3]:
+            node.op_type = pooling[node.op_type]
+            del node.input[1:], node.attribute[:]
+    used = {name for node in graph.node for name in node.input}
+    for name in constants.keys() - used:
+        graph.initializer.remove(constants[name])

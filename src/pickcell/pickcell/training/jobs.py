@@ -31,6 +31,7 @@ def train_detector(parts: Parts, extra: list[Photo], source: str, recipe: Recipe
     """Trains into `out`, and returns the scores on the validation photos before and after."""
     labels_of(parts.train)
     model, scores = start_from(source, labels_of(parts.train + extra), recipe, seed), []
+    recipe = recipe.model_copy(update=model.shape)
     if is_leader() and parts.val:
         scores.append({"model": "before", **evaluate(Detector(model), parts.val).figures})
     losses = fit(model, parts.train, extra, recipe, seed, out / "checkpoint.safetensors")

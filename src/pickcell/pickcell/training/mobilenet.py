@@ -20,6 +20,12 @@ _STAGES = (
 )
 
 
+def channel_means(x: Tensor) -> Tensor:
+    if x.requires_grad:  # The gradient of `mean` comes in another memory layout than `x`, which is slow to add to.
+        return x.sum((2, 3), keepdim=True) / (x.shape[2] * x.shape[3])
+    return x.mean((2, 3), keepdim=True)
+
+
 class SqueezeExcite(nn.Module):
     def __init__(self, channels: int, squeezed: int) -> None:
         super().__init__()
@@ -27,13 +33,15 @@ class SqueezeExcite(nn.Module):
         self.conv_expand = nn.Conv2d(squeezed, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * F.hardsigmoid(self.conv_expand(F.relu(self.conv_reduce(x.mean((2, 3), keepdim=True)))))
+        return x * F.hardsigmoid(self.conv_expand(F.relu(self.conv_reduce(channel_means(x)))))
 
 
 class _Float32Conv(nn.Conv2d):
     """Stays out of bfloat16, where the gradient of a strided depthwise kernel is several times slower."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if not (input.requires_grad or self.weight.requires_grad):
+            return super().forward(input)
         with torch.autocast(input.device.type, enabled=False):
             return super().forward(input.float()).to(input.dtype)
 
@@ -47,7 +55,7 @@ class MBConv(nn.Module):
         self.bn2 = nn.BatchNorm2d(wide)
         self.se = SqueezeExcite(wide, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = nn.Conv2d(wide, outputs, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.act = nn.Hardswish() if squeezed else nn.ReLU()
+        self.act = nn.Hardswish() if squeezed else nn.ReLU(inplace=True)
         self.residual = stride == 1 and inputs == outputs
 
     def forward(self, x: Tensor) -> Tensor:
@@ -88,7 +96,7 @@ class MobileNet(nn.Module):
         self.std = nn.Buffer(255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1), persistent=False)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        stem = F.hardswish(self.bn1(self.conv_stem((image - self.mean) / self.std)))
+        stem = F.hardswish(self.bn1(F.conv2d(image - self.mean, self.conv_stem.weight / self.std, None, 2, 1)))
         fine = self.blocks[1](self.blocks[0](stem))
         middle = self.blocks[3](self.blocks[2](fine))
         return fine, middle, self.blocks[4](middle)

@@ -19,7 +19,8 @@ class Recipe(Section):
     weight_decay: _Share = 0.05
     box_weight: float = Field(default=7.5, gt=0)
     width: int = Field(default=64, ge=16, le=256, multiple_of=8)
-    without: list[Part] = Field(default_factory=list)
+    fine_width: int = Field(default=32, ge=16, le=256, multiple_of=8)
+    without: list[Part] = Field(default=["attention", "transposed"])
 
     extra_share: Annotated[float, Field(ge=0, lt=1)] = 0.25
     mosaic_share: _Share = 0.3
