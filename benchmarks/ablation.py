@@ -1,0 +1,110 @@
+"""What each part of EODNet and each augmentation is worth in short trainings: `python -m benchmarks.ablation`.
+
+Every training starts from the ImageNet backbone and is scored on the validation photos. Scores are kept in LOG, so a
+run resumes, and several processes with different seeds can share the work.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, get_args
+
+import cv2
+import numpy as np
+import typer
+
+from pickcell.arrays import Array, Image
+from pickcell.datasets.dataset import open_dataset, part
+from pickcell.datasets.photos import Photo
+from pickcell.detection.detector import Detector
+from pickcell.images import shrunk
+from pickcell.training import search
+from pickcell.training.detector import fingerprint, fit, start_from
+from pickcell.training.evaluation import evaluate
+from pickcell.training.recipe import Part, Recipe
+
+PAPER = Recipe(steps=300, side=160, rate=0.0025, fine_width=64, without=[], boundary_share=0.15, scenario_share=0.4)
+PROXY = PAPER.model_copy(update={"steps": 50, "side": 96})
+CHANGES: dict[str, dict[str, object]] = {
+    "the papers' model and augmentation": {},
+    **{f"without `{name}`": {"without": [name]} for name in get_args(Part)},
+    "the shipped shape": {name: getattr(Recipe(), name) for name in ("fine_width", "without")},
+    "no scenarios, shifts, turns or shear": {"scenario_share": 0, "translate": 0, "rotate_deg": 0, "shear_deg": 0},
+    "no boundary synthesis": {"boundary_share": 0},
+}
+_KEPT_SIDE = 256
+
+
+def darken(image: Image) -> Array:
+    """A third of the exposure, with sensor noise. Neither this nor `fog` is how training converts photos."""
+    return 0.33 * image + np.random.default_rng(0).normal(0, 4, image.shape)
+
+
+def fog(image: Image) -> Array:
+    """Haze that thickens towards the top of the photo."""
+    clear = np.linspace(0.25, 0.55, len(image))[:, None, None]
+    return clear * cv2.GaussianBlur(image, (0, 0), 0.8) + (1 - clear) * 200
+
+
+def _small(photos: list[Photo], change: Callable[[Image], Array] = np.asarray) -> list[Photo]:
+    """Uncompressed, since decoding would cost as much as these small trainings."""
+    images = (change(shrunk(photo.pixels(), _KEPT_SIDE)).clip(0, 255).astype(np.uint8) for photo in photos)
+    return [replace(photo, encoded=cv2.imencode(".bmp", image)[1]) for photo, image in zip(photos, images, strict=True)]
+
+
+class Trials:
+    def __init__(self, data: Path, log: Path) -> None:
+        parts, self._log = part(open_dataset(data)), log
+        self._train, self._val = _small(parts.train), [_small(parts.val, f) for f in (np.asarray, darken, fog)]
+        log.touch()
+
+    def scores(self, recipe: Recipe, seed: int, conditions: int = 3) -> list[list[float]]:
+        """AP50 and AP50-95 on clean, darkened and fogged photos."""
+        known = dict(map(json.loads, self._log.read_text().splitlines()))
+        if (run := fingerprint(recipe, seed, self._train)) not in known:
+            fit(model := start_from("imagenet", ["carton"], recipe, seed), self._train, [], recipe, seed)
+            figures = [evaluate(Detector(model), photos).figures for photos in self._val[:conditions]]
+            known[run] = [[row["ap50"], row["ap50_95"]] for row in figures]
+            with self._log.open("a") as file:
+                file.write(json.dumps([run, known[run]]) + "\n")
+        return known[run]
+
+    def search(self, seed: int, *, guided: bool) -> list[tuple[Array, float]]:
+        def fitness(genome: Array) -> float:
+            return float(np.dot(self.scores(search.express(genome, PROXY), seed, 1)[0], (0.1, 0.9)))
+
+        return list(search.evolve(fitness, population=6, generations=3, guided=guided, seed=seed))
+
+
+def _print_row(name: str, by_seed: list[list[float]]) -> None:
+    cells = (f"{np.mean(column):.3f} ± {np.std(column, ddof=1):.3f}" for column in np.transpose(by_seed))
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(exists=True)],
+    log: Path,
+    seeds: Annotated[str, typer.Option(help="With commas between them.")] = "0,1,2",
+) -> None:
+    """Prints rows of a table: the mean and the standard deviation over the seeds."""
+    trials, numbers = Trials(data, log), list(map(int, seeds.split(",")))
+
+    def ap50(recipe: Recipe, seed: int) -> list[float]:
+        return [scores[0] for scores in trials.scores(recipe, seed)]
+
+    print("AP50 on clean, darkened and fogged photos")
+    for name, change in CHANGES.items():
+        _print_row(name, [ap50(PAPER.model_copy(update=change), seed) for seed in numbers])
+    guided, plain = ([trials.search(seed, guided=kind) for seed in numbers] for kind in (True, False))
+    winners = [search.express(max(run, key=lambda trial: trial[1])[0], PAPER) for run in guided]
+    _print_row("settings from the guided search", list(map(ap50, winners, numbers)))
+
+    print("The best fitness, and the mean of the last generation")
+    for name, runs in (("guided", guided), ("plain", plain)):
+        fitness = [[score for _, score in run] for run in runs]
+        _print_row(name, [[max(run), float(np.mean(run[-6:]))] for run in fitness])
+
+
+if __name__ == "__main__":
+    typer.run(main)
