@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from pickcell.cuboid import Cuboid
 from pickcell.rendering.scenes import random_cameras
+from pickcell.rig.camera import Camera
 from pickcell.sizing.model import place
 
 seeds = st.integers(0, 2**32)
@@ -35,9 +36,34 @@ def test_projection_agrees_with_opencv(seed, coefficients):
     np.testing.assert_allclose(camera.project(points), expected.reshape(-1, 2), atol=1e-4)
 
 
-@given(seeds)
-def test_a_ray_passes_through_the_point_that_made_its_pixel(seed):
-    camera, points = camera_and_points(seed)
+@given(
+    seeds,
+    st.sampled_from(
+        [("plumb_bob", 400, (-0.28, 0.09, 0.001, -0.002, -0.01)), ("equidistant", 290, (0.03, -0.02, 0.004, 0))]
+    ),
+)
+def test_wide_lenses_agree_with_opencv_into_the_corners(seed, lens):
+    model, focal, distortion = lens
+    matrix = np.array([[focal, 0, 322], [0, focal, 236], [0, 0, 1.0]])
+    camera = Camera(640, 480, matrix, np.zeros(3), np.eye(3), np.array(distortion))
+    pixels = np.vstack([np.random.default_rng(seed).uniform(0, (639, 479), (20, 2)), [(0, 0), (639, 479)]])
+    rays = camera.rays(pixels)
+    project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
+    expected = project(rays[None], np.zeros(3), np.zeros(3), matrix, camera.distortion)[0].reshape(-1, 2)
+    assert camera.lens_model == model
+    np.testing.assert_allclose(expected, pixels, atol=0.01)
+    np.testing.assert_allclose(camera.project(rays), pixels, atol=0.01)
+
+
+def test_a_point_far_to_the_side_does_not_fold_back_into_the_image():
+    matrix = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])
+    camera = Camera(640, 480, matrix, np.zeros(3), np.eye(3), np.array([-0.2, 0, 0.001, 0.001, 0]))
+    assert not camera.sees(np.array([[x, 0, 1] for x in np.geomspace(0.8, 500, 200)])).any()
+
+
+@given(seeds, st.sampled_from([4, 5, 8]))
+def test_a_ray_passes_through_the_point_that_made_its_pixel(seed, coefficients):
+    camera, points = camera_and_points(seed, coefficients)
     assert np.abs(np.cross(camera.rays(camera.project(points)), points - camera.position)).max() < 1e-4
 
 

@@ -1,11 +1,15 @@
 """The geometry of one calibrated camera."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-import cv2
 import numpy as np
 
 from pickcell.arrays import Array
+
+LENS_MODELS = {"equidistant": 4, "plumb_bob": 5, "rational_polynomial": 8}
+"""How many distortion coefficients each has."""
+_SLOPES = np.tan(np.radians(np.linspace(0, 87, 4000)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +22,7 @@ class Camera:
     position: Array
     table_from_camera: Array
     distortion: Array = field(default_factory=lambda: np.zeros(5))
-    """OpenCV's five (`plumb_bob`) or eight (`rational_polynomial`) coefficients."""
+    """In OpenCV's order. Their number tells the lens model."""
 
     @classmethod
     def looking_at(
@@ -31,18 +35,19 @@ class Camera:
         matrix = np.array([[focal_px, 0, (width - 1) / 2], [0, focal_px, (height - 1) / 2], [0, 0, 1]])
         return cls(width, height, matrix, position, np.column_stack([right, np.cross(ahead, right), ahead]))
 
+    @property
+    def lens_model(self) -> str:
+        return next(name for name, count in LENS_MODELS.items() if count == len(self.distortion))
+
     def project(self, points: Array) -> Array:
         """Pixels of table points, over any leading dimensions. A point behind the camera lands far outside."""
         local = (points - self.position) @ self.table_from_camera
         depth = np.maximum(local[..., 2], 1e-3)
         x, y = local[..., 0] / depth, local[..., 1] / depth
-        k1, k2, p1, p2, k3, k4, k5, k6 = [*self.distortion, 0, 0, 0][:8]
-        # Far outside the image the polynomial folds back, so it is held at its value there.
-        r2 = np.minimum(x * x + y * y, 2 * (self.width**2 + self.height**2) / (2 * self.matrix[0, 0]) ** 2)
-        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        u = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
-        v = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
-        return np.stack([u, v], axis=-1) * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
+        # Outside the image the polynomial folds back, so it is held at its last value.
+        radial = self._radial(np.minimum(x * x + y * y, self._radii[0][-1] ** 2))
+        across, down = self._tangential(x, y)
+        return np.stack([x * radial + across, y * radial + down], -1) * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
 
     def sees(self, points: Array) -> Array:
         pixels, ahead = self.project(points), (points - self.position) @ self.table_from_camera[:, 2] > 0
@@ -50,9 +55,14 @@ class Camera:
 
     def rays(self, pixels: Array) -> Array:
         """Unit directions in the table frame through `pixels`, over any leading dimensions."""
-        ideal = cv2.undistortPoints(pixels.reshape(-1, 1, 2).astype(np.float64), self.matrix, self.distortion)
-        rays = np.column_stack([ideal.reshape(-1, 2), np.ones(len(ideal))]) @ self.table_from_camera.T
-        return (rays / np.linalg.norm(rays, axis=1, keepdims=True)).reshape(*pixels.shape[:-1], 3)
+        u, v = np.moveaxis((pixels - self.matrix[:2, 2]) / self.matrix.diagonal()[:2], -1, 0)
+        (ideal, bent), x, y = self._radii, u, v
+        for _ in range(6 if len(self.distortion) > 4 and self.distortion[2:4].any() else 1):
+            across, down = self._tangential(x, y)
+            stretch = np.interp(np.hypot(u - across, v - down), bent, ideal / bent)
+            x, y = (u - across) * stretch, (v - down) * stretch
+        rays = np.stack([x, y, np.ones_like(x)], axis=-1) @ self.table_from_camera.T
+        return rays / np.sqrt(x * x + y * y + 1)[..., None]
 
     def resized(self, width: int, height: int) -> "Camera":
         """The camera whose image is this one's, resampled."""
@@ -60,5 +70,34 @@ class Camera:
         scaling = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
         return replace(self, width=width, height=height, matrix=scaling @ self.matrix)
 
+    def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
+        return replace(self, width=width, height=height, matrix=self.matrix - np.outer((x, y, 0), (0, 0, 1)))
+
     def metres_per_pixel(self, point: Array) -> float:
         return float(np.linalg.norm(point - self.position) / self.matrix[0, 0])
+
+    def _radial(self, r2: Array) -> Array:
+        if len(self.distortion) == LENS_MODELS["equidistant"]:
+            k1, k2, k3, k4 = self.distortion
+            a2 = np.square(angle := np.arctan(radius := np.sqrt(r2 + 1e-24)))
+            return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / radius
+        k1, k2, _, _, k3, k4, k5, k6 = [*self.distortion, 0, 0, 0][:8]
+        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+
+    def _tangential(self, x: Array, y: Array) -> tuple[Array | float, Array | float]:
+        p1, p2 = self.distortion[2:4]
+        if len(self.distortion) == LENS_MODELS["equidistant"] or not (p1 or p2):
+            return 0, 0
+        hold = np.minimum(1, self._radii[0][-1] ** 2 / (x * x + y * y + 1e-24))
+        xx, xy, yy = hold * x * x, hold * x * y, hold * y * y
+        return 2 * p1 * xy + p2 * (3 * xx + yy), 2 * p2 * xy + p1 * (xx + 3 * yy)
+
+    @cached_property
+    def _radii(self) -> tuple[Array, Array]:
+        """Distances from the axis before and after the lens, until the latter turns back or is well past the image."""
+        ideal = _SLOPES + 1e-9
+        bent = ideal * self._radial(ideal**2)
+        corner = np.maximum(self.matrix[:2, 2], (self.width, self.height) - self.matrix[:2, 2])
+        sound = (np.diff(bent) > 0) & (bent[1:] < 1.3 * np.linalg.norm(corner / self.matrix.diagonal()[:2]))
+        count = int(np.append(sound, False).argmin()) + 1
+        return ideal[:count], bent[:count]

@@ -1,20 +1,22 @@
 """Reads, checks and writes rig files."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import yaml
 from PIL import Image as PilImage
-from pydantic import ConfigDict, PositiveInt, field_validator, model_validator
+from pydantic import ConfigDict, NonNegativeInt, PositiveInt, field_validator, model_validator
 from scipy.spatial.transform import Rotation
 
 from pickcell.arrays import Array, Image
 from pickcell.errors import BadInputError, ConfigError
 from pickcell.images import read_image
-from pickcell.rig.camera import Camera
-from pickcell.yaml_files import Section, Vector, read_yaml
+from pickcell.rig.camera import LENS_MODELS, Camera
+from pickcell.yaml_files import Name, Section, Vector, read_yaml
 
 VIEWS = ("top", "front", "rear")
 _FARTHEST_M = 10
@@ -33,6 +35,16 @@ class Rig:
         pull = sum(matrix @ camera.position for matrix, camera in zip(across, self.cameras.values(), strict=True))
         return np.linalg.lstsq(np.sum(across, axis=0), pull, rcond=None)[0]
 
+    @cached_property
+    def digest(self) -> str:
+        """Stands for the cameras' numbers and the empty views, however the files that hold them are spelt."""
+        digest = hashlib.sha256()
+        for view, camera in self.cameras.items():
+            parts = (camera.matrix, camera.distortion, camera.position, camera.table_from_camera)
+            digest.update(np.round(1e7 * np.concatenate(parts, axis=None)).astype("<i8").tobytes())
+            digest.update(self.empty[view].tobytes())
+        return digest.hexdigest()[:16]
+
     def check_size(self, view: str, image: Image, source: object) -> None:
         camera, (height, width) = self.cameras[view], image.shape[:2]
         if (width, height) != (camera.width, camera.height):
@@ -50,12 +62,22 @@ class _Matrix(_Lenient):
     data: list[float]
 
 
+class _Region(_Lenient):
+    x_offset: NonNegativeInt
+    y_offset: NonNegativeInt
+    width: NonNegativeInt
+    height: NonNegativeInt
+
+
 class _CameraInfo(_Lenient):
     image_width: PositiveInt
     image_height: PositiveInt
     camera_matrix: _Matrix
-    distortion_model: Literal["plumb_bob", "rational_polynomial"]
+    distortion_model: Name
     distortion_coefficients: _Matrix
+    binning_x: NonNegativeInt = 0
+    binning_y: NonNegativeInt = 0
+    roi: _Region = _Region(x_offset=0, y_offset=0, width=0, height=0)
 
     @model_validator(mode="after")
     def _is_calibrated(self) -> Self:
@@ -66,10 +88,29 @@ class _CameraInfo(_Lenient):
             raise ValueError("camera_matrix holds no focal length in pixels: calibrate the camera")
         if max(abs(cx / self.image_width - 0.5), abs(cy / self.image_height - 0.5)) > 0.2:
             raise ValueError("camera_matrix has its centre far from the image's: is it for another resolution?")
-        wanted = 5 if self.distortion_model == "plumb_bob" else 8
+        if (wanted := LENS_MODELS.get(self.distortion_model)) is None:
+            raise ValueError(f"distortion_model must be one of {', '.join(LENS_MODELS)}")
         if len(self.distortion_coefficients.data) != wanted:
             raise ValueError(f"distortion_coefficients needs {wanted} numbers for {self.distortion_model}")
+        x, y, width, height = self._window
+        if x + width > self.image_width or y + height > self.image_height:
+            raise ValueError("roi reaches past the image: it counts pixels of the full sensor, as calibrated")
+        if self.binning_x > width or self.binning_y > height:
+            raise ValueError("the binning is larger than the image")
         return self
+
+    @property
+    def _window(self) -> tuple[int, int, int, int]:
+        roi = self.roi
+        return roi.x_offset, roi.y_offset, roi.width or self.image_width, roi.height or self.image_height
+
+    def camera(self, position: Array, table_from_camera: Array) -> Camera:
+        """As in REP 104, the matrix is that of the full sensor; the region is cut out first, and then binned."""
+        matrix, distortion = np.reshape(self.camera_matrix.data, (3, 3)), np.array(self.distortion_coefficients.data)
+        full = Camera(self.image_width, self.image_height, matrix, position, table_from_camera, distortion)
+        (x, y, width, height), across, down = self._window, self.binning_x or 1, self.binning_y or 1
+        whole_bins = full.cropped(x, y, width - width % across, height - height % down)
+        return whole_bins.resized(width // across, height // down)
 
 
 class _Mount(_Lenient):
@@ -116,14 +157,7 @@ def load_rig(path: Path) -> Rig:
     rig = Rig({}, {})
     for view, mount in read_yaml(path, _RigFile).cameras:
         info = read_yaml(path.parent / mount.camera_info, _CameraInfo)
-        rig.cameras[view] = Camera(
-            info.image_width,
-            info.image_height,
-            np.reshape(info.camera_matrix.data, (3, 3)),
-            np.array(mount.xyz),
-            Rotation.from_quat(mount.quat_xyzw).as_matrix(),
-            np.array(info.distortion_coefficients.data),
-        )
+        rig.cameras[view] = info.camera(np.array(mount.xyz), Rotation.from_quat(mount.quat_xyzw).as_matrix())
         try:
             rig.empty[view] = read_image(path.parent / mount.empty)
             rig.check_size(view, rig.empty[view], path.parent / mount.empty)
@@ -143,17 +177,7 @@ def save_rig(rig: Rig, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     mounts = {}
     for view, camera in rig.cameras.items():
-        info = {
-            "image_width": camera.width,
-            "image_height": camera.height,
-            "camera_name": view,
-            "camera_matrix": _matrix(camera.matrix),
-            "distortion_model": "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial",
-            "distortion_coefficients": _matrix(camera.distortion[None]),
-            "rectification_matrix": _matrix(np.eye(3)),
-            "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
-        }
-        (path.parent / f"{view}.yaml").write_text(yaml.safe_dump(info, sort_keys=False, default_flow_style=None))
+        save_camera_info(camera, path.parent / f"{view}.yaml")
         PilImage.fromarray(rig.empty[view]).save(path.parent / f"{view}_empty.png", compress_level=1)
         mounts[view] = {
             "camera_info": f"{view}.yaml",
@@ -162,6 +186,20 @@ def save_rig(rig: Rig, path: Path) -> None:
             "quat_xyzw": Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
         }
     path.write_text(yaml.safe_dump({"cameras": mounts}, sort_keys=False, default_flow_style=None))
+
+
+def save_camera_info(camera: Camera, path: Path) -> None:
+    info = {
+        "image_width": camera.width,
+        "image_height": camera.height,
+        "camera_name": path.stem,
+        "camera_matrix": _matrix(camera.matrix),
+        "distortion_model": camera.lens_model,
+        "distortion_coefficients": _matrix(camera.distortion[None]),
+        "rectification_matrix": _matrix(np.eye(3)),
+        "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
+    }
+    path.write_text(yaml.safe_dump(info, sort_keys=False, default_flow_style=None))
 
 
 def _matrix(values: Array) -> dict[str, object]:
