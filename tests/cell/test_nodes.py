@@ -75,6 +75,8 @@ def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, r
     assert (placed["outcome"], placed["bin"]) == ("placed", "north"), placed
     offline = Inspector(rig)("", frames).record()
     assert all(placed[key] == offline[key] for key in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score"))
+    assert placed["volumetric_kg"] == offline["volumetric_kg"] > 0
+    assert placed["hashes"] == offline["hashes"]
     assert len(robot.trajectories) == 7
     assert not robot.holding
 

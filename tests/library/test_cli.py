@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 import zxingcpp
 from PIL import Image
+
+from pickcell.model import SHIPPED
 
 
 def test_inspect_gives_the_whole_record(cli, site):
@@ -19,6 +22,14 @@ def test_inspect_gives_the_whole_record(cli, site):
     assert all(0 < sigma < 2 for sigma in record["sigma_mm"].values())
     assert (record["goods"], record["tool"], record["grasp"]) == ("carton", "telescopic_splint", "clamp")
     assert record["timing_ms"]["total"] > 0
+    assert (record["volume_cm3"], record["volumetric_kg"]) == (pytest.approx(9000, rel=0.01), 2)
+    assert hashlib.sha256((SHIPPED / "detector.onnx").read_bytes()).hexdigest()[:16] == record["hashes"]["detector"]
+
+
+@pytest.mark.parametrize(("size", "status"), [("150 X 300,0 x 200", 0), ("300x200x154", 2)])
+def test_check_passes_a_rig_only_if_it_measures_the_reference_box(cli, site, size, status):
+    done = cli("check", "--rig", site / "rig/rig.yaml", site / "images", "--size-mm", size, "--json")
+    assert (done.returncode, done.rows[0]["passed"]) == (status, not status)
 
 
 def test_bad_captures_are_named_and_the_good_one_is_still_reported(cli, site):

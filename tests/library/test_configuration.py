@@ -50,6 +50,9 @@ def test_a_rig_loads_however_it_was_saved(site, carton, respell):
         ("rig", "cameras.top.empty", "gone.png", r"gone\.png: No such file"),
         ("top", "camera_matrix.data", [0] * 9, "calibrate the camera"),
         ("top", "camera_matrix.data", [900, 0, 1224, 0, 900, 1024, 0, 0, 1], "another resolution"),
+        ("top", "camera_matrix.data", [1, 0, 0, 0, 1, 0, 0, 0, 1], "calibrate the camera"),
+        ("top", "roi", {"x_offset": 100, "y_offset": 0, "width": 600, "height": 0}, "roi reaches past"),
+        ("top", "distortion_model", "equidistant", "needs 4 numbers"),
         ("top", "distortion_model", "fisheye", "plumb_bob"),
         ("top", "distortion_coefficients.data", [0.1], "needs 5 numbers"),
     ],
@@ -68,6 +71,41 @@ def test_a_broken_rig_is_refused_with_its_file_and_cause(site, file, keys, value
         load_rig(site / "rig" / "rig.yaml")
 
 
+def test_binning_and_a_region_put_a_point_where_the_sensor_does(site, carton):
+    full, path = carton[1].cameras["top"], site / "rig" / "top.yaml"
+    region = {"x_offset": 40, "y_offset": 16, "width": 601, "height": 480, "do_rectify": False}
+    path.write_text(path.read_text() + yaml.safe_dump({"binning_x": 2, "binning_y": 4, "roi": region}))
+    Image.new("RGB", (300, 120)).save(site / "rig" / "top_empty.png")
+    # The bin in column 30 and row 20 sums the sensor's columns 100 to 101 and rows 96 to 99.
+    point = full.position + full.rays(np.array([100.5, 97.5]))
+    np.testing.assert_allclose(load_rig(site / "rig/rig.yaml").cameras["top"].project(point), (30, 20), atol=1e-3)
+
+
+def test_a_rigs_hash_changes_with_its_numbers_and_its_empty_views(site, carton):
+    path, digests = site / "rig" / "rig.yaml", [carton[1].digest]
+    assert load_rig(path).digest == digests[0]
+    content = yaml.safe_load(path.read_text())
+    content["cameras"]["rear"]["xyz"][0] += 1e-4
+    path.write_text(yaml.safe_dump(content))
+    digests.append(load_rig(path).digest)
+    shutil.copy(site / "images" / "a_top.png", site / "rig" / "top_empty.png")
+    assert len({*digests, load_rig(path).digest}) == 3
+
+
+@pytest.mark.parametrize(
+    ("billing", "sides_mm", "kg"),
+    [
+        ("{}", [500.0, 400.0, 300.0], 12),
+        ("{}", [500.1, 400.0, 300.0], 12.5),
+        ("{weight_step_kg: 0.1}", [100.0, 100.0, 150.0], 0.3),
+        ("{divisor_cm3_per_kg: 6000, weight_step_kg: 0.01, side_step_mm: 10}", [291.0, 190.1, 100.0], 1),
+    ],
+)
+def test_the_volumetric_weight_is_rounded_up_to_a_step(tmp_path, billing, sides_mm, kg):
+    (tmp_path / "sorting.yaml").write_text(f"billing: {billing}")
+    assert load_sorting(tmp_path / "sorting.yaml").billing.volumetric_kg(sides_mm) == kg
+
+
 def test_an_empty_view_of_another_size_is_refused(site):
     Image.new("RGB", (320, 240)).save(site / "rig" / "front_empty.png")
     with pytest.raises(ConfigError, match=r"front_empty\.png: the image is 320x240"):
@@ -80,6 +118,7 @@ def test_an_empty_view_of_another_size_is_refused(site):
         ("", "expected the keys"),
         ("routes: [", "line 1"),
         ("routes: []\nRoutes: []", "line 2: 'routes' is given twice"),
+        ("billing: {divisor_cm3_per_kg: 139}", "divisor_cm3_per_kg: .* 1000"),
         ("rutes: []", "rutes is not a known key"),
         ("tools: {carton: spoon}", "no such tool: 'spoon'; choose from v_fingers"),
         ("routes: [{goods: cartons, bin: a}]", "routes.1.goods: no such goods"),

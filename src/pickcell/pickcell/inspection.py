@@ -1,17 +1,19 @@
 """Runs the four perception stages one after another, as the nodes run them side by side."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from pickcell.arrays import Image
 from pickcell.barcodes.views import read_views
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder, View
-from pickcell.errors import RefusalError
+from pickcell.errors import BadInputError, RefusalError
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import Goods, Sorting
-from pickcell.records import Inspection
+from pickcell.records import Inspection, Json
+from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import VIEWS, Rig
 from pickcell.sizing.measure import measure
 
@@ -25,11 +27,13 @@ def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) 
 class Inspector:
     def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
         self._rig, self._sorting = rig, sorting or Sorting()
-        self._find, self._classifier = ItemFinder(rig, detector or Detector()), Classifier()
+        detector, self._classifier = detector or Detector(), Classifier()
+        self._find = ItemFinder(rig, detector)
+        self.hashes = {"rig": rig.digest, "detector": detector.digest, "classifier": self._classifier.digest}
 
     def __call__(self, name: str, images: Mapping[str, Image]) -> Inspection:
         """`images` holds the top, front and rear frames."""
-        inspection = Inspection(name)
+        inspection = Inspection(name, hashes=self.hashes)
 
         def run(stage: str, work: Callable[[], _Result]) -> _Result | None:
             started = time.perf_counter()
@@ -47,3 +51,14 @@ class Inspector:
             inspection.goods = run("classify", lambda: classify_views(self._classifier, self._sorting, views))
         inspection.seconds["total"] = sum(inspection.seconds.values())
         return inspection
+
+
+def inspect_folder(folder: Path, rig: Rig, sorting: Sorting, detector: Detector) -> Iterator[Json]:
+    """The record of each capture."""
+    inspector = Inspector(rig, sorting, detector)
+    for name, files in find_captures(folder).items():
+        try:
+            inspection = inspector(name, read_capture(rig, files))
+        except BadInputError as error:
+            inspection = Inspection(name, refusal=error, seconds={"total": 0}, hashes=inspector.hashes)
+        yield inspection.record(sorting.billing)

@@ -1,5 +1,6 @@
 """Runs a trained model with onnxruntime."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +17,7 @@ SHIPPED = Path(__file__).parent / "models"
 class Network(Protocol):
     labels: list[str]
     side: int
+    digest: str
 
     def run(self, image: Image) -> list[Array]: ...
 
@@ -37,6 +39,7 @@ class Model:
         self.task: str | None = facts.get("task")
         self.labels: list[str] = facts["labels"]
         self.side: int = facts["side"]
+        self.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
     def run(self, image: Image) -> list[Array]:
         batch = np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32)

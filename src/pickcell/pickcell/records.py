@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pickcell.barcodes.decode import Barcode
+from pickcell.billing import Billing
 from pickcell.errors import RefusalError, Status
 from pickcell.goods.sorting import Goods
 from pickcell.sizing.measure import Measurement
 
 Json = dict[str, Any]
 _SIDES = ("length", "width", "height")
+_USUAL_BILLING = Billing()
 
 
 @dataclass
@@ -22,15 +24,18 @@ class Inspection:
     refusal: RefusalError | None = None
     """That of the first stage that had no result."""
     seconds: dict[str, float] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)
+    """Of the rig and the models that the stages worked with."""
 
-    def record(self) -> Json:
+    def record(self, billing: Billing = _USUAL_BILLING) -> Json:
         return {
             "id": self.id,
             "status": self.refusal.status if self.refusal else Status.OK,
             "reason": self.refusal.reason if self.refusal else None,
-            **_size_fields(None if self.refusal else self.measurement),
+            **_size_fields(None if self.refusal else self.measurement, billing),
             "barcodes": [barcode_fields(code) for code in self.barcodes],
             **goods_fields(self.goods),
+            "hashes": {name: self.hashes.get(name) for name in ("rig", "detector", "classifier")},
             "timing_ms": {stage: round(1000 * seconds, 1) for stage, seconds in self.seconds.items()},
         }
 
@@ -46,13 +51,16 @@ def goods_fields(goods: Goods | None) -> Json:
     return {"goods": goods.name, "score": round(goods.score, 3), "grasp": goods.grasp, "tool": goods.tool}
 
 
-def _size_fields(measurement: Measurement | None) -> Json:
+def _size_fields(measurement: Measurement | None, billing: Billing) -> Json:
     if measurement is None:
-        return dict.fromkeys(("size_mm", "sigma_mm", "pose"))
+        return dict.fromkeys(("size_mm", "sigma_mm", "pose", "volume_cm3", "volumetric_kg"))
     box = measurement.cuboid
     yaw = round(math.degrees(box.yaw), 1)
+    sides_mm = [round(1000 * side, 1) for side in box.size.tolist()]
     return {
-        "size_mm": {side: round(1000 * value, 1) for side, value in zip(_SIDES, box.size.tolist(), strict=True)},
+        "size_mm": dict(zip(_SIDES, sides_mm, strict=True)),
         "sigma_mm": {side: round(1000 * value, 2) for side, value in zip(_SIDES, measurement.sigma, strict=True)},
         "pose": {"x_mm": round(1000 * box.x, 1), "y_mm": round(1000 * box.y, 1), "yaw_deg": yaw if yaw > -90 else 90.0},
+        "volume_cm3": round(math.prod(sides_mm) / 1000, 1),
+        "volumetric_kg": billing.volumetric_kg(sides_mm),
     }

@@ -15,3 +15,4 @@ builtin_interfaces/Time stamp   # When the cameras took the capture.
 uint8 status
 string reason                   # Why the status is not OK.
 float64 elapsed                 # Seconds that the stage took.
+string[] hashes                 # NAME=HASH for the rig and each model that this stage or an earlier one works with.

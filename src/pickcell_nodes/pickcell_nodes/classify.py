@@ -16,7 +16,7 @@ def set_up(node: Node) -> None:
     def work(views: Views) -> Goods:
         return convert.goods_message(classify_views(classifier, sorting, convert.views_of(views)))
 
-    answer_each(node, topics.ITEM_VIEWS, topics.GOODS, work)
+    answer_each(node, topics.ITEM_VIEWS, topics.GOODS, work, classifier=classifier.digest)
 
 
 def main() -> None:

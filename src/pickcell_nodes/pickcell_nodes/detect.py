@@ -13,13 +13,14 @@ from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 def set_up(node: Node) -> None:
     detector = Detector(load_cell(path_parameter(node, "cell")).detector)
-    find = ItemFinder(load_rig(path_parameter(node, "rig")), detector)
+    rig = load_rig(path_parameter(node, "rig"))
+    find = ItemFinder(rig, detector)
 
     def work(triplet: Triplet) -> Views:
         frames = {view: convert.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)}
         return convert.views_message(find(frames))
 
-    answer_each(node, topics.TRIPLET, topics.ITEM_VIEWS, work)
+    answer_each(node, topics.TRIPLET, topics.ITEM_VIEWS, work, rig=rig.digest, detector=detector.digest)
 
 
 def main() -> None:

@@ -38,6 +38,7 @@ class Picking:
         except OSError as error:
             raise ConfigError(f"{self._records}: {error.strerror}") from None
         self._log, self._join = node.get_logger(), Join(cell.timeouts.answers_s)
+        self._billing = cell.sorting.billing
         self._controller = Controller(node, list(cell.robot.home_deg), cell.timeouts.feedback_s)
         self._tool = TopicTool(node, cell.timeouts.feedback_s)
         self._picker = Picker(cell, PortablePlanner(cell.robot, self._controller), self._tool)
@@ -66,6 +67,7 @@ class Picking:
         if capture and stage not in capture.answers:
             capture.answers[stage] = convert.refusal_of(message.answer)
             capture.inspection.seconds[stage] = message.answer.elapsed
+            capture.inspection.hashes.update(entry.split("=") for entry in message.answer.hashes)
             if not capture.answers[stage]:
                 _, field, conversion = _RESULTS[stage]
                 setattr(capture.inspection, field, conversion(message))
@@ -89,7 +91,7 @@ class Picking:
         self._report(capture, Fate(Outcome.FAULT, reason=self._picker.fault) if error else future.result())
 
     def _report(self, capture: Capture, fate: Fate) -> None:
-        record = json.dumps(capture.inspection.record() | fate.fields())
+        record = json.dumps(capture.inspection.record(self._billing) | fate.fields())
         with self._records.open("a") as file:
             file.write(record + "\n")
         self._log.info(f"{capture.inspection.id} {fate.outcome}: {fate.reason or fate.bin}")

@@ -50,7 +50,7 @@ def path_parameter(node: Node, name: str) -> Path:
     return Path(value)
 
 
-def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], Any]) -> None:
+def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], Any], **hashes: str) -> None:
     """Publishes one message on `target` for each on `source`: the result of `work`, or why there is none."""
     publisher = target.publisher(node)
 
@@ -66,6 +66,7 @@ def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], 
             refusal = RefusalError(Status.UNRELIABLE, f"the {node.get_name()} node failed: {error!r}")
         elapsed = time.perf_counter() - started
         result.answer = convert.answer(message.answer.capture_id, message.answer.stamp, refusal, elapsed)
+        result.answer.hashes = [*message.answer.hashes, *map("=".join, hashes.items())]
         publisher.publish(result)
 
     source.subscribe(node, on_message)

@@ -10,22 +10,22 @@ import typer
 
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import read_barcodes
-from pickcell.cli import training
-from pickcell.cli.options import AsJson, DetectorFile, SortingFile
+from pickcell.cli import calibration, training
+from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, SortingFile, numbers
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
 from pickcell.errors import BadInputError, ConfigError, Status
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import load_sorting
 from pickcell.images import image_paths, read_image
-from pickcell.inspection import Inspector
-from pickcell.records import Inspection, Json, barcode_fields, goods_fields
-from pickcell.rig.captures import find_captures, read_capture
+from pickcell.inspection import inspect_folder
+from pickcell.records import Json, barcode_fields, goods_fields
 from pickcell.rig.files import load_rig
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(training.app)
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
+app.add_typer(calibration.app, name="calibrate")
+RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,27 +41,41 @@ def _root(_: Annotated[bool, typer.Option("--version", callback=_print_version, 
 
 @app.command()
 def inspect(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)],
-    rig: Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")],
+    folder: Captures,
+    rig: RigFile,
     sorting: SortingFile = None,
     detector: DetectorFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure, read and classify each capture: ID_top.*, ID_front.* and ID_rear.* in DIR."""
-    cameras = load_rig(rig)
-    inspector = Inspector(cameras, load_sorting(sorting), Detector(detector))
-    if not (captures := find_captures(folder)):
-        raise ConfigError(f"{folder}: no images named ID_top, ID_front or ID_rear")
-
-    def records() -> Iterator[Json]:
-        for name, files in captures.items():
-            try:
-                yield inspector(name, read_capture(cameras, files)).record()
-            except BadInputError as error:
-                yield Inspection(name, refusal=error, seconds={"total": 0}).record()
-
+    records = inspect_folder(folder, load_rig(rig), load_sorting(sorting), Detector(detector))
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
-    raise typer.Exit(report(records(), columns | fields("goods", "tool", "reason"), as_json=as_json))
+    raise typer.Exit(report(records, columns | fields("goods", "tool", "reason"), as_json=as_json))
+
+
+@app.command()
+def check(
+    folder: Captures,
+    rig: RigFile,
+    size_mm: Annotated[str, typer.Option(help="The reference box's true sides in any order, such as 300x200x150.")],
+    tolerance_mm: Annotated[float, typer.Option(min=0, help="The largest error of a side that passes.")] = 2,
+    detector: DetectorFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pass or fail the rig by captures of a reference box. The exit status is 2 if it fails."""
+    true, rows = sorted(numbers("--size-mm", size_mm, 3)), []
+    for record in inspect_folder(folder, load_rig(rig), load_sorting(None), Detector(detector)):
+        error = None
+        if record["status"] == Status.OK:
+            error = round(max(abs(a - b) for a, b in zip(sorted(record["size_mm"].values()), true, strict=True)), 1)
+        kept = {key: record[key] for key in ("id", "status", "reason", "size_mm", "hashes")}
+        rows.append(kept | {"error_mm": error, "passed": error is not None and error <= tolerance_mm})
+    columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"])}
+    unreadable = report(rows, columns | fields("error_mm", "passed", "reason"), as_json=as_json)
+    if failed := [str(row["id"]) for row in rows if not row["passed"] and row["status"] != Status.BAD_INPUT]:
+        raise ConfigError(f"The rig fails on {', '.join(failed)}: if the box is right, calibrate again.")
+    print("The rig has not passed: a capture is unreadable." if unreadable else "The rig passes.", file=sys.stderr)
+    raise typer.Exit(unreadable)
 
 
 @app.command()

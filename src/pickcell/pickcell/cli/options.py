@@ -1,10 +1,23 @@
 """The options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pickcell.errors import ConfigError
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
+Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line instead of a table.")]
 DetectorFile = Annotated[Path | None, typer.Option(help="An ONNX file from export, instead of the shipped detector.")]
 SortingFile = Annotated[Path | None, typer.Option(help="A sorting file, for other tools than the shipped choice.")]
+
+
+def numbers(option: str, text: str, count: int) -> list[float]:
+    """Such as `300x200x150` or `9 X 6`. A comma may be a decimal point, but not where it could part thousands."""
+    parts = re.split(r"[x*\N{MULTIPLICATION SIGN}]", text.lower())
+    if len(parts) != count or not all(re.fullmatch(r"\s*\d{1,5}([.,]\d\d?)?\s*", part) for part in parts):
+        raise ConfigError(f"{option}: expected {count} numbers with an x between them, not '{text}'")
+    return [float(part.replace(",", ".")) for part in parts]

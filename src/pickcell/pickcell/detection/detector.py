@@ -31,7 +31,7 @@ class Detector:
             if model.task != "detect":
                 raise ConfigError(f"{path}: this model is not a detector")
         self._model: Network = model
-        self.labels = model.labels
+        self.labels, self.digest = model.labels, model.digest
 
     def __call__(self, image: Image, min_score: float = MIN_SCORE) -> list[Detection]:
         """The detections, best first."""

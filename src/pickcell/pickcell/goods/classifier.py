@@ -15,6 +15,7 @@ MIN_SCORE = 0.8
 class Classifier:
     def __init__(self, path: Path = SHIPPED / "classifier.onnx") -> None:
         self._model = Model(path)
+        self.digest = self._model.digest
 
     def __call__(self, photos: list[Image]) -> tuple[str, float]:
         """The goods, or `unknown` when unsure, and the score of the likeliest known class."""

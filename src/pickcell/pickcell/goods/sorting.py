@@ -1,4 +1,4 @@
-"""The sorting file: which tool takes which goods, and which bin they go to."""
+"""The sorting file: which tool takes which goods, which bin they go to, and how they are billed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from pickcell.billing import Billing
 from pickcell.goods.classifier import UNKNOWN
 from pickcell.yaml_files import Name, Section, read_yaml
 
@@ -57,6 +58,7 @@ class Route(Section):
 class Sorting(Section):
     tools: dict[GoodsName, ToolName] = Field(default_factory=dict)
     routes: list[Route] = Field(default_factory=list)
+    billing: Billing = Billing()
 
     def goods(self, name: str, score: float) -> Goods:
         shipped = {goods: tool for tool, facts in _tools().items() for goods in facts.goods}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from pickcell.arrays import Image
-from pickcell.errors import BadInputError
+from pickcell.errors import BadInputError, ConfigError
 from pickcell.images import images_in, read_image
 from pickcell.rig.files import VIEWS, Rig
 
@@ -16,6 +16,8 @@ def find_captures(folder: Path) -> dict[str, list[Path]]:
         name, _, view = path.stem.rpartition("_")
         if name and view.lower() in VIEWS:
             captures[name].append(path)
+    if not captures:
+        raise ConfigError(f"{folder}: no images named ID_top, ID_front or ID_rear")
     return captures
 
 

@@ -1,0 +1,1 @@
+"""From photos of a printed board to a rig."""

@@ -1,0 +1,57 @@
+"""Finds the robot on the table, from points that its tool has touched."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+from scipy.spatial.transform import Rotation
+
+from pickcell.errors import ConfigError
+from pickcell.records import Json
+from pickcell.yaml_files import Section, Vector, read_yaml
+
+_LARGEST_MISS_MM = 3
+_LEAST_SPREAD_MM = 30
+_LOWEST_CEILING_MM = 500
+
+
+class _Touch(Section):
+    table_mm: Vector
+    robot_mm: Vector
+
+
+class _Touches(Section):
+    points: list[_Touch] = Field(min_length=3)
+
+
+def locate_robot(path: Path) -> list[Json]:
+    """The robot's base in the table frame, and the table in the robot's, in a URDF's metres and radians."""
+    touches = read_yaml(path, _Touches).points
+    table, robot = np.array([(touch.table_mm, touch.robot_mm) for touch in touches]).swapaxes(0, 1)
+    for key, points in (("table_mm", table), ("robot_mm", robot)):
+        if np.abs(points).max() > 100_000:
+            raise ConfigError(f"{path}: a point of {key} is over 100 m away")
+        if np.linalg.eigvalsh(np.cov(points.T))[1] < _LEAST_SPREAD_MM**2:
+            raise ConfigError(f"{path}: the points of {key} lie close to one line, or are not in millimetres")
+    turn = Rotation.align_vectors(table - table.mean(axis=0), robot - robot.mean(axis=0))[0]
+    shift = table.mean(axis=0) - turn.apply(robot.mean(axis=0))
+    misses = np.linalg.norm(turn.apply(robot) + shift - table, axis=1)
+    if misses.max() > _LARGEST_MISS_MM:
+        raise ConfigError(
+            f"{path}: point {misses.argmax() + 1} is {misses.max():.1f} mm from where the others put it: "
+            "check the order of the points, the tool's tip and the size of the board's squares"
+        )
+    # Mirrored points on a plane fit perfectly, with the robot upside down.
+    if turn.as_matrix()[2, 2] < -0.5 and shift[2] < _LOWEST_CEILING_MM:
+        raise ConfigError(f"{path}: these points put the robot upside down at the table: their order is reversed")
+    poses = (("table", "robot", turn, shift), ("robot", "table", turn.inv(), -turn.inv().apply(shift)))
+    return [
+        {
+            "parent": parent,
+            "child": child,
+            "xyz": (position / 1000).round(5).tolist(),
+            "rpy": rotation.as_euler("xyz").round(6).tolist(),
+            "worst_miss_mm": round(float(misses.max()), 2),
+        }
+        for parent, child, rotation, position in poses
+    ]

@@ -1,0 +1,131 @@
+"""The steps of `pickcell calibrate`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pickcell.calibration.boards import Board
+from pickcell.calibration.lens import Lens, calibrate_lens
+from pickcell.calibration.pages import save_board, save_report
+from pickcell.calibration.photos import look_for
+from pickcell.calibration.rig import calibrate_rig
+from pickcell.calibration.robot import locate_robot
+from pickcell.cli.options import AsJson, Captures, Paths, numbers
+from pickcell.cli.output import fields, printable, report
+from pickcell.errors import ConfigError
+from pickcell.images import image_paths
+from pickcell.rig.files import load_rig, save_camera_info, save_rig
+
+app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board.")
+_CHARUCO = "9x6"
+
+
+class LensModel(StrEnum):
+    PLUMB_BOB = auto()
+    RATIONAL_POLYNOMIAL = auto()
+    EQUIDISTANT = auto()
+
+
+Charuco = Annotated[str, typer.Option(help="The ChArUco board's squares, across and down.")]
+Chessboard = Annotated[str | None, typer.Option(help="For a plain chessboard: its inner corners, such as 9x6.")]
+Model = Annotated[LensModel, typer.Option("--lens", case_sensitive=False, help="equidistant is for a fisheye.")]
+
+
+@app.command()
+def board(
+    out: Annotated[Path, typer.Option(dir_okay=False)] = Path("board.pdf"),
+    charuco: Charuco = _CHARUCO,
+    square_mm: Annotated[float, typer.Option(help="The default fits A3 paper.")] = 40,
+) -> None:
+    """Draw a ChArUco board as a PDF at true scale."""
+    if out.suffix.lower() != ".pdf":
+        raise ConfigError(f"{out}: the board is a PDF, so its name must end in .pdf")
+    pattern = _board(charuco, None, square_mm)
+    with _creating(out):
+        save_board(pattern, out)
+    width, height = 1000 * (pattern.size + pattern.square_m)
+    print(f"{out}: {width:.0f} x {height:.0f} mm. Print it at 100 %, glue it to a flat plate, and measure its squares.")
+
+
+@app.command()
+def lens(
+    paths: Paths,
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="A camera_info file to write.")] = None,
+    charuco: Charuco = _CHARUCO,
+    chessboard: Chessboard = None,
+    model: Model = LensModel.PLUMB_BOB,
+    as_json: AsJson = False,
+) -> None:
+    """Calibrate one camera's lens from its photos of the board."""
+    # A lens does not depend on the size of the squares.
+    fit = calibrate_lens(look_for(_board(charuco, chessboard, 50), "camera", image_paths(paths)), model)
+    if out:
+        with _creating(out):
+            save_camera_info(fit.camera, out)
+    raise typer.Exit(_report([fit], as_json=as_json))
+
+
+@app.command()
+def rig(
+    folder: Captures,
+    square_mm: Annotated[float, typer.Option(help="A square's side, as measured on the print.")],
+    thickness_mm: Annotated[float, typer.Option(help="How high the print lies above the table.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="A new folder for the rig and the report.")] = Path("rig"),
+    charuco: Charuco = _CHARUCO,
+    chessboard: Chessboard = None,
+    model: Model = LensModel.PLUMB_BOB,
+    as_json: AsJson = False,
+) -> None:
+    """Calibrate all three cameras from the captures in DIR: empty_*, table1_* and the board held anyhow."""
+    pattern = _board(charuco, chessboard, square_mm)
+    if not 0 <= thickness_mm <= 100:
+        raise ConfigError("--thickness-mm: expected 0 to 100 millimetres")
+    with _creating(out):
+        calibration = calibrate_rig(folder, pattern, thickness_mm / 1000, model)
+        save_rig(calibration.rig, out / "rig.yaml")
+        save_report(calibration, pattern, thickness_mm / 1000, out)
+    load_rig(out / "rig.yaml")
+    status = _report(calibration.lenses, as_json=as_json)
+    print(f"Look at {out / 'report.html'}, and then run pickcell check --rig {out / 'rig.yaml'}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+@app.command()
+def robot(
+    touches: Annotated[Path, typer.Argument(help="A YAML file of touched points.")], as_json: AsJson = False
+) -> None:
+    """Find the table in the robot's frame, and the robot in the table's, from touched points."""
+    rows = locate_robot(touches)
+    report(rows, fields(*rows[0]), as_json=as_json)
+
+
+def _board(charuco: str, chessboard: str | None, square_mm: float) -> Board:
+    if not 5 <= square_mm <= 500:
+        raise ConfigError("--square-mm: expected 5 to 500 millimetres")
+    option, text = ("--chessboard", chessboard) if chessboard else ("--charuco", charuco)
+    columns, rows = (round(count) + bool(chessboard) for count in numbers(option, text, 2))
+    return Board(columns, rows, square_mm / 1000, charuco=not chessboard)
+
+
+@contextmanager
+def _creating(path: Path) -> Iterator[None]:
+    """Records name the calibration that they were made with, so an earlier one is never replaced."""
+    try:
+        if any(path.iterdir()) if path.is_dir() else path.exists():
+            raise ConfigError(f"{path} exists already, and is kept: choose another --out")
+        yield
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def _report(lenses: list[Lens], *, as_json: bool) -> int:
+    rows, unreadable = [fit.summary() for fit in lenses], [why for fit in lenses for why in fit.photos.unreadable]
+    report(rows, fields(*rows[0]) | {"advice": lambda row: " ".join(row["advice"])}, as_json=as_json)
+    for reason in unreadable:
+        print(printable(reason), file=sys.stderr)
+    return int(bool(unreadable))
