@@ -24,7 +24,7 @@ from pickcell.training.detector import fingerprint, fit, start_from
 from pickcell.training.evaluation import evaluate
 from pickcell.training.recipe import Part, Recipe
 
-PAPER = Recipe(steps=300, side=160, rate=0.0025, fine_width=64, without=[], boundary_share=0.15, scenario_share=0.4)
+PAPER = Recipe(steps=220, side=160, rate=0.0025, fine_width=64, without=[], boundary_share=0.15, scenario_share=0.4)
 PROXY = PAPER.model_copy(update={"steps": 50, "side": 96})
 CHANGES: dict[str, dict[str, object]] = {
     "the papers' model and augmentation": {},
@@ -56,7 +56,8 @@ def _small(photos: list[Photo], change: Callable[[Image], Array] = np.asarray) -
 class Trials:
     def __init__(self, data: Path, log: Path) -> None:
         parts, self._log = part(open_dataset(data)), log
-        self._train, self._val = _small(parts.train), [_small(parts.val, f) for f in (np.asarray, darken, fog)]
+        one_copy_each = list({photo.original: photo for photo in parts.val}.values())
+        self._train, self._val = _small(parts.train), [_small(one_copy_each, f) for f in (np.asarray, darken, fog)]
         log.touch()
 
     def scores(self, recipe: Recipe, seed: int, conditions: int = 3) -> list[list[float]]:

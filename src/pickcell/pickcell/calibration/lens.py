@@ -102,7 +102,7 @@ def calibrate_lens(photos: Photos, model: str) -> Lens:
 def board_pose(camera: Camera, corners: Corners) -> Array:
     """In the frame that the camera's own pose is given in."""
     rays = camera.rays(corners.pixels) @ camera.table_from_camera
-    _, turn, shift = cv2.solvePnP(corners.points, rays[:, :2] / rays[:, 2:], np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+    _, turn, shift = cv2.solvePnP(corners.points, rays[:, :2] / rays[:, 2:], np.eye(3), None)
     rotation = Rotation.from_matrix(camera.table_from_camera) * Rotation.from_rotvec(turn.ravel())
     return np.concatenate([rotation.as_rotvec(), camera.table_from_camera @ shift.ravel() + camera.position])
 
