@@ -20,7 +20,7 @@ def test_triplets(name, accepted, read):
 
 
 def test_cartons():
-    assert score_cartons(DATA / "cartons")["ap50"] >= 0.5
+    assert score_cartons(DATA / "cartons")["ap50"] >= 0.79
 
 
 @pytest.mark.parametrize("name", ["artelab_sharp", "artelab_blurred", "symbologies"])
