@@ -29,6 +29,10 @@ def read_truth(folder: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def status_for(truth: dict[str, str]) -> str:
+    return {"stacked": "several", "touching": "several", "apart": "several", "not_cuboid": "irregular"}.get(truth["scene"], truth["scene"])
+
+
 def score_triplets(folder: Path) -> Json:
     """`folder` holds `images/`, `rig/rig.yaml` and `truth.csv`."""
     records = {row["id"]: row for row in pickcell("inspect", "--rig", folder / "rig/rig.yaml", folder / "images")}
@@ -37,6 +41,7 @@ def score_triplets(folder: Path) -> Json:
     accepted = [(truth, record) for truth, record in boxes if record["status"] == "ok"]
     true = np.array([[float(truth[f"{side}_mm"]) for side in SIDES] for truth, _ in accepted])
     errors = np.abs([[record["size_mm"][side] for side in SIDES] for _, record in accepted] - true)
+    sigmas = np.array([[record["sigma_mm"][side] for side in SIDES] for _, record in accepted])
     texts = [(truth["barcode"], code["text"]) for truth, record in boxes for code in record["barcodes"] if code["text"]]
     return {
         "boxes": len(boxes),
@@ -44,7 +49,8 @@ def score_triplets(folder: Path) -> Json:
         "mean_error_percent": round(100 * float((errors / true).mean()), 3),
         "worst_error_mm": round(float(errors.max()), 1),
         "other_scenes": len(pairs) - len(boxes),
-        "other_scenes_accepted": sum(truth["scene"] != "ok" and record["status"] == "ok" for truth, record in pairs),
+        "other_scenes_right": sum(truth["scene"] != "ok" and record["status"] == status_for(truth) for truth, record in pairs),
+        "within_two_sigma": round(float((errors <= 2 * sigmas).mean()), 2),
         "codes_read": sum(same_text(*pair) for pair in texts),
         "codes_wrong": sum(not same_text(*pair) for pair in texts),
     }

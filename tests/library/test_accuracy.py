@@ -10,13 +10,14 @@ DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the test sets in ../shared/data are not here")
 
 
-@pytest.mark.parametrize(("name", "accepted", "read"), [("seed", 12, 0), ("hires", 3, 3)])
+@pytest.mark.parametrize(("name", "accepted", "read"), [("seed", 14, 0), ("hires", 3, 3)])
 def test_triplets(name, accepted, read):
     score = score_triplets(DATA / "triplets" / name)
     assert score["accepted"] >= accepted
     assert score["worst_error_mm"] < 2
     assert score["codes_read"] >= read
-    assert score["other_scenes_accepted"] == score["codes_wrong"] == 0
+    assert score["other_scenes_right"] == score["other_scenes"]
+    assert score["codes_wrong"] == 0
 
 
 def test_cartons():

@@ -27,10 +27,16 @@ class Inspection:
     hashes: dict[str, str] = field(default_factory=dict)
     """Of the rig and the models that the stages worked with."""
 
+    @property
+    def status(self) -> Status:
+        if self.refusal:
+            return self.refusal.status
+        return Status.IRREGULAR if self.measurement and self.measurement.irregular else Status.OK
+
     def record(self, billing: Billing = _USUAL_BILLING) -> Json:
         return {
             "id": self.id,
-            "status": self.refusal.status if self.refusal else Status.OK,
+            "status": self.status,
             "reason": self.refusal.reason if self.refusal else None,
             **_size_fields(None if self.refusal else self.measurement, billing),
             "barcodes": [barcode_fields(code) for code in self.barcodes],

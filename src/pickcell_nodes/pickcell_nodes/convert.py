@@ -40,7 +40,8 @@ def answer(capture_id: str, taken: Time, refusal: RefusalError | None, elapsed: 
 def refusal_of(answer: msg.Answer) -> RefusalError | None:
     if answer.status not in _STATUSES:
         return RefusalError(Status.UNRELIABLE, "a stage answered without a status")
-    return None if answer.status == msg.Answer.OK else RefusalError(_STATUSES[answer.status], answer.reason)
+    status = _STATUSES[answer.status]
+    return None if status in (Status.OK, Status.IRREGULAR) else RefusalError(status, answer.reason)
 
 
 def image_message(pixels: Array) -> ImageMessage:
@@ -94,12 +95,13 @@ def views_of(message: msg.Views) -> list[View]:
 def size_message(measurement: Measurement) -> msg.Size:
     box = measurement.cuboid
     size, sigma = (Vector3(x=x, y=y, z=z) for x, y, z in (box.size.tolist(), measurement.sigma))
-    return msg.Size(x=box.x, y=box.y, yaw=box.yaw, size=size, sigma=sigma)
+    answer = msg.Answer(status=msg.Answer.IRREGULAR if measurement.irregular else msg.Answer.OK)
+    return msg.Size(answer=answer, x=box.x, y=box.y, yaw=box.yaw, size=size, sigma=sigma)
 
 
 def measurement_of(message: msg.Size) -> Measurement:
     size, sigma = ((vector.x, vector.y, vector.z) for vector in (message.size, message.sigma))
-    return Measurement(Cuboid(message.x, message.y, message.yaw, *size), sigma)
+    return Measurement(Cuboid(message.x, message.y, message.yaw, *size), sigma, message.answer.status == msg.Answer.IRREGULAR)
 
 
 def barcodes_message(codes: list[Barcode]) -> msg.Barcodes:

@@ -65,7 +65,9 @@ def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], 
             node.get_logger().error(traceback.format_exc())
             refusal = RefusalError(Status.UNRELIABLE, f"the {node.get_name()} node failed: {error!r}")
         elapsed = time.perf_counter() - started
+        own_status = result.answer.status
         result.answer = convert.answer(message.answer.capture_id, message.answer.stamp, refusal, elapsed)
+        result.answer.status = own_status or result.answer.status
         result.answer.hashes = [*message.answer.hashes, *map("=".join, hashes.items())]
         publisher.publish(result)
 

@@ -15,13 +15,14 @@ from pickcell.calibration.pages import save_board, save_report
 from pickcell.calibration.photos import look_for
 from pickcell.calibration.rig import calibrate_rig
 from pickcell.calibration.robot import locate_robot
+from pickcell.calibration.standard import set_up_ratio
 from pickcell.cli.options import AsJson, Captures, Paths, numbers
 from pickcell.cli.output import fields, printable, report
 from pickcell.errors import ConfigError
 from pickcell.images import image_paths
-from pickcell.rig.files import load_rig, save_camera_info, save_rig
+from pickcell.rig.files import Corner, load_rig, save_camera_info, save_rig
 
-app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board.")
+app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board or of a standard part.")
 _CHARUCO = "9x6"
 
 
@@ -93,6 +94,22 @@ def rig(
     status = _report(calibration.lenses, as_json=as_json)
     print(f"Look at {out / 'report.html'}, and then run pickcell check --rig {out / 'rig.yaml'}", file=sys.stderr)
     raise typer.Exit(status)
+
+
+@app.command()
+def ratio(
+    folder: Captures,
+    size_mm: Annotated[str, typer.Option(help="The part from left to right, front to rear, and up: 80x80x80.")],
+    corner: Annotated[Corner, typer.Option(case_sensitive=False, help="The frame's corner, seen from the front.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="A new folder for the rig.")] = Path("rig"),
+) -> None:
+    """Set up the ratio method, without a board, from the captures empty_* and standard_* in DIR."""
+    if min(sides := numbers("--size-mm", size_mm, 3)) < 20:
+        raise ConfigError("--size-mm: the standard part's sides must be at least 20 millimetres")
+    with _creating(out):
+        save_rig(set_up_ratio(folder, sides, corner), out / "rig.yaml")
+    load_rig(out / "rig.yaml")
+    print(f"Now run pickcell check --rig {out / 'rig.yaml'} with a larger box", file=sys.stderr)
 
 
 @app.command()

@@ -9,6 +9,7 @@ SHADED, CHANGED = 1, 2
 """A `SHADED` pixel is only darker than before, as in a shadow or on a grey item. A `CHANGED` one is no shadow."""
 _DEEPEST_SHADOW = 0.3
 _BURNT_OUT = 250
+_SHIFT_SIDE = 160
 
 
 def exposure_gain(image: Image, empty: Image) -> Array:
@@ -24,8 +25,27 @@ def exposed(empty: Image, gain: Array, image: Image) -> Array:
     return np.maximum(expected, image, out=expected, where=empty >= _BURNT_OUT)
 
 
-def change_map(image: Image, expected: Array) -> Array:
-    """0, `SHADED` or `CHANGED` for each pixel."""
+def compare(image: Image, empty: Image) -> tuple[Array, Array]:
+    """The change map, which holds 0, `SHADED` or `CHANGED` for each pixel, and the exposure gain."""
+    gain = exposure_gain(image, empty)
+    return _change_map(image, exposed(empty, gain, image)), gain
+
+
+def background_shift(image: Image, empty: Image) -> float:
+    """By how many pixels the background has moved, or 0 if it is too plain to tell."""
+    size = np.array([_SHIFT_SIDE, 3 * _SHIFT_SIDE // 4])
+    greys = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) for pixels in (image, empty))
+    now, before = (cv2.resize(grey, size.tolist(), interpolation=cv2.INTER_AREA) for grey in greys)
+    window = cv2.createHanningWindow(size.tolist(), cv2.CV_32F) ** 0.25
+    shift = cv2.phaseCorrelate(now - now.mean(), before - before.mean(), window)[0]
+    moved = cv2.warpAffine(before, np.column_stack([np.eye(2), shift]), size.tolist(), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    # The item disturbs the correlation, so a shift counts only if it makes the margins agree better.
+    ratios = (np.log((now + 8) / (other.clip(0) + 8)) for other in (before, moved))
+    unshifted, shifted = (np.abs(_margins(cv2.Laplacian(ratio, cv2.CV_32F, ksize=3))).mean() for ratio in ratios)
+    return float(np.linalg.norm(shift / size * image.shape[1::-1])) if shifted < 0.8 * unshifted else 0
+
+
+def _change_map(image: Image, expected: Array) -> Array:
     now, before = (cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.9) for pixels in (image, expected))
     noise = float(np.median(np.linalg.norm(_margins(now - before), axis=1)))
     power = _dot(before, before) + 1
@@ -48,4 +68,4 @@ def _margins(image: Array) -> Array:
     sparse = image[::4, ::4]
     rows, columns = (max(1, side // 7) for side in sparse.shape[:2])
     strips = (sparse[:rows], sparse[-rows:], sparse[:, :columns], sparse[:, -columns:])
-    return np.concatenate([strip.reshape(-1, 3) for strip in strips])
+    return np.concatenate([strip.reshape(-1, *image.shape[2:]) for strip in strips])

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.change import CHANGED, change_map, exposed, exposure_gain
+from pickcell.detection.change import CHANGED, background_shift, compare
 from pickcell.detection.detector import Detection, Detector
 from pickcell.detection.hull import Hull
 from pickcell.errors import RefusalError, Status
 from pickcell.images import shrunk
 from pickcell.rig.files import Rig
 
-_WORKING_SIDE = 700
+WORKING_SIDE = 700
+_MOST_SHIFT_PX = 2
 _MARGIN_PX = 16
 _LEAST_AREA_PX = 60
 
@@ -51,21 +52,21 @@ class View:
 class ItemFinder:
     def __init__(self, rig: Rig, detector: Detector) -> None:
         self._rig, self._detector = rig, detector
-        self._empty = {name: shrunk(image, _WORKING_SIDE) for name, image in rig.empty.items()}
+        self._empty = {name: shrunk(image, WORKING_SIDE) for name, image in rig.empty.items()}
         cameras = {name: rig.cameras[name].resized(*image.shape[1::-1]) for name, image in self._empty.items()}
         self._hull = Hull(cameras, rig.focus)
 
     def __call__(self, images: Mapping[str, Image]) -> list[View]:
         for name, image in images.items():
             self._rig.check_size(name, image, f"the {name} frame")
-        small = {name: shrunk(image, _WORKING_SIDE) for name, image in images.items()}
-        gains = {name: exposure_gain(image, self._empty[name]) for name, image in small.items()}
-        for name, gain in gains.items():
-            if gain.min() < 0.2 or gain.max() > 5:
+        small = {name: shrunk(image, WORKING_SIDE) for name, image in images.items()}
+        changes, gains = {}, {}
+        for name, image in small.items():
+            changes[name], gains[name] = compare(image, self._empty[name])
+            if background_shift(image, self._empty[name]) > _MOST_SHIFT_PX:
+                raise RefusalError(Status.UNRELIABLE, f"the {name} camera has moved since its empty view was taken")
+            if gains[name].min() < 0.2 or gains[name].max() > 5:
                 raise RefusalError(Status.UNRELIABLE, f"the {name} view is far darker or brighter than its empty view")
-        changes = {
-            name: change_map(image, exposed(self._empty[name], gains[name], image)) for name, image in small.items()
-        }
         items = self._hull.on_table(changes)
         if min(np.count_nonzero(change) for change in items.values()) < _LEAST_AREA_PX:
             raise self._why_no_item(changes, items)

@@ -30,6 +30,8 @@ def route(cell: Cell, item: Inspection) -> Fate:
     if item.refusal or not item.measurement or not item.goods:
         return Fate(Outcome.LEFT, reason=item.refusal.reason if item.refusal else "the inspection is incomplete")
     goods = item.goods
+    if item.measurement.irregular:
+        return Fate(Outcome.LEFT, reason="the item is no box, and the tool needs a flat top")
     if goods.tool != cell.robot.tool:
         need = f"need {goods.tool}, but the arm carries {cell.robot.tool}" if goods.tool else "have no tool"
         return Fate(Outcome.LEFT, reason=f"{goods.name} goods {need}")

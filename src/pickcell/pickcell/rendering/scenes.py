@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.cuboid import Cuboid
+from pickcell.cuboid import FACES, Cuboid
 from pickcell.rendering.artwork import mottle, paint_faces, random_colour, shipping_label, stick
 from pickcell.rendering.raycast import Item, Room, cast
+from pickcell.rendering.shapes import Bag, Shape, Worn
 from pickcell.rig.camera import Camera
 from pickcell.rig.files import Rig
 
@@ -61,10 +62,16 @@ def make_item(rng: np.random.Generator, cuboid: Cuboid, goods: str = "carton", p
     return Item(cuboid, faces, goods)
 
 
-def make_blob(rng: np.random.Generator, cuboid: Cuboid) -> Item:
-    """An ellipsoid in any colour: something that is no box."""
+def worn(rng: np.random.Generator, item: Item) -> Item:
+    """The box with edges of up to 5 mm in radius, and with faces that stand up to 3 mm proud of their corners."""
+    bows = rng.uniform(0, 0.0015) * rng.uniform(0.4, 1, (3, 3)) * (1 - np.eye(3))
+    return replace(item, shape=Worn(rng.uniform(0.001, 0.005), bows))
+
+
+def make_blob(rng: np.random.Generator, cuboid: Cuboid, shape: Shape) -> Item:
+    """Something that is no box, in any plain colour."""
     skin = (1 + 0.06 * mottle(rng, 64, 64, 9))[..., None] * random_colour(rng, (0, 0.8), (0.2, 0.95))
-    return Item(cuboid, {"top": np.clip(skin, 0, 255).astype(np.uint8)}, "unknown", rounded=True)
+    return Item(cuboid, dict.fromkeys(FACES, np.clip(skin, 0, 255).astype(np.uint8)), "unknown", shape)
 
 
 def random_pile(rng: np.random.Generator) -> list[Item]:
@@ -93,7 +100,7 @@ def arrange(rng: np.random.Generator, kind: str) -> list[Item]:
     if kind == "pile":
         return random_pile(rng)
     if kind == "blob":
-        return [make_blob(rng, box)]
+        return [make_blob(rng, box, Bag())]
     if kind == "one":
         goods = str(rng.choice(["carton", "puffed_food", "unknown"], p=[0.55, 0.25, 0.2]))
         return [make_item(rng, replace(box, x=rng.normal(0, 0.12)), goods)]
@@ -106,12 +113,15 @@ def arrange(rng: np.random.Generator, kind: str) -> list[Item]:
 
 
 def photograph(
-    rng: np.random.Generator, room: Room, items: list[Item], camera: Camera, oversampling: int = 2
+    rng: np.random.Generator, room: Room, items: list[Item], camera: Camera, oversampling: int = 2, defocus_px: float = 0
 ) -> tuple[Image, Array]:
     """A photo with its own exposure, focus and noise, and the item that each pixel shows."""
-    size = (camera.width, camera.height)
-    fine, owner = cast(room, items, camera.resized(oversampling * size[0], oversampling * size[1]))
-    image: Array = cv2.GaussianBlur(cv2.resize(fine, size, interpolation=cv2.INTER_AREA), (0, 0), rng.uniform(0.3, 0.8))
+    fine, owner = cast(room, items, camera, oversampling)
+    image: Array = cv2.resize(fine, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
+    if defocus_px:
+        # A lens blurs light, not pixel values, so bright areas grow.
+        image = np.sqrt(cv2.GaussianBlur(np.square(image), (0, 0), defocus_px))
+    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 0.8))
     image *= rng.uniform(0.8, 1.15) * rng.uniform(0.97, 1.03, 3)
     image += rng.uniform(0.5, 3) * rng.standard_normal(image.shape, dtype=np.float32)
     return np.clip(image + 0.5, 0, 255).astype(np.uint8), owner[::oversampling, ::oversampling]

@@ -21,7 +21,7 @@ def find_captures(folder: Path) -> dict[str, list[Path]]:
     return captures
 
 
-def read_capture(rig: Rig, files: list[Path]) -> dict[str, Image]:
+def read_capture(rig: Rig | None, files: list[Path]) -> dict[str, Image]:
     images = {}
     for view in VIEWS:
         match [path for path in files if path.stem.lower().endswith(f"_{view}")]:
@@ -30,7 +30,8 @@ def read_capture(rig: Rig, files: list[Path]) -> dict[str, Image]:
                 raise BadInputError(f"{expected}: the {view} image is missing")
             case [path]:
                 images[view] = read_image(path)
-                rig.check_size(view, images[view], path)
+                if rig:
+                    rig.check_size(view, images[view], path)
             case several:
                 raise BadInputError(f"{' and '.join(map(str, several))}: more than one {view} image")
     return images

@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import yaml
 from PIL import Image as PilImage
-from pydantic import ConfigDict, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 from scipy.spatial.transform import Rotation
 
 from pickcell.arrays import Array, Image
@@ -20,12 +20,44 @@ from pickcell.yaml_files import Name, Section, Vector, read_yaml
 
 VIEWS = ("top", "front", "rear")
 _FARTHEST_M = 10
+Corner = Literal["left", "right"]
+
+
+class Face(Section):
+    """A rectangle in an image."""
+
+    turn_deg: float
+    edges: list[float] = Field(min_length=4, max_length=4)
+    """Left, top, right and bottom in pixels, once the image is turned about its middle to make it upright."""
+
+    @property
+    def width(self) -> float:
+        return self.edges[2] - self.edges[0]
+
+    @property
+    def height(self) -> float:
+        return self.edges[3] - self.edges[1]
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if min(self.width, self.height) <= 0:
+            raise ValueError("the edges must be left, top, right and bottom")
+        return self
+
+
+class StandardPart(Section):
+    size_mm: list[PositiveFloat] = Field(min_length=3, max_length=3)
+    corner: Annotated[Corner, BeforeValidator(lambda text: str(text).lower())]
+    top: Face
+    rear: Face
 
 
 @dataclass(frozen=True, eq=False)
 class Rig:
     cameras: dict[str, Camera]
     empty: dict[str, Image]
+    standard_part: StandardPart | None = None
+    """With one, sizes come from the ratio method, and the cameras are only nominal."""
 
     @property
     def focus(self) -> Array:
@@ -38,7 +70,7 @@ class Rig:
     @cached_property
     def digest(self) -> str:
         """Stands for the cameras' numbers and the empty views, however the files that hold them are spelt."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(self.standard_part.model_dump_json().encode() if self.standard_part else b"")
         for view, camera in self.cameras.items():
             parts = (camera.matrix, camera.distortion, camera.position, camera.table_from_camera)
             digest.update(np.round(1e7 * np.concatenate(parts, axis=None)).astype("<i8").tobytes())
@@ -151,11 +183,13 @@ class _Mounts(_Lenient):
 
 class _RigFile(_Lenient):
     cameras: _Mounts
+    standard_part: StandardPart | None = None
 
 
 def load_rig(path: Path) -> Rig:
-    rig = Rig({}, {})
-    for view, mount in read_yaml(path, _RigFile).cameras:
+    file = read_yaml(path, _RigFile)
+    rig = Rig({}, {}, file.standard_part)
+    for view, mount in file.cameras:
         info = read_yaml(path.parent / mount.camera_info, _CameraInfo)
         rig.cameras[view] = info.camera(np.array(mount.xyz), Rotation.from_quat(mount.quat_xyzw).as_matrix())
         try:
@@ -185,7 +219,8 @@ def save_rig(rig: Rig, path: Path) -> None:
             "xyz": camera.position.tolist(),
             "quat_xyzw": Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
         }
-    path.write_text(yaml.safe_dump({"cameras": mounts}, sort_keys=False, default_flow_style=None))
+    part = {"standard_part": rig.standard_part.model_dump()} if rig.standard_part else {}
+    path.write_text(yaml.safe_dump({"cameras": mounts} | part, sort_keys=False, default_flow_style=None))
 
 
 def save_camera_info(camera: Camera, path: Path) -> None:

@@ -1,23 +1,27 @@
-"""Fits one box to the edges in all views."""
+"""Fits one box, perhaps a worn one, to the edges in all views, to a fraction of a pixel."""
 
 from dataclasses import dataclass
-from functools import partial
-from itertools import product
 
 import numpy as np
+from scipy.special import expit
 
 from pickcell.arrays import Array
-from pickcell.sizing.edges import STRETCHES, EdgeImage, Sightings
-from pickcell.sizing.model import linearise, place, pushed_out
+from pickcell.sizing.edges import EdgeImage
+from pickcell.sizing.guesses import guesses
+from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
+from pickcell.sizing.search import search
+from pickcell.sizing.sightings import Sightings, sight
 
-_SCHEDULES_PX = ((3, 2, 1.5, 1.5), (10, 7, 5, 3, 2, 1.5, 1.5))
-"""How far each round searches. A long reach mends a poor guess, but can stray from a good one to a printed frame."""
-_CONVINCING_SCORE, _DOUBTFUL_SCORE = 0.93, 0.8
-_FEWEST_STRETCHES = 14 * STRETCHES
-_RIVAL_REACH_PX = 8
+_CONVINCING = 0.85
+_REACHES_PX = (3.5, 2.5, 2)
 _AGREES_PX = 0.8
-_EDGE_BIAS_PX = 0.15
-"""Blur, gamma and close neighbours shift an edge along its whole length, which no scatter reveals."""
+_USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
+_LEAST_SIGMA_M = 0.0001
+_DOUBT_OF_WEAR = 2
+"""In log-odds. Wear also soaks up what else the model lacks."""
+_WORN_START = np.array([0, 0, 0, 0.002, 0.002, 0.001, 0.003, 0, 0, 0, 0])
+_UNSEEN_BULGE_M = 0.0005
+_WEAR_SIGMA_M = np.array([0.0016, 0.0007, 0.0007, 0.0007])
 
 
 @dataclass(frozen=True)
@@ -25,64 +29,87 @@ class Fit:
     box: Array
     sigma: Array
     """Standard deviations of length, width and height."""
-    outline_support: list[Array]
-    """For each view, the share of each edge of the outline that was seen where the box puts it."""
-    score: float
+    seen: Sightings
+    agrees: Array
+    """Whether each stretch was seen where the box puts it."""
+
+    def support(self, rows: Array | slice = slice(None)) -> float:
+        return float(self.agrees[rows].sum() / max(1, np.count_nonzero(~self.seen.hidden[rows])))
+
+    def least_support(self) -> float:
+        """In the view that agrees least."""
+        return min(self.support(self.seen.views == view) for view in np.unique(self.seen.views))
 
 
-def best_fit(images: list[EdgeImage], guesses: list[Array]) -> Fit:
-    fits = []
-    for reaches, guess in product(_SCHEDULES_PX, guesses):
-        fits.append(_refine(images, guess, reaches))
-        if fits[-1].score > _CONVINCING_SCORE:
-            break
-    best = max(fits, key=lambda fit: fit.score)
-    if best.score < _DOUBTFUL_SCORE:
-        # Print inside a faint outline can hold one face back.
-        fits += [_refine(images, box, _SCHEDULES_PX[-1]) for box in pushed_out(best.box, 0.02)]
-    return max(fits, key=lambda fit: fit.score)
+def best_fit(images: list[EdgeImage], yaws: list[float]) -> Fit | None:
+    fits, tried = [], list[Array]()
+    for guess in guesses(images, yaws):
+        box = search(images, guess)
+        if not any(_alike(box, other) for other in tried):
+            tried.append(box)
+            fits.append(refine(images, box + _WORN_START))
+            if fits[-1].support() > _CONVINCING:
+                return fits[-1]
+    for _ in range(2 * bool(fits)):
+        box = search(images, max(fits, key=Fit.support).box)
+        if not any(_alike(box, other) for other in tried):
+            tried.append(box)
+            fits.append(refine(images, box + _WORN_START))
+    return max(fits, key=Fit.support, default=None)
 
 
-def contradicted(image: EdgeImage, box: Array) -> bool:
-    """Whether an edge of the outline is not where the box puts it, while the view shows one nearby."""
-    sightings = (image.search(box, reach) for reach in (1.5, _RIVAL_REACH_PX))
-    there, nearby = (seen.found[seen.outline].reshape(-1, STRETCHES).mean(axis=1) for seen in sightings)
-    return bool(((there < 0.45) & (nearby - there > 0.45)).any())
+def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> Fit:
+    """Edges behind the convex body with the corners `cover` are not looked for."""
+    for reach in _REACHES_PX:
+        seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS)
+        for tolerance in (0.6 * reach, 0.4 * reach, 0.35 * reach):
+            weights, shift = _errors(seen, seen.gaps - seen.slopes @ change, tolerance)
+            rounding = max(box[RIGID], 0.002) * np.where(seen.outline, 0.04, 0.15) / seen.metres_per_pixel
+            change, variance, evidence = _solve(seen, weights, shift + np.square(rounding), box, worn=True)
+        start, box = box, box + change
+        box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
+    agrees = (seen.strength > 0) & (np.abs(seen.gaps - seen.slopes @ change) < _AGREES_PX + seen.crowding[:, None])
+
+    # Slight wear and none are hard to tell apart, so each counts by how well it explains the edges.
+    rigid, rigid_variance, rigid_evidence = _solve(seen, weights, shift, start, worn=False)
+    worn = expit(evidence - rigid_evidence - _DOUBT_OF_WEAR)
+    variance = 2.3 * variance + _UNSEEN_BULGE_M**2
+    variance = worn * variance + (1 - worn) * rigid_variance + worn * (1 - worn) * np.square(change - rigid)
+    box = start + worn * change + (1 - worn) * rigid
+    box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
+    return Fit(box, np.sqrt(variance[3:RIGID] + _LEAST_SIGMA_M**2), seen, agrees)
 
 
-def _refine(images: list[EdgeImage], box: Array, reaches: tuple[float, ...]) -> Fit:
-    for reach in reaches:
-        sightings = [image.search(box, reach) for image in images]
-        found = np.concatenate([seen.found for seen in sightings])
-        for tolerance in (0.6 * reach, 0.35 * reach, 0.25 * reach):
-            gaps, slopes = linearise(partial(_gaps, images, sightings), box)
-            weighted = slopes.T * found / (1 + (gaps / tolerance) ** 2) ** 2
-            box = box - np.linalg.solve(weighted @ slopes + 100 * np.eye(6), weighted @ gaps)
-            box[3:] = np.maximum(box[3:], 0.002)
+def _errors(seen: Sightings, gaps: Array, tolerance: float) -> tuple[Array, Array]:
+    """Each stretch's weight, and the variance of what shifts each edge along its whole length.
 
-    gaps = _gaps(images, sightings, box)
-    agrees = found & (np.abs(gaps) < _AGREES_PX)
-    scatter = np.square(gaps[agrees]).sum() / max(1, agrees.sum())
-    # The stretches of one edge err together, so they count as one measurement.
-    information = slopes[agrees].T @ slopes[agrees] / STRETCHES / (scatter + _EDGE_BIAS_PX**2)
-    variance = np.linalg.inv(information + np.eye(6)).diagonal()[3:]
-    bias = 1.5 * _EDGE_BIAS_PX * np.mean([image.metres_per_pixel for image in images])
-    by_view = np.split(agrees, np.cumsum([len(seen.found) for seen in sightings])[:-1])
-    support = [
-        view[seen.outline].reshape(-1, STRETCHES).mean(axis=1) for view, seen in zip(by_view, sightings, strict=True)
-    ]
-    return Fit(
-        box,
-        np.sqrt(variance + bias**2),
-        support,
-        float(np.sum(found / (1 + (gaps / 0.4) ** 2)) / max(len(found), _FEWEST_STRETCHES)),
-    )
+    That is large for an edge that is soft, faint, wider than the others, near another, or out of line with the rest.
+    """
+    # Print lies only inside the outline, and shadows only beside its foot, so an edge further out is likely the true one.
+    gaps = gaps * np.where((seen.outline & (EDGES[seen.numbers, 2] >= 0))[:, None] & (gaps > 0), 0.6, 1)
+    trust = (seen.strength > 0) / (1 + np.square(gaps / tolerance)) ** 2
+    strength, oddness, gap = ((trust * part).sum(axis=1) / (trust.sum(axis=1) + 1e-6) for part in (seen.strength, seen.oddness, gaps))
+    causes = (0.09 * seen.blur, 1.5 * seen.blur / (strength + 0.1), 1.1 * oddness, 1.5 * seen.crowding, 0.8 * gap)
+    return trust / (0.06**2 + np.square(0.8 * seen.blur[:, None] / (seen.strength + 0.1))), np.square(causes).sum(axis=0)
 
 
-def _gaps(images: list[EdgeImage], sightings: list[Sightings], boxes: Array) -> Array:
-    """How many pixels each stretch lies from where it was seen."""
-    gaps = [
-        ((image.project(place(boxes, seen.points)) - seen.targets) * seen.normals).sum(axis=-1)
-        for image, seen in zip(images, sightings, strict=True)
-    ]
-    return np.concatenate(gaps, axis=-1)
+def _solve(seen: Sightings, weights: Array, shift: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
+    """The change of the box, its variance, and the log-likelihood of the sightings."""
+    rows = np.concatenate([seen.slopes, seen.gaps[..., None]], axis=-1)
+    weighted = rows * weights[..., None]
+    sums, shared = weighted.sum(axis=1), 1 + shift * weights.sum(axis=1)
+    normal = weighted.reshape(-1, PARAMETERS + 1).T @ rows.reshape(-1, PARAMETERS + 1) - (sums.T * shift / shared) @ sums
+
+    expected = np.concatenate([np.zeros(RIGID), worn * _USUAL_WEAR_M - box[RIGID:BLOOM], 0.5 - box[BLOOM:]])
+    prior = np.concatenate([np.full(RIGID, 0.05), _WEAR_SIGMA_M if worn else np.full(4, 1e-6), [0.5]]) ** -2.0
+    information, pull = normal[:-1, :-1] + np.diag(prior), normal[:-1, -1] + prior * expected
+    covariance = np.linalg.inv(information)
+    change = covariance @ pull
+    misfit = normal[-1, -1] + prior @ np.square(expected) - pull @ change
+    complexity = np.linalg.slogdet(information)[1] - np.log(prior).sum() + np.log(shared).sum()
+    return change, covariance.diagonal(), -float(misfit + complexity) / 2
+
+
+def _alike(a: Array, b: Array) -> bool:
+    distances = np.linalg.norm(cuboid_of(a).corners()[:, None] - cuboid_of(b).corners(), axis=-1)
+    return bool(distances.min(axis=1).max() < 0.002)

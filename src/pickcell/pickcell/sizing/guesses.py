@@ -1,72 +1,84 @@
 """First guesses of the box, from outlines: the change maps and the detector's boxes."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from pickcell.arrays import Array
+from pickcell.cuboid import Cuboid
 from pickcell.detection.change import CHANGED, SHADED
-from pickcell.detection.views import View
-from pickcell.rig.camera import Camera
-from pickcell.sizing.model import linearise, place
+from pickcell.sizing.edges import EdgeImage
+from pickcell.sizing.model import between
 
-_ANGLES = np.arange(24) * np.pi / 12
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_SIDEWAYS = _DIRECTIONS[:, ::6]
-
-
-def guesses(cameras: list[Camera], views: list[View]) -> list[Array]:
-    """Distinct boxes as parameter vectors. No cue is right every time, so each one has its say."""
-    cues = []
-    for level in (CHANGED, SHADED):
-        outlines = [_outline(view, level) for view in views]
-        if all(len(outline) for outline in outlines):
-            cues.append((outlines, _DIRECTIONS, 1))
-    if all(view.detections for view in views):
-        # Upright rectangles leave the yaw in doubt, so several fits of them are kept.
-        cues.append(([np.reshape(view.detections[0].box, (2, 2)) - 0.5 for view in views], _SIDEWAYS, 3))
-
-    found: list[Array] = []
-    for outlines, directions, wanted in cues:
-        fits = [_fit(cameras, outlines, directions, yaw) for yaw in np.radians([4, 26, 49, 71])]
-        for _, box in sorted(fits, key=lambda fit: fit[0])[:wanted]:
-            if not any(_alike(box, other) for other in found):
-                found.append(box)
-    return found
+_CHORD_PX = 18
+_YAWS = np.radians(np.arange(0, 90, 1.0))
+_YAW_SPREAD = np.radians(2.5)
 
 
-def _outline(view: View, level: int) -> Array:
-    """The pixels around the larger patches that reach the level."""
-    contours, _ = cv2.findContours((view.change >= level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
+    """Boxes as parameter vectors, likeliest first. No cue is right every time, so each one has its say."""
+    outlines = {level: [_outlines(image, level) for image in images] for level in (CHANGED, SHADED)}
+    for yaw in turns:
+        axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
+        for views in outlines.values():
+            if all(views):
+                planes = [_tangents(image, np.concatenate(view), axes) for image, view in zip(images, views, strict=True)]
+                yield _touching(images, planes, yaw, axes)
+        if all(image.view.detections for image in images):
+            yield _touching(images, [_around_detection(image) for image in images], yaw, axes)
+
+
+def _outlines(image: EdgeImage, level: int) -> list[Array]:
+    """The pixels around each of the larger patches that reach the level."""
+    mask = (image.view.change >= level).astype(np.uint8)
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     areas = [cv2.contourArea(contour) for contour in contours]
-    points = [contour for contour, area in zip(contours, areas, strict=True) if area > 0.03 * max(areas)]
-    if not points:
-        return np.empty((0, 2))
-    return (np.concatenate(points).reshape(-1, 2) + 0.5) * view.zoom - 0.5
+    larger = [contour for contour, area in zip(contours, areas, strict=True) if area > 0.03 * max(areas)]
+    return [(contour[:, 0] + 0.5) * image.view.zoom - 0.5 for contour in larger]
 
 
-def _fit(cameras: list[Camera], outlines: list[Array], directions: Array, yaw: float) -> tuple[float, Array]:
-    """The cost and the box whose corners reach as far in each direction as the outlines do."""
-    ray = cameras[0].rays((outlines[0].min(axis=0) + outlines[0].max(axis=0)) / 2)
-    centre = cameras[0].position + ray * (0.1 - cameras[0].position[2]) / ray[2]
-    box = np.array([centre[0], centre[1], yaw, 0.2, 0.2, 0.15])
-    metres = [camera.metres_per_pixel(centre) for camera in cameras]
-
-    def misfit(boxes: Array) -> Array:
-        corners = place(boxes)
-        gaps = [
-            ((camera.project(corners) @ directions).max(axis=-2) - (outline @ directions).max(axis=0)) * scale
-            for camera, outline, scale in zip(cameras, outlines, metres, strict=True)
-        ]
-        return np.concatenate(gaps, axis=-1)
-
-    for tolerance in (1, 0.1, 0.03, 0.02, 0.01, 0.006, 0.004, 0.004, 0.004):
-        gaps, slopes = linearise(misfit, box)
-        weighted = slopes.T / (1 + (gaps / tolerance) ** 2)
-        box = box - np.linalg.solve(weighted @ slopes + 1e-3 * np.eye(6), weighted @ gaps)
-        box[3:] = np.maximum(box[3:], 0.004)
-    return float(np.log1p((misfit(box) / 0.004) ** 2).sum()), box
+def yaws(image: EdgeImage) -> list[float]:
+    """The commonest directions of the outlines on a level plane, whose height does not matter."""
+    if not (outlines := _outlines(image, CHANGED) + _outlines(image, SHADED)):
+        return []
+    level = [rays[:, :2] / rays[:, 2:] for rays in map(image.camera.rays, outlines)]
+    x, y = np.concatenate([points - np.roll(points, _CHORD_PX, axis=0) for points in level])[::2].T
+    turns = (np.arctan2(y, x) - _YAWS[:, None] + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    weights = np.maximum(1 - np.square(turns / _YAW_SPREAD), 0)
+    votes = weights.sum(axis=1)
+    peaks = np.flatnonzero((votes >= np.roll(votes, 1)) & (votes > np.roll(votes, -1)) & (votes > 0.4 * votes.max()))
+    return [_YAWS[peak] + weights[peak] @ turns[peak] / votes[peak] for peak in peaks[np.argsort(-votes[peaks])][:2]]
 
 
-def _alike(a: Array, b: Array) -> bool:
-    distances = np.linalg.norm(place(a)[:, None] - place(b), axis=-1)
-    return bool(distances.min(axis=1).max() < 0.003)
+def _tangents(image: EdgeImage, outline: Array, axes: Array) -> Array:
+    """The outward normals of the planes through the camera that touch the outline and run along an axis of the box."""
+    rays = image.camera.rays(outline[::2])
+    ahead, normals = rays.mean(axis=0), []
+    for axis in axes.T:
+        sideways = np.cross(axis, ahead)
+        onward = np.cross(sideways, axis)
+        if (rays @ onward).min() > 0.2 * (onward @ onward):
+            slopes = rays @ sideways / (rays @ onward)
+            normals += [sideways - slopes.max() * onward, slopes.min() * onward - sideways]
+    return np.reshape(normals, (-1, 3))
+
+
+def _around_detection(image: EdgeImage) -> Array:
+    x0, y0, x1, y1 = np.subtract(image.view.detections[0].box, 0.5)
+    rays = image.camera.rays(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]))
+    return np.cross(np.roll(rays, -1, axis=0), rays)
+
+
+def _touching(images: list[EdgeImage], planes: list[Array], yaw: float, axes: Array) -> Array:
+    """The box that touches as many of the planes as it can."""
+    normals = np.concatenate(planes)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    eyes = np.repeat([image.camera.position for image in images], list(map(len, planes)), axis=0)
+    distances, local = (normals * eyes).sum(axis=1), normals @ axes
+    slopes, weights = np.column_stack([local[:, :2].clip(None, 0), local.clip(0)]), np.ones(len(normals))
+    for tolerance in (0.05, 0.03, 0.02, 0.01, 0.006, 0.004, 0.004):
+        weighted = slopes.T * weights
+        faces = np.linalg.solve(weighted @ slopes + 1e-9 * np.eye(5), weighted @ distances)
+        weights = 1 / (1 + np.square((slopes @ faces - distances) / tolerance))
+    return between(yaw, np.append(faces[:2], 0), faces[2:])

@@ -1,26 +1,33 @@
-"""Measures the item, and accepts the size only if one box explains all three views."""
+"""Measures the item, and gives a size only if one body explains all three views."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
-from pickcell.detection.change import CHANGED
 from pickcell.detection.views import View
 from pickcell.errors import RefusalError, Status
 from pickcell.rig.files import Rig
+from pickcell.sizing import causes
 from pickcell.sizing.edges import EdgeImage
-from pickcell.sizing.fit import Fit, best_fit, contradicted
-from pickcell.sizing.guesses import guesses
-from pickcell.sizing.silhouette import silhouette_mismatch
+from pickcell.sizing.enclosure import enclose
+from pickcell.sizing.fit import Fit, best_fit, refine
+from pickcell.sizing.guesses import yaws
+from pickcell.sizing.lid import Flap, Lid
+from pickcell.sizing.model import RIGID, cuboid_of
+from pickcell.sizing.ratio import by_ratio
+from pickcell.sizing.silhouette import outlines, silhouette, squareness, surplus_m2
 
 SHORTEST_M, LONGEST_M = 0.015, 1.2
-_LARGEST_SIGMA_M = 0.0025
-_LEAST_SUPPORT = 0.55
-_LEAST_MEAN_SUPPORT = 0.8
-_SURE_SCORE = 0.55
+_OFF_CUBOID_M = 0.005
+"""An item that is further from a cuboid is irregular."""
+_LARGEST_SIGMA_M = 0.0018
+_LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.72, 0.55
+_MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0025
+_MOST_SLACK_M = 0.008
+_ROUND = 0.35
+"""An outline that is less square is no box's."""
 
 
 @dataclass(frozen=True)
@@ -28,73 +35,81 @@ class Measurement:
     cuboid: Cuboid
     sigma: tuple[float, ...]
     """Standard deviations of length, width and height, in metres."""
+    irregular: bool = False
+    """The item is no cuboid, and lies within this one."""
 
 
 def measure(rig: Rig, views: list[View]) -> Measurement:
-    """Raises `RefusalError` unless the views show one whole box."""
-    cameras, focus = [rig.cameras[view.name] for view in views], rig.focus
-    if sum(_cartons(view) > 1 for view in views) >= 2:
+    """Raises `RefusalError` unless the views, of which the first is the top one, show one whole item."""
+    if sum(causes.cartons(view) > 1 for view in views) >= 2:
         raise RefusalError(Status.SEVERAL, "more than one parcel is on the table")
+    if rig.standard_part:
+        if refusal := causes.cut_off(views):
+            raise refusal
+        box, sigma = by_ratio(rig.standard_part, views, rig.empty)
+        return Measurement(_in_range(box), tuple(sigma.tolist()))
+    focus = rig.focus
     images = [EdgeImage(rig.cameras[view.name], view, rig.empty[view.name], focus) for view in views]
-    if not (starts := guesses(cameras, views)):
-        raise _explain(views, "the item has no clear outline")
-    fit = best_fit(images, starts)
-    if doubt := _doubt(fit, views, images):
-        raise _explain(views, doubt)
+    fit = best_fit(images, yaws(images[0]))
+    return (fit and _as_box(images, fit)) or _as_irregular(images, fit)
 
-    cuboid = Cuboid(*fit.box.tolist())
-    for camera, view in zip(cameras, views, strict=True):
-        if not camera.sees(cuboid.corners()).all():
-            raise RefusalError(Status.OUT_OF_VIEW, f"the item reaches past the edge of the {view.name} view")
-    for camera, view in zip(cameras, views, strict=True):
-        if mismatch := silhouette_mismatch(camera, view, cuboid):
-            raise _cut_off(views) or mismatch
-    if cuboid.size.min() < SHORTEST_M or cuboid.size.max() > LONGEST_M:
+
+def _in_range(box: Cuboid) -> Cuboid:
+    if box.size.min() < SHORTEST_M or box.size.max() > LONGEST_M:
         limits = f"{SHORTEST_M * 1000:.0f} to {LONGEST_M * 1000:.0f} mm"
         raise RefusalError(Status.OUT_OF_RANGE, f"a side is outside the range of {limits}")
-    order = [0, 1, 2] if cuboid.length >= cuboid.width else [1, 0, 2]
-    return Measurement(cuboid.canonical(), tuple(fit.sigma[order].tolist()))
+    return box
 
 
-def _doubt(fit: Fit, views: list[View], images: list[EdgeImage]) -> str | None:
-    for view, image, support in zip(views, images, fit.outline_support, strict=True):
-        if not len(support) or support.mean() < _LEAST_SUPPORT or contradicted(image, fit.box):
-            return f"no box fits the edges in the {view.name} view"
-    if np.concatenate(fit.outline_support).mean() < _LEAST_MEAN_SUPPORT or fit.sigma.max() > _LARGEST_SIGMA_M:
-        return "too few of the box's edges can be seen"
-    return None
+def _as_box(images: list[EdgeImage], fit: Fit) -> Measurement | None:
+    """None if the fit is not sound."""
+    if fit.support() < _LEAST_SUPPORT_IN_A_VIEW:
+        return None
+    lid = Lid(images, cuboid_of(fit.box), rim_m=0.006 + fit.box[RIGID])
+    if flap := lid.lifted_flap():
+        fit = refine(images, fit.box, cover=flap.corners) if flap.lift > _OFF_CUBOID_M else fit
+    if fit.support() < _LEAST_SUPPORT or fit.least_support() < _LEAST_SUPPORT_IN_A_VIEW:
+        return None
+
+    box = cuboid_of(fit.box)
+    bodies = [box.corners(), *([flap.corners] if flap else [])]
+    for image in images:
+        if not image.camera.sees(np.concatenate(bodies)).all():
+            raise causes.past_the_edge(image.view)
+    if surplus_m2(images, bodies) > _MOST_SURPLUS_M2 or (not flap and lid.uneven_m2() > _MOST_UNEVEN_M2):
+        several = RefusalError(Status.SEVERAL, "something is beside or on top of the box")
+        raise causes.cut_off([image.view for image in images]) or causes.moved_camera(images, fit) or several
+    if fit.sigma.max() > _LARGEST_SIGMA_M:
+        raise RefusalError(Status.UNRELIABLE, "the box's edges are too faint or too blurred to measure it")
+    return _enclosing(_in_range(box), fit, flap)
 
 
-def _explain(views: list[View], doubt: str) -> RefusalError:
-    """The likeliest cause of a failed fit."""
-    if any(_cartons(view) > 1 for view in views) or _patches(views[0]) > 1:
-        return RefusalError(Status.SEVERAL, "more than one item is on the table")
-    return _cut_off(views) or RefusalError(Status.UNRELIABLE, f"{doubt}: the item is no box, or a camera has moved")
+def _enclosing(box: Cuboid, fit: Fit, flap: Flap | None) -> Measurement:
+    radius, *falls = fit.box[RIGID : RIGID + 4]
+    lift, sigma = flap.lift if flap else 0, fit.sigma.copy()
+    sigma[2] = np.hypot(sigma[2], min(0.25 * lift, 0.0005 + 0.04 * lift))
+    irregular = bool(max(lift, (2**0.5 - 1) * radius, falls[0] + falls[1], 2 * falls[2]) > _OFF_CUBOID_M)
+    if irregular:
+        sigma += 0.0015
+    length, width, height = (box.size + np.array([0, 0, lift]) + sigma * 1.3 * irregular).tolist()
+    order = [0, 1, 2] if length >= width else [1, 0, 2]
+    box = replace(box, length=length, width=width, height=height).canonical()
+    return Measurement(box, tuple(sigma[order].tolist()), irregular)
 
 
-def _cut_off(views: list[View]) -> RefusalError | None:
-    for view in views:
-        border = np.concatenate([view.change[0], view.change[-1], view.change[:, 0], view.change[:, -1]])
-        if np.count_nonzero(border == CHANGED) > 5:
-            return RefusalError(Status.OUT_OF_VIEW, f"the item reaches past the edge of the {view.name} view")
-    return None
-
-
-def _cartons(view: View) -> int:
-    """How many cartons the detector is sure of, not counting a face that it found inside a carton."""
-    boxes: list[Array] = []
-    for box in (np.array(found.box) for found in view.detections if found.score >= _SURE_SCORE):
-        if all(_overlap(box, other) < 0.8 for other in boxes):
-            boxes.append(box)
-    return len(boxes)
-
-
-def _overlap(a: Array, b: Array) -> float:
-    common = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
-    return float(common / min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))
-
-
-def _patches(view: View) -> int:
-    solid = cv2.morphologyEx((view.change == CHANGED).astype(np.uint8), cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
-    apart = cv2.connectedComponents(view.change)[1]
-    return len(np.unique(apart[solid > 0]))
+def _as_irregular(images: list[EdgeImage], fit: Fit | None) -> Measurement:
+    """A box that failed to fit must not pass for an irregular item, whose size is far looser."""
+    patches: list[list[Array]] = [outlines(image, silhouette(images, image)) for image in images]
+    if refusal := causes.apart(images, patches[0]) or causes.cut_off([image.view for image in images]):
+        raise refusal
+    if not all(patches):
+        raise RefusalError(Status.UNRELIABLE, "the item hardly differs from the background")
+    square = squareness(images, patches, yaws(images[0]))
+    if square > _ROUND and (refusal := causes.moved_camera(images, fit)):
+        raise refusal
+    around = enclose(images, [np.concatenate(view) for view in patches])
+    if not around or around.slack > _MOST_SLACK_M:
+        raise RefusalError(Status.UNRELIABLE, "the item's outlines in the three views disagree: has a camera moved?")
+    if refusal := causes.boxes(images, patches, square, fit.support() if fit else 0):
+        raise refusal
+    return Measurement(_in_range(around.cuboid), tuple((0.65 * around.excess).tolist()), irregular=True)

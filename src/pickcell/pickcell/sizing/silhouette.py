@@ -1,39 +1,87 @@
-"""Checks a fitted box against what changed on the table, which edges alone cannot do."""
+"""Tells an item from its shadow, and checks a fitted box against what is left."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from pickcell.arrays import Array
-from pickcell.cuboid import Cuboid
 from pickcell.detection.change import CHANGED, SHADED
-from pickcell.detection.views import View
-from pickcell.errors import RefusalError, Status
-from pickcell.rig.camera import Camera
+from pickcell.sizing.edges import EdgeImage
 
-_BLUR_PX = 3.2
-"""How far a change map spills over an item's true outline."""
-
-
-def silhouette_mismatch(camera: Camera, view: View, cuboid: Cuboid) -> RefusalError | None:
-    """None if the item fills the box's silhouette and ends there."""
-    corners = camera.resized(*view.change.shape[::-1]).project(cuboid.corners())
-    outline = cv2.convexHull(corners.astype(np.float32))[:, 0]
-    silhouette = np.zeros_like(view.change)
-    cv2.fillConvexPoly(silhouette, np.round(outline).astype(np.int32), [1])
-    changed = view.change == CHANGED
-
-    beyond = changed & (cv2.dilate(silhouette, np.ones((9, 9), np.uint8)) == 0)
-    if beyond.sum() > 0.015 * silhouette.sum():
-        return RefusalError(Status.SEVERAL, f"the {view.name} view shows something beside or on top of the box")
-    if np.mean(view.change[silhouette > 0] >= SHADED) < 0.3:
-        return RefusalError(Status.UNRELIABLE, f"the box hardly differs from the background in the {view.name} view")
-    for start, end in zip(outline, np.roll(outline, -1, axis=0), strict=True):
-        if np.linalg.norm(end - start) > 20 and _share_outside(changed, start, end) > 0.8:
-            return RefusalError(Status.UNRELIABLE, f"the item goes on past the box's edge in the {view.name} view")
-    return None
+_SAME_SHADE = 0.04
+_SPILL_PX = 2
+"""How far a change map reaches past an item's true outline."""
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
-def _share_outside(changed: Array, start: Array, end: Array) -> float:
-    outward = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
-    x, y = np.round(np.linspace(start, end, 20) + _BLUR_PX * outward).astype(int).T
-    return float(changed[y.clip(0, changed.shape[0] - 1), x.clip(0, changed.shape[1] - 1)].mean())
+def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array] = ()) -> Array:
+    """The pixels of the change map that show an item, other than these convex bodies.
+
+    A shadow lies on the table, so another camera sees that spot of the table shaded just as deeply.
+    """
+    change = image.view.change * (_drawn(image, bodies) == 0)
+    mask = (change == CHANGED).astype(np.uint8)
+    if (shaded := cv2.findNonZero((change == SHADED).astype(np.uint8))) is not None:
+        shaded, eye = shaded.reshape(-1, 2), image.camera.position
+        rays = image.camera.rays((shaded + 0.5) * image.view.zoom - 0.5)
+        spots = eye + rays * eye[2] / np.maximum(-rays[:, 2:], 1e-3)
+        own, shadow, hidden = _at(image.light, image.project(spots)), np.zeros(len(spots), bool), np.ones(len(spots), bool)
+        for other in (other for other in images if other is not image):
+            pixels = other.project(spots)
+            darkest, lightest = (_at(extreme(other.light, _SQUARE), pixels) for extreme in (cv2.erode, cv2.dilate))
+            shadow |= (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
+            grazing = other.camera.position[2] < 0.1 * np.linalg.norm(other.camera.position - spots, axis=1)
+            hidden &= (_at(_drawn(other, bodies), other.on_change_map(pixels[None])[0]) > 0) | (grazing & bool(bodies))
+        mask[*shaded[~(shadow | hidden) | (rays[:, 2] > -1e-3)].T[::-1]] = 1
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE)
+
+
+def surplus_m2(images: list[EdgeImage], bodies: Sequence[Array]) -> float:
+    """The largest area that a view shows of an item outside these convex bodies."""
+    masks = (cv2.morphologyEx(silhouette(images, image, bodies), cv2.MORPH_OPEN, _SQUARE, iterations=2) for image in images)
+    return max(cv2.countNonZero(mask) * image.metres_per_change_pixel**2 for image, mask in zip(images, masks, strict=True))
+
+
+def squareness(images: list[EdgeImage], outlines: list[list[Array]], yaws: list[float]) -> float:
+    """The share of the outlines that runs upright, or level along or across one of the yaws, as those of boxes do."""
+    turns = np.add.outer(yaws, (0, np.pi / 2)).ravel()
+    axes = np.vstack([np.column_stack([np.cos(turns), np.sin(turns), 0 * turns]), (0, 0, 1)])
+    square = total = 0.0
+    for image, patches in zip(images, outlines, strict=True):
+        rays = image.camera.rays((cv2.approxPolyDP(patches[0], 1.5, True)[:, 0] + 0.5) * image.view.zoom - 0.5)
+        normals = np.cross(rays, np.roll(rays, 1, axis=0))
+        lengths, towards = np.linalg.norm(normals, axis=1), np.cross(rays[:, None], axes)
+        skew = np.abs(normals @ axes.T) / np.linalg.norm(towards, axis=-1)
+        pixel = image.view.zoom / image.camera.matrix[0, 0]
+        square += lengths[(skew.min(axis=1) < 0.015 * lengths + 1.5 * pixel) & (lengths > 12 * pixel)].sum()
+        total += lengths.sum()
+    return square / total
+
+
+def notch_m(image: EdgeImage, outline: Array) -> float:
+    """The depth of the outline's deepest bay."""
+    hull = cv2.convexHull(outline)
+    return image.metres_per_change_pixel * max(cv2.pointPolygonTest(hull, at, True) for at in outline[::3, 0].tolist())
+
+
+def outlines(image: EdgeImage, mask: Array) -> list[Array]:
+    """Around each patch of a silhouette that is no speck, largest first, in pixels of the change map."""
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    patches = [contour for contour in contours if cv2.contourArea(contour) * image.metres_per_change_pixel ** 2 > 0.012**2]
+    return sorted(patches, key=cv2.contourArea, reverse=True)
+
+
+def _drawn(image: EdgeImage, bodies: Sequence[Array]) -> Array:
+    """The pixels of the change map that these convex bodies may have changed."""
+    mask = np.zeros_like(image.view.change)
+    for corners in bodies:
+        outline = cv2.convexHull(np.round(image.on_change_map(image.project(corners)[None])[0]).clip(-1e4, 1e4).astype(np.int32))
+        cv2.fillConvexPoly(mask, outline, [1])
+        cv2.polylines(mask, [outline], True, [1], 2 * _SPILL_PX)
+    return mask
+
+
+def _at(values: Array, pixels: Array) -> Array:
+    x, y = np.round(pixels).clip(0, np.subtract(values.shape[::-1], 1)).astype(int).T
+    return np.asarray(values[y, x])

@@ -28,7 +28,7 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
                 if len(xs) < 150:
                     continue
                 x0, y0, x1, y1 = int(xs.min()), int(ys.min()), int(xs.max()) + 1, int(ys.max()) + 1
-                if not item.rounded:
+                if not item.shape:
                     box = np.array([(x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0]) / ([_WIDTH, _HEIGHT] * 2)
                     rows.append("0 " + " ".join(f"{value:.5f}" for value in box) + "\n")
                 if len(items) == 1:

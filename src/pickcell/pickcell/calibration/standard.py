@@ -1,0 +1,61 @@
+"""Sets up the ratio method from one capture of a standard part in the frame's corner."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pickcell.arrays import Array, Image
+from pickcell.detection.change import compare
+from pickcell.detection.views import WORKING_SIDE, View
+from pickcell.errors import ConfigError, RefusalError
+from pickcell.images import shrunk
+from pickcell.rig.camera import Camera
+from pickcell.rig.captures import find_captures, read_capture
+from pickcell.rig.files import VIEWS, Corner, Face, Rig, StandardPart
+from pickcell.sizing.ratio import find_face
+
+_NOMINAL_DISTANCE_M = 1.5
+# For each view: the direction from the part to the camera, the image's upward one, and the part's side along that.
+_MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2), "rear": ((0, 1, 0), (0, 0, 1), 2)}
+
+
+def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
+    """`folder` holds the captures `empty` and `standard`. `size_mm` is from left to right, front to rear, and up."""
+    captures = {name.lower(): files for name, files in find_captures(folder).items()}
+    if missing := [name for name in ("empty", "standard") if name not in captures]:
+        raise ConfigError(f"{folder}: {missing[0]}_top, {missing[0]}_front and {missing[0]}_rear are missing")
+    size, faces, cameras = np.divide(size_mm, 1000), {}, {}
+    try:
+        empty, images = (read_capture(None, captures[name]) for name in ("empty", "standard"))
+        for view in VIEWS:
+            faces[view] = _face(view, images[view], empty[view])
+            cameras[view] = _nominal_camera(view, faces[view], images[view], size, corner)
+    except RefusalError as refusal:
+        raise ConfigError(f"{folder}: {refusal.reason}") from None
+    return Rig(cameras, empty, StandardPart(size_mm=size_mm, corner=corner, top=faces["top"], rear=faces["rear"]))
+
+
+def _face(view: str, image: Image, empty: Image) -> Face:
+    if image.shape != empty.shape:
+        raise ConfigError(f"the two {view} photos differ in size")
+    small = shrunk(image, WORKING_SIDE)
+    change, gain = compare(small, shrunk(empty, WORKING_SIDE))
+    return find_face(View(view, [], change, image, (0, 0), tuple(gain), image.shape[1] / small.shape[1]), empty)
+
+
+def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Corner) -> Camera:
+    """Good enough to tell the item from the background. No size is taken from it."""
+    (height, width), (left, top, right, bottom), r = image.shape[:2], face.edges, size[0] / face.width
+    outward, up, side = np.array(_MOUNTS[view][0]), np.array(_MOUNTS[view][1]), size[_MOUNTS[view][2]]
+    # The frame may hide the foot of the rear face.
+    if abs(face.height * r / side - 1) > (0.2 if view == "rear" else 0.03):
+        shown = f"{1000 * size[0]:.0f} x {1000 * face.height * r:.0f} mm"
+        raise ConfigError(f"the {view} view shows a face of {shown}: check --size-mm, and that the camera is square to it")
+    if not (left < width / 2 < right and top < height / 2 < bottom):
+        raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
+    across = np.cross(up, outward)
+    centre = size / 2 * (-1 if corner == "right" else 1, -1, 1) + outward * size / 2
+    aim = centre + r * (width - left - right) / 2 * across + (side / 2 - r * (height / 2 - top)) * up
+    turn = np.radians(face.turn_deg)
+    position, up = aim + _NOMINAL_DISTANCE_M * outward, np.cos(turn) * up - np.sin(turn) * across
+    return Camera.looking_at(position, aim, up, width=width, height=height, focal_px=_NOMINAL_DISTANCE_M / r)

@@ -1,0 +1,81 @@
+"""Tests for the reasons why no single box fits the views. Each gives its refusal, or None."""
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array
+from pickcell.detection.change import CHANGED
+from pickcell.detection.views import View
+from pickcell.errors import RefusalError, Status
+from pickcell.sizing.edges import EdgeImage
+from pickcell.sizing.fit import Fit, best_fit
+from pickcell.sizing.guesses import yaws
+from pickcell.sizing.model import cuboid_of
+from pickcell.sizing.silhouette import notch_m, surplus_m2
+
+_SURE_SCORE = 0.55
+_BOX_SUPPORT, _PAIR_SUPPORT = 0.72, 0.8
+_DEEP_NOTCH_M = 0.026
+
+
+def past_the_edge(view: View) -> RefusalError:
+    return RefusalError(Status.OUT_OF_VIEW, f"the item reaches past the edge of the {view.name} view")
+
+
+def cut_off(views: list[View]) -> RefusalError | None:
+    for view in views:
+        border = np.concatenate([view.change[0], view.change[-1], view.change[:, 0], view.change[:, -1]])
+        if np.count_nonzero(border == CHANGED) > 5:
+            return past_the_edge(view)
+    return None
+
+
+def apart(images: list[EdgeImage], top_patches: list[Array]) -> RefusalError | None:
+    """From above, two solid patches, or one with a narrow waist."""
+    mask = cv2.drawContours(np.zeros_like(images[0].view.change), top_patches, -1, [1], cv2.FILLED)
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+    lobes = cv2.connectedComponents((depth > 0.45 * depth.max()).astype(np.uint8))[1]
+    areas = np.array([[cv2.contourArea(patch), cv2.contourArea(cv2.convexHull(patch))] for patch in top_patches])
+    solid = sum(area > 0.85 * hull and area > 0.05 * areas.max() for area, hull in areas)
+    if solid > 1 or len(np.unique(lobes[depth > 0.7 * depth.max()])) > 1:
+        return RefusalError(Status.SEVERAL, "more than one item is on the table")
+    return None
+
+
+def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | None:
+    """Two views agree on a box, and on there being nothing else, and the third sees its edges elsewhere."""
+    if fit and fit.least_support() > _PAIR_SUPPORT:
+        return None
+    found = []
+    for image in images:
+        others = [other for other in images if other is not image]
+        pair = best_fit(others, yaws(images[0]))
+        if pair and pair.least_support() > _PAIR_SUPPORT and not surplus_m2(others, [cuboid_of(pair.box).corners()]):
+            found.append((pair.support(), image.view.name))
+    if not found:
+        return None
+    return RefusalError(Status.UNRELIABLE, f"the {max(found)[1]} view disagrees with the others: has a camera moved?")
+
+
+def boxes(images: list[EdgeImage], patches: list[list[Array]], square: float, support: float) -> RefusalError | None:
+    """The outlines are those of boxes, although no single one fits."""
+    notched = max(notch_m(image, view[0]) for image, view in zip(images, patches, strict=True)) > _DEEP_NOTCH_M
+    if any(cartons(image.view) > 1 for image in images) or (notched and square > 0.5 and square + support > 1.15):
+        return RefusalError(Status.SEVERAL, "the outline is that of more than one box")
+    if support > _BOX_SUPPORT or square > 0.8:
+        return RefusalError(Status.UNRELIABLE, "the item looks like a box, but none fits its edges in all views")
+    return None
+
+
+def cartons(view: View) -> int:
+    """How many cartons the detector is sure of, not counting a face that it found inside a carton."""
+    kept: list[Array] = []
+    for box in (np.array(found.box) for found in view.detections if found.score >= _SURE_SCORE):
+        if all(_overlap(box, other) < 0.8 for other in kept):
+            kept.append(box)
+    return len(kept)
+
+
+def _overlap(a: Array, b: Array) -> float:
+    common = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
+    return float(common / min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))

@@ -1,0 +1,115 @@
+"""Checks that a box's top is flat, since a lifted flap or a low parcel on it may not show in any outline.
+
+On a flat top all cameras see the same print at the same spot. A side camera that sees something darker there than both
+others looks into a gap or at an upright face. Glare is brighter, and so does not count.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array
+from pickcell.cuboid import Cuboid
+from pickcell.sizing.edges import EdgeImage
+
+_CELL_M = 0.003
+_BLUR_CELLS = 1.7
+_FAINT, _DARK = 0.1, 0.2
+_LEAST_EXPLAINED = 0.33
+_GAP_DARKNESS = (0.55, 0.85)
+_HINGES = tuple(product((0, 1), (-1, 1)))
+
+
+@dataclass(frozen=True)
+class Flap:
+    lift: float
+    corners: Array
+    """Of the wedge between the flap and its place on the lid."""
+
+
+class Lid:
+    def __init__(self, images: list[EdgeImage], box: Cuboid, rim_m: float) -> None:
+        """`rim_m` along the edges is left out."""
+        self._box, self._sides = box, images[1:]
+        self._half = np.maximum(box.size[:2] / 2 - rim_m, _CELL_M)
+        self._shape = np.maximum(np.round(2 * self._half / _CELL_M), 2).astype(int)
+        x, y = np.meshgrid(*(np.linspace(-half, half, 9) for half in self._half))
+        nodes = self._on_table(np.stack([x, y, 0 * x], axis=-1))
+        grid = np.meshgrid(*(((np.arange(2 * count) + 0.5) * 4 / count).astype(np.float32) for count in self._shape))
+        looks = []
+        for image in images:
+            pixels = cv2.remap(image.project(nodes), grid[0], grid[1], cv2.INTER_LINEAR)
+            fine = cv2.remap(image.now, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            looks.append(_blurred(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA)) + 4)
+        top, front, rear = (look / np.median((look / looks[0])[::3, ::3], axis=(0, 1)) for look in looks)
+        grazing = [self._eye(image)[2] < 0.1 * np.linalg.norm(self._eye(image)) for image in self._sides]
+        pairs = zip((front, rear), (rear, front), grazing, grazing[::-1], strict=True)
+        self._darkness = np.array(
+            [(1 - own / (top if alone else np.minimum(top, other))).mean(axis=-1).clip(0) * (not blind) for own, other, blind, alone in pairs]
+        )
+
+    def uneven_m2(self) -> float:
+        return np.count_nonzero(self._darkness > _DARK) * _CELL_M**2
+
+    def lifted_flap(self) -> Flap | None:
+        """The flap, half as deep as the box is wide, that best explains the dark and what sticks out above the box."""
+        if np.count_nonzero(self._darkness > _FAINT) * _CELL_M**2 < 0.0004:
+            return None
+        depth = min(self._box.length, self._box.width) / 2
+        lifts = depth * np.sin(np.geomspace(0.0015 / depth, np.pi / 2, 12))
+        _, hinge, lift = max((self._gain(hinge, lift)[0], hinge, lift) for hinge in _HINGES for lift in lifts.tolist())
+        finer = np.minimum(lift * np.geomspace(0.7, 1.43, 17), depth).tolist()
+        (_, explained), lift = max((self._gain(hinge, lift), lift) for lift in finer)
+        return Flap(lift, self._on_table(self._wedge(hinge, lift))) if explained > _LEAST_EXPLAINED else None
+
+    def _gain(self, hinge: tuple[int, int], lift: float) -> tuple[float, float]:
+        wedge = self._wedge(hinge, lift)
+        gaps = np.array([self._gap(wedge, self._eye(image)) for image in self._sides])
+        overlap, power = float(np.vdot(gaps, self._darkness)), float(np.vdot(gaps, gaps)) + 1e-9
+        darkness = np.clip(overlap / power, *_GAP_DARKNESS)
+        gain = darkness * (2 * overlap - darkness * power)
+        outside = sum(self._outside(image, self._on_table(wedge[:4])) for image in self._sides) / _CELL_M**2
+        return gain + 0.2 * outside, gain / float(np.vdot(self._darkness, self._darkness) + 1e-9)
+
+    def _wedge(self, hinge: tuple[int, int], lift: float) -> Array:
+        """The hinge's ends, the free edge's, and where the free edge would lie, about the lid's centre."""
+        (axis, sign), half = hinge, self._box.size[:2] / 2
+        depth = half.min()
+        rows = [(0, 0), (np.sqrt(depth**2 - lift**2), lift), (depth, 0)]
+        ends = ((-1, 1), (1, -1), (1, -1))
+        points = [(sign * (half[axis] - inward), end * half[1 - axis], z) for (inward, z), both in zip(rows, ends, strict=True) for end in both]
+        return np.array(points)[:, [axis, 1 - axis, 2]]
+
+    def _gap(self, wedge: Array, eye: Array) -> Array:
+        """How much of each cell is beneath the flap and yet in the camera's sight."""
+        gap = np.zeros(3 * self._shape[::-1], np.uint8)
+        behind = eye + (wedge[:4] - eye) * eye[2] / np.maximum(eye[2] - wedge[:4, 2:], 0.01)
+        for polygon, value in ((wedge[[0, 1, 4, 5]], 255), (behind, 0)):
+            cells = (polygon[:, :2] / self._half + 1) * 1.5 * self._shape - 0.5
+            cv2.fillConvexPoly(gap, np.round(16 * cells).astype(np.int32), [value], shift=4)
+        return _blurred(cv2.resize(gap, self._shape.tolist(), interpolation=cv2.INTER_AREA) / np.float32(255))
+
+    def _outside(self, image: EdgeImage, flap: Array) -> float:
+        """Of the flap outside the box's outline, the area that has changed less the area that has not."""
+        shares = (np.arange(24) + 0.5) / 24
+        corners = image.project(flap)
+        pixels = np.asarray(corners[0] + shares[:, None, None] * (corners[1] - corners[0]), np.float32)
+        pixels = pixels + (shares[:, None] * (corners[3] + shares[:, None, None] * (corners[2] - corners[3]) - pixels)).astype(np.float32)
+        outline = cv2.convexHull(image.project(self._box.corners()))[:, 0]
+        sides = np.roll(outline, -1, axis=0) - outline
+        outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)
+        outside = (pixels @ outward.T - (outline * outward).sum(axis=1)).max(axis=-1) > 2
+        votes = np.array([-1, 0.3, 1])[image.change_at(pixels)]
+        return float((votes * outside).mean()) * cv2.contourArea(corners) * image.metres_per_pixel**2
+
+    def _eye(self, image: EdgeImage) -> Array:
+        return np.asarray((image.camera.position - self._on_table(np.zeros(3))) @ self._box.rotation)
+
+    def _on_table(self, points: Array) -> Array:
+        return np.asarray(points @ self._box.rotation.T + self._box.centre * (1, 1, 2))
+
+
+def _blurred(cells: Array) -> Array:
+    return cv2.GaussianBlur(cells, (0, 0), _BLUR_CELLS)
