@@ -30,7 +30,9 @@ def read_truth(folder: Path) -> list[dict[str, str]]:
 
 
 def status_for(truth: dict[str, str]) -> str:
-    return {"stacked": "several", "touching": "several", "apart": "several", "not_cuboid": "irregular"}.get(truth["scene"], truth["scene"])
+    return {"stacked": "several", "touching": "several", "apart": "several", "not_cuboid": "irregular"}.get(
+        truth["scene"], truth["scene"]
+    )
 
 
 def score_triplets(folder: Path) -> Json:
@@ -49,7 +51,9 @@ def score_triplets(folder: Path) -> Json:
         "mean_error_percent": round(100 * float((errors / true).mean()), 3),
         "worst_error_mm": round(float(errors.max()), 1),
         "other_scenes": len(pairs) - len(boxes),
-        "other_scenes_right": sum(truth["scene"] != "ok" and record["status"] == status_for(truth) for truth, record in pairs),
+        "other_scenes_right": sum(
+            truth["scene"] != "ok" and record["status"] == status_for(truth) for truth, record in pairs
+        ),
         "within_two_sigma": round(float((errors <= 2 * sigmas).mean()), 2),
         "codes_read": sum(same_text(*pair) for pair in texts),
         "codes_wrong": sum(not same_text(*pair) for pair in texts),

@@ -82,12 +82,18 @@ def write_site(out: Path, site: Site, rng: np.random.Generator) -> None:
         csv.writer(file).writerows([["id", "scene", "kind", "length_mm", "width_mm", "height_mm", "barcode"], *rows])
 
 
-def corner_site(rng: np.random.Generator, width: int = 1024, height: int = 768) -> tuple[Room, list[Item], dict[str, Camera]]:
-    """A room, a low frame with its corner at the origin and to the right, and cameras mounted by eye for the ratio method."""
+def corner_site(
+    rng: np.random.Generator, width: int = 1024, height: int = 768
+) -> tuple[Room, list[Item], dict[str, Camera]]:
+    """For the ratio method: a room, a low frame whose right corner is the origin, and cameras mounted by eye."""
     steel = dict.fromkeys(FACES, np.full((4, 4, 3), 150, np.uint8))
     rails = (Cuboid(-0.25, 0.005, 0, 0.5, 0.01, 0.006), Cuboid(0.005, -0.2, 0, 0.01, 0.4, 0.006))
     cameras = {}
-    for view, outward, up in (("top", (0, 0, 1), (0, 1, 0)), ("front", (0, -1, 0), (0, 0, 1)), ("rear", (0, 1, 0), (0, 0, 1))):
+    for view, outward, up in (
+        ("top", (0, 0, 1), (0, 1, 0)),
+        ("front", (0, -1, 0), (0, 0, 1)),
+        ("rear", (0, 1, 0), (0, 0, 1)),
+    ):
         aim, away = np.array([-0.025, -0.025, 0.03]), rng.uniform(1.4, 2)
         camera = Camera.looking_at(
             aim + away * np.array(outward) + rng.uniform(-0.01, 0.01, 3),

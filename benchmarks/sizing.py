@@ -66,13 +66,17 @@ def score(folder: Path) -> None:
 
 @app.command()
 def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
-    """Measure the sites' boxes with one camera pitched in the rig alone, so that the empty views do not give it away."""
+    """Measure the boxes with one camera pitched in the rig alone, so that the empty views do not give it away."""
     statuses, worst = Counter[str](), 0.0
     for site in sorted(folder.glob("site*")):
         rig, gauges = load_rig(site / "rig/rig.yaml"), []
         for view, sign in ((view, sign) for sign in (1, -1) for view in VIEWS):
-            turned = rig.cameras[view].table_from_camera @ Rotation.from_euler("x", sign * degrees, degrees=True).as_matrix()
-            gauges.append(Gauge(replace(rig, cameras=rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)})))
+            turned = (
+                rig.cameras[view].table_from_camera @ Rotation.from_euler("x", sign * degrees, degrees=True).as_matrix()
+            )
+            gauges.append(
+                Gauge(replace(rig, cameras=rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)}))
+            )
         for number, (truth, images) in enumerate(_scenes(site, rig, sites.BOXES, every)):
             statuses[(result := gauges[number % len(gauges)](images)).status.value] += 1
             if result.measurement:
@@ -86,26 +90,30 @@ def ratio(rigs: int = 4, boxes: int = 10, seed: int = 2) -> None:
     errors, refused = defaultdict(list), 0
     for number in range(rigs):
         room, frame, cameras = sites.corner_site(rng := np.random.default_rng([seed, number]))
-        cuboids = [sites.in_corner(*rng.permutation((box := scenes.random_cuboid(rng)).size[:2]), box.height) for _ in range(boxes)]
+        cuboids = [
+            sites.in_corner(*rng.permutation((box := scenes.random_cuboid(rng)).size[:2]), box.height)
+            for _ in range(boxes)
+        ]
         astray = [replace(cuboids[0], x=cuboids[0].x - 0.02), replace(cuboids[1], y=cuboids[1].y - 0.02)]
         astray.append(replace(cuboids[2], x=cuboids[2].x - 0.012, y=cuboids[2].y - 0.012, yaw=0.06))
         shown = [[], *([scenes.make_item(rng, box)] for box in (sites.in_corner(0.08, 0.08, 0.08), *cuboids, *astray))]
         empty, standard, *captures = (
-            {view: scenes.photograph(rng, room, frame + items, camera)[0] for view, camera in cameras.items()} for items in shown
+            {view: scenes.photograph(rng, room, frame + items, camera)[0] for view, camera in cameras.items()}
+            for items in shown
         )
         with tempfile.TemporaryDirectory() as folder:
             for view in VIEWS:
                 PilImage.fromarray(empty[view]).save(f"{folder}/empty_{view}.bmp")
                 PilImage.fromarray(standard[view]).save(f"{folder}/standard_{view}.bmp")
-            gauges = {"ratio": Gauge(set_up_ratio(Path(folder), [80] * 3, "right")), "calibrated": Gauge(Rig(cameras, empty))}
+            gauges = {
+                "ratio": Gauge(set_up_ratio(Path(folder), [80] * 3, "right")),
+                "calibrated": Gauge(Rig(cameras, empty)),
+            }
         refused += sum(not gauges["ratio"](images).measurement for images in captures[boxes:])
         for mode, gauge in gauges.items():
             for box, images in zip(cuboids, captures, strict=False):
-                if (result := gauge(images)).refusal:
-                    print(mode, result.refusal.reason)
-                if (found := result.measurement) and not found.irregular:
+                if (found := gauge(images).measurement) and not found.irregular:
                     true = box.canonical().size
-                    print(number,mode,(1000*true).round(),(1000*(found.cuboid.size - true)).round(1)) if abs(found.cuboid.size - true).max()>.003 else 0
                     errors[mode].append([found.cuboid.size - true, true, found.sigma, [0] * 3])
     for mode, rows in errors.items():
         print(mode, f"{len(rows)} of {rigs * boxes} accepted", _summary(np.array(rows)))
@@ -128,7 +136,8 @@ def _summary(rows: Array) -> str:
     errors, true, sigmas, beyond = 1000 * np.abs(rows[:, 0]), *(1000 * rows[:, part] for part in (1, 2, 3))
     return (
         f"within 2 mm {(errors.max(axis=1) <= 2).sum()}, mean {errors.mean():.2f} mm = {(errors / true).mean():.2%}, "
-        f"worst {errors.max():.1f} mm or {(errors / true).max():.1%}, within 2 sigma {(errors <= 2 * sigmas).mean():.1%}, "
+        f"worst {errors.max():.1f} mm or {(errors / true).max():.1%}, "
+        f"within 2 sigma {(errors <= 2 * sigmas).mean():.1%}, "
         f"sticking out of its box by over 1 mm {(beyond[:, 0] > 1).sum()}"
     )
 

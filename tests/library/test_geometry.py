@@ -1,5 +1,5 @@
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from pickcell.cuboid import Cuboid
+from pickcell.rendering import scenes
 from pickcell.rendering.scenes import random_cameras
 from pickcell.rig.camera import Camera
-from pickcell.sizing.model import place
+from pickcell.sizing.model import Edges
 
 seeds = st.integers(0, 2**32)
 sides = st.floats(0.02, 1)
@@ -95,4 +96,17 @@ def test_a_quarter_turn_counts_as_positive():
 def test_the_fit_places_corners_as_a_rotation_does(box):
     local = [(x * box.length, y * box.width, z * box.height) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, 1)]
     expected = Rotation.from_euler("z", box.yaw).apply(local) + np.array([box.x, box.y, 0])
-    assert cdist(expected, place(np.array([box.x, box.y, box.yaw, *box.size]))).min(axis=1).max() < 1e-9
+    assert cdist(expected, box.corners()).min(axis=1).max() < 1e-9
+
+
+@given(st.integers(0, 10**6))
+def test_an_edge_moves_across_the_line_of_sight_as_its_slopes_say(seed):
+    rng = np.random.default_rng(seed)
+    box, change = scenes.random_cuboid(rng), rng.normal(0, 1e-6, 6)
+    edges = Edges.seen_from(np.array([*rng.uniform(-2, 2, 2), rng.uniform(0.4, 2)]), box)
+    along = np.array([-0.7, 0.4])
+    unit = (edges.unit_points(along) + np.array([0, 0, 1])) / 2
+    moved = Cuboid(*(astuple(box) + change)).place(unit) - box.place(unit)
+    across = np.einsum("eps,es->ep", moved @ box.rotation, edges.across)
+    np.testing.assert_allclose(edges.slopes(along)[..., :6] @ change, across, atol=1e-10)
+    np.testing.assert_allclose((edges.across * edges.to_camera).sum(axis=1), 0, atol=1e-12)

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from pickcell.cuboid import Cuboid
 from pickcell.inspection import Inspector
 from pickcell.rendering import scenes
+from pickcell.rendering.shapes import Bag, Bottle, Worn
 from pickcell.rig.files import VIEWS, Rig
 
 
@@ -68,15 +69,91 @@ def test_a_camera_that_misses_the_item_gives_neither_a_size_nor_an_empty_table(c
     assert record["status"] in ("unreliable", "out_of_view")
 
 
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_camera_that_moved_since_its_empty_view_is_named(carton, view):
+    _, rig, images = carton
+    record = inspect(rig, images | {view: np.roll(images[view], 12, axis=0)})
+    assert (record["status"], record["reason"]) == (
+        "unreliable",
+        f"the {view} camera has moved since its empty view was taken",
+    )
+
+
+@pytest.fixture(scope="module")
+def measured():
+    """Photographs items on one rig, and gives their record."""
+    rng = np.random.default_rng(7)
+    room, cameras = scenes.random_room(rng), scenes.random_cameras(rng, 640, 480)
+
+    def photos(items):
+        return {
+            view: scenes.photograph(np.random.default_rng(len(items)), room, items, camera)[0]
+            for view, camera in cameras.items()
+        }
+
+    inspector = Inspector(Rig(cameras, photos([])))
+    return lambda *items: inspector("a", photos(list(items))).record()
+
+
+def carton_of(*box, **changes):
+    return replace(scenes.make_item(np.random.default_rng(1), Cuboid(*box)), **changes)
+
+
+def sticking_out_mm(item, record):
+    pose = record["pose"]
+    box = Cuboid(pose["x_mm"], pose["y_mm"], np.radians(pose["yaw_deg"]), *sides(record))
+    return (np.abs((1000 * item.points - box.centre) @ box.rotation) - box.size / 2).max()
+
+
+def test_a_worn_carton_gets_the_size_of_its_enclosing_box(measured):
+    record = measured(carton_of(0, 0, 0.5, 0.3, 0.2, 0.15, shape=Worn(0.005, 0.0012 * (1 - np.eye(3)))))
+    assert record["status"] == "ok"
+    np.testing.assert_allclose(sides(record), [300, 200, 150], atol=2)
+
+
+@pytest.mark.parametrize(("lift_mm", "status"), [(3, "ok"), (12, "irregular"), (50, "irregular")])
+def test_a_lifted_flap_adds_to_the_height(measured, lift_mm, status):
+    record = measured(item := carton_of(0, 0, 0.2, 0.3, 0.2, 0.15, flap=np.arcsin(lift_mm / 100)))
+    assert record["status"] == status
+    assert sticking_out_mm(item, record) < 2
+    assert record["size_mm"]["height"] < 152 + 1.5 * lift_mm
+
+
 @pytest.mark.parametrize(
-    ("kind", "statuses"), [("pair", ["several"]), ("stack", ["several", "unreliable"]), ("blob", ["unreliable"])]
+    ("shape", "size"),
+    [
+        (Bag(), (0.25, 0.18, 0.12)),
+        (Bag(3.5), (0.3, 0.2, 0.07)),
+        (Bottle(), (0.08, 0.08, 0.25)),
+        (Bottle(0), (0.25, 0.08, 0.08)),
+    ],
 )
-def test_what_is_not_one_box_gets_no_size(kind, statuses):
-    rng = np.random.default_rng(3)
-    record = inspect(*scenes.random_capture(rng, scenes.arrange(rng, kind), 560, 420))
-    assert record["status"] in statuses
+def test_what_is_no_box_gets_a_box_that_contains_it(measured, shape, size):
+    record = measured(item := scenes.make_blob(np.random.default_rng(2), Cuboid(0.03, -0.02, 0.7, *size), shape))
+    assert record["status"] == "irregular"
+    assert sticking_out_mm(item, record) < 1
+    assert (sides(record) - 1000 * np.array(size) < 60).all()
+    assert record["volumetric_kg"] > 0
+
+
+@pytest.mark.parametrize(
+    ("other", "lift"),
+    [
+        ((0, 0.2, 0, 0.2, 0.1, 0.1), 0),
+        ((0.02, 0.15, 0, 0.2, 0.1, 0.1), 0),
+        ((0, 0, 0.2, 0.2, 0.15, 0.1), 0.15),
+        ((0, 0, 0, 0.18, 0.08, 0.025), 0.15),
+    ],
+    ids=["apart", "touching", "stacked", "inside the outline"],
+)
+def test_two_boxes_get_no_size(measured, other, lift):
+    record = measured(carton_of(0, 0, 0, 0.3, 0.2, 0.15), carton_of(*other, lift=lift))
+    assert (record["status"], record["size_mm"]) == ("several", None)
     assert record["reason"]
-    assert record["size_mm"] is None
+
+
+def test_an_envelope_is_out_of_range(measured):
+    assert measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.008))["status"] == "out_of_range"
 
 
 def test_a_box_over_the_edge_of_a_view_is_out_of_view():

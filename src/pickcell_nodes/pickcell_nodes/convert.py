@@ -101,7 +101,9 @@ def size_message(measurement: Measurement) -> msg.Size:
 
 def measurement_of(message: msg.Size) -> Measurement:
     size, sigma = ((vector.x, vector.y, vector.z) for vector in (message.size, message.sigma))
-    return Measurement(Cuboid(message.x, message.y, message.yaw, *size), sigma, message.answer.status == msg.Answer.IRREGULAR)
+    return Measurement(
+        Cuboid(message.x, message.y, message.yaw, *size), sigma, message.answer.status == msg.Answer.IRREGULAR
+    )
 
 
 def barcodes_message(codes: list[Barcode]) -> msg.Barcodes:

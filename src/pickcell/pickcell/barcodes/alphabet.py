@@ -9,9 +9,13 @@ STRIDE = 4
 LEFT, RIGHT, CODE128, MIRRORED_128, CLASSES = 1, 21, 41, 148, 255
 """Where each group of classes starts. Class 0 is no symbol. A half's digits are ten of odd parity, then ten of even."""
 FIRST_START, STOP = 103, 106
-EAN13_PARITIES = np.array([0b000000, 0b001011, 0b001101, 0b001110, 0b010011, 0b011001, 0b011100, 0b010101, 0b010110, 0b011010])
+EAN13_PARITIES = np.array(
+    [0b000000, 0b001011, 0b001101, 0b001110, 0b010011, 0b011001, 0b011100, 0b010101, 0b010110, 0b011010]
+)
 """Which digits of the left half are even, for each first digit."""
-UPCE_PARITIES = np.array([0b111000, 0b110100, 0b110010, 0b110001, 0b101100, 0b100110, 0b100011, 0b101010, 0b101001, 0b100101])
+UPCE_PARITIES = np.array(
+    [0b111000, 0b110100, 0b110010, 0b110001, 0b101100, 0b100110, 0b100011, 0b101010, 0b101001, 0b100101]
+)
 """The same for each check digit."""
 
 _DIGITS = ["3211", "2221", "2122", "1411", "1132", "1231", "1114", "1312", "1213", "3112"]
@@ -28,7 +32,12 @@ _HALF = _DIGITS + [widths[::-1] for widths in _DIGITS]
 _WIDTHS = ["", *_HALF, *_HALF, *_VALUES.split()]
 
 MIRROR = np.concatenate(
-    [[0], RIGHT + np.roll(np.arange(20), 10), LEFT + np.roll(np.arange(20), 10), np.roll(np.arange(CODE128, CLASSES), 107)]
+    [
+        [0],
+        RIGHT + np.roll(np.arange(20), 10),
+        LEFT + np.roll(np.arange(20), 10),
+        np.roll(np.arange(CODE128, CLASSES), 107),
+    ]
 )
 """The class that each one becomes when the line is read backwards."""
 

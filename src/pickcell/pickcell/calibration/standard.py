@@ -50,7 +50,9 @@ def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Co
     # The frame may hide the foot of the rear face.
     if abs(face.height * r / side - 1) > (0.2 if view == "rear" else 0.03):
         shown = f"{1000 * size[0]:.0f} x {1000 * face.height * r:.0f} mm"
-        raise ConfigError(f"the {view} view shows a face of {shown}: check --size-mm, and that the camera is square to it")
+        raise ConfigError(
+            f"the {view} view shows a face of {shown}: check --size-mm, and that the camera is square to it"
+        )
     if not (left < width / 2 < right and top < height / 2 < bottom):
         raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
     across = np.cross(up, outward)

@@ -165,7 +165,7 @@ def export(
         from pickcell.training.export import export
 
         model = Trainable.load(weights)
-        export(Decoded(model.network), out, labels=model.labels, side=side or model.side, any_shape=True)
+        export(Decoded(model.network), out, "detect", (side or model.side, side or model.side, 3), model.labels)
     print(out)
 
 

@@ -38,7 +38,13 @@ def background_shift(image: Image, empty: Image) -> float:
     now, before = (cv2.resize(grey, size.tolist(), interpolation=cv2.INTER_AREA) for grey in greys)
     window = cv2.createHanningWindow(size.tolist(), cv2.CV_32F) ** 0.25
     shift = cv2.phaseCorrelate(now - now.mean(), before - before.mean(), window)[0]
-    moved = cv2.warpAffine(before, np.column_stack([np.eye(2), shift]), size.tolist(), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    moved = cv2.warpAffine(
+        before,
+        np.column_stack([np.eye(2), shift]),
+        size.tolist(),
+        flags=cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
     # The item disturbs the correlation, so a shift counts only if it makes the margins agree better.
     ratios = (np.log((now + 8) / (other.clip(0) + 8)) for other in (before, moved))
     unshifted, shifted = (np.abs(_margins(cv2.Laplacian(ratio, cv2.CV_32F, ksize=3))).mean() for ratio in ratios)

@@ -139,7 +139,9 @@ class Press:
 
     def _colours(self) -> tuple[str, str]:
         paper = self._colour((0, 0.1 if self.rng.random() < 0.7 else 0.6), (0.7, 1))
-        return paper, self._colour((0, 0.4), (0, 0.25)) if self.rng.random() < 0.8 else self._colour((0.6, 1), (0.2, 0.5))
+        return paper, self._colour((0, 0.4), (0, 0.25)) if self.rng.random() < 0.8 else self._colour(
+            (0.6, 1), (0.2, 0.5)
+        )
 
     def _colour(self, saturation: tuple[float, float], value: tuple[float, float]) -> str:
         return "#" + random_colour(self.rng, saturation, value).astype(np.uint8).tobytes().hex()

@@ -113,7 +113,12 @@ def arrange(rng: np.random.Generator, kind: str) -> list[Item]:
 
 
 def photograph(
-    rng: np.random.Generator, room: Room, items: list[Item], camera: Camera, oversampling: int = 2, defocus_px: float = 0
+    rng: np.random.Generator,
+    room: Room,
+    items: list[Item],
+    camera: Camera,
+    oversampling: int = 2,
+    defocus_px: float = 0,
 ) -> tuple[Image, Array]:
     """A photo with its own exposure, focus and noise, and the item that each pixel shows."""
     fine, owner = cast(room, items, camera, oversampling)

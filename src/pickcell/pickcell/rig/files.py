@@ -9,7 +9,16 @@ from typing import Annotated, Literal, Self
 import numpy as np
 import yaml
 from PIL import Image as PilImage
-from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 from scipy.spatial.transform import Rotation
 
 from pickcell.arrays import Array, Image

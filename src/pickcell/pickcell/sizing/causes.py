@@ -14,7 +14,9 @@ from pickcell.sizing.model import cuboid_of
 from pickcell.sizing.silhouette import notch_m, surplus_m2
 
 _SURE_SCORE = 0.55
-_BOX_SUPPORT, _PAIR_SUPPORT = 0.72, 0.8
+BOX_SUPPORT = 0.75
+"""No bottle or can has this many edges where a box would."""
+_PAIR_SUPPORT, _DISSENT = 0.8, 0.65
 _DEEP_NOTCH_M = 0.026
 
 
@@ -44,7 +46,7 @@ def apart(images: list[EdgeImage], top_patches: list[Array]) -> RefusalError | N
 
 def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | None:
     """Two views agree on a box, and on there being nothing else, and the third sees its edges elsewhere."""
-    if fit and fit.least_support() > _PAIR_SUPPORT:
+    if fit and fit.least_support() > _DISSENT:
         return None
     found = []
     for image in images:
@@ -62,7 +64,7 @@ def boxes(images: list[EdgeImage], patches: list[list[Array]], square: float, su
     notched = max(notch_m(image, view[0]) for image, view in zip(images, patches, strict=True)) > _DEEP_NOTCH_M
     if any(cartons(image.view) > 1 for image in images) or (notched and square > 0.5 and square + support > 1.15):
         return RefusalError(Status.SEVERAL, "the outline is that of more than one box")
-    if support > _BOX_SUPPORT or square > 0.8:
+    if support > BOX_SUPPORT or square > 0.8:
         return RefusalError(Status.UNRELIABLE, "the item looks like a box, but none fits its edges in all views")
     return None
 

@@ -74,14 +74,22 @@ class EdgeImage:
         return cv2.remap(self.view.change, self.on_change_map(pixels), None, cv2.INTER_NEAREST)
 
     def profiles(self, edges: Edges, offsets: Array, shifts: Array | float = 0) -> Profiles:
-        """`offsets` are evenly spaced pixels across the edges, about the stretches' `shifts`. The outer two are lost."""
+        """`offsets` are evenly spaced pixels across the edges, about the stretches' `shifts`. The ends are lost."""
         box, count = edges.box, len(edges.numbers)
         points = (edges.unit_points(_ALONG) * box.size / 2) @ box.rotation.T + box.centre
         step = (edges.across @ box.rotation.T)[:, None] * self.metres_per_pixel * offsets[-1]
         inner, middle, outer = self.project(np.stack([points - step, points, points + step]))
-        middle += (outer - inner) / 2 * np.repeat(np.broadcast_to(shifts, (count, STRETCHES)), _SAMPLES, 1)[..., None] / offsets[-1]
+        middle += (
+            (outer - inner)
+            / 2
+            * np.repeat(np.broadcast_to(shifts, (count, STRETCHES)), _SAMPLES, 1)[..., None]
+            / offsets[-1]
+        )
         shares = (offsets / offsets[-1] / 2).astype(np.float32)
-        x, y = ((middle[..., axis, None] + (outer - inner)[..., axis, None] * shares).reshape(-1, len(offsets)) for axis in (0, 1))
+        x, y = (
+            (middle[..., axis, None] + (outer - inner)[..., axis, None] * shares).reshape(-1, len(offsets))
+            for axis in (0, 1)
+        )
         spacing = float(offsets[1] - offsets[0])
         colours, empty = (_sampled(image, x, y, cubic=spacing < 1) for image in (self.now, self.before))
         now, before = ((values[:, :, 2:] - values[:, :, :-2]) / (2 * spacing) for values in (colours, empty))

@@ -30,7 +30,9 @@ def enclose(images: list[EdgeImage], outlines: list[Array]) -> Enclosure | None:
     cones = [_cone(image, outline) for image, outline in zip(images, outlines, strict=True)]
     walls = [[*sign * axis, -_FARTHEST_M * (sign > 0 or not axis[2])] for axis in np.eye(3) for sign in (1, -1)]
     planes = np.concatenate([*cones, walls])
-    ball = linprog([0, 0, 0, -1], np.column_stack([planes[:, :3], np.ones(len(planes))]), -planes[:, 3], bounds=(None, None))
+    ball = linprog(
+        [0, 0, 0, -1], np.column_stack([planes[:, :3], np.ones(len(planes))]), -planes[:, 3], bounds=(None, None)
+    )
     if not ball.success or ball.x[3] < 0.001:
         return None
     corners = HalfspaceIntersection(planes, ball.x[:3]).intersections
@@ -38,7 +40,10 @@ def enclose(images: list[EdgeImage], outlines: list[Array]) -> Enclosure | None:
     box = Cuboid(x, y, math.radians(degrees), length, width, float(corners[:, 2].max())).canonical()
 
     # The item touches each plane somewhere, so it reaches at least as far as that facet's least advanced corner.
-    distances, local = -np.concatenate(cones) @ np.column_stack([corners, np.ones(len(corners))]).T, corners @ box.rotation
+    distances, local = (
+        -np.concatenate(cones) @ np.column_stack([corners, np.ones(len(corners))]).T,
+        corners @ box.rotation,
+    )
     touching = distances <= distances.min(axis=1, keepdims=True) + 1e-4
     high, low = (np.where(touching[..., None], sign * local, np.inf).min(axis=1).max(axis=0) for sign in (1, -1))
     blur = 6 * max(image.metres_per_change_pixel for image in images)

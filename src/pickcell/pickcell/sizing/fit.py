@@ -1,6 +1,6 @@
 """Fits one box, perhaps a worn one, to the edges in all views, to a fraction of a pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -12,7 +12,7 @@ from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
 
-_CONVINCING = 0.85
+_CONVINCING, _AS_GOOD = 0.88, 0.03
 _REACHES_PX = (3.5, 2.5, 2)
 _AGREES_PX = 0.8
 _USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
@@ -50,12 +50,14 @@ def best_fit(images: list[EdgeImage], yaws: list[float]) -> Fit | None:
             fits.append(refine(images, box + _WORN_START))
             if fits[-1].support() > _CONVINCING:
                 return fits[-1]
-    for _ in range(2 * bool(fits)):
-        box = search(images, max(fits, key=Fit.support).box)
-        if not any(_alike(box, other) for other in tried):
-            tried.append(box)
-            fits.append(refine(images, box + _WORN_START))
-    return max(fits, key=Fit.support, default=None)
+    if not fits:
+        return None
+    # A fit mends the yaw, after which the search sees more. How far that moves the box is a measure of its doubt.
+    best = max(fits, key=Fit.support)
+    again = refine(images, search(images, best.box) + _WORN_START)
+    if abs(again.support() - best.support()) > _AS_GOOD:
+        return max(best, again, key=Fit.support)
+    return replace(again, sigma=np.hypot(again.sigma, (again.box - best.box)[3:RIGID] / 2))
 
 
 def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> Fit:
@@ -64,7 +66,7 @@ def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> F
         seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS)
         for tolerance in (0.6 * reach, 0.4 * reach, 0.35 * reach):
             weights, shift = _errors(seen, seen.gaps - seen.slopes @ change, tolerance)
-            rounding = max(box[RIGID], 0.002) * np.where(seen.outline, 0.04, 0.15) / seen.metres_per_pixel
+            rounding = max(box[RIGID], 0.002) * np.where(seen.outline, 0.06, 0.15) / seen.metres_per_pixel
             change, variance, evidence = _solve(seen, weights, shift + np.square(rounding), box, worn=True)
         start, box = box, box + change
         box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
@@ -85,12 +87,16 @@ def _errors(seen: Sightings, gaps: Array, tolerance: float) -> tuple[Array, Arra
 
     That is large for an edge that is soft, faint, wider than the others, near another, or out of line with the rest.
     """
-    # Print lies only inside the outline, and shadows only beside its foot, so an edge further out is likely the true one.
+    # Print lies only inside the outline, and shadows only beside its foot, so an edge further out counts for more.
     gaps = gaps * np.where((seen.outline & (EDGES[seen.numbers, 2] >= 0))[:, None] & (gaps > 0), 0.6, 1)
     trust = (seen.strength > 0) / (1 + np.square(gaps / tolerance)) ** 2
-    strength, oddness, gap = ((trust * part).sum(axis=1) / (trust.sum(axis=1) + 1e-6) for part in (seen.strength, seen.oddness, gaps))
-    causes = (0.09 * seen.blur, 1.5 * seen.blur / (strength + 0.1), 1.1 * oddness, 1.5 * seen.crowding, 0.8 * gap)
-    return trust / (0.06**2 + np.square(0.8 * seen.blur[:, None] / (seen.strength + 0.1))), np.square(causes).sum(axis=0)
+    strength, oddness, gap = (
+        (trust * part).sum(axis=1) / (trust.sum(axis=1) + 1e-6) for part in (seen.strength, seen.oddness, gaps)
+    )
+    causes = (0.07 * seen.blur, 1.2 * seen.blur / (strength + 0.1), 0.8 * oddness, 1.2 * seen.crowding, 0.8 * gap)
+    return trust / (0.06**2 + np.square(0.8 * seen.blur[:, None] / (seen.strength + 0.1))), np.square(causes).sum(
+        axis=0
+    )
 
 
 def _solve(seen: Sightings, weights: Array, shift: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
@@ -98,7 +104,9 @@ def _solve(seen: Sightings, weights: Array, shift: Array, box: Array, *, worn: b
     rows = np.concatenate([seen.slopes, seen.gaps[..., None]], axis=-1)
     weighted = rows * weights[..., None]
     sums, shared = weighted.sum(axis=1), 1 + shift * weights.sum(axis=1)
-    normal = weighted.reshape(-1, PARAMETERS + 1).T @ rows.reshape(-1, PARAMETERS + 1) - (sums.T * shift / shared) @ sums
+    normal = (
+        weighted.reshape(-1, PARAMETERS + 1).T @ rows.reshape(-1, PARAMETERS + 1) - (sums.T * shift / shared) @ sums
+    )
 
     expected = np.concatenate([np.zeros(RIGID), worn * _USUAL_WEAR_M - box[RIGID:BLOOM], 0.5 - box[BLOOM:]])
     prior = np.concatenate([np.full(RIGID, 0.05), _WEAR_SIGMA_M if worn else np.full(4, 1e-6), [0.5]]) ** -2.0

@@ -23,7 +23,9 @@ def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
         axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
         for views in outlines.values():
             if all(views):
-                planes = [_tangents(image, np.concatenate(view), axes) for image, view in zip(images, views, strict=True)]
+                planes = [
+                    _tangents(image, np.concatenate(view), axes) for image, view in zip(images, views, strict=True)
+                ]
                 yield _touching(images, planes, yaw, axes)
         if all(image.view.detections for image in images):
             yield _touching(images, [_around_detection(image) for image in images], yaw, axes)

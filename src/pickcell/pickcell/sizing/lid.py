@@ -47,7 +47,10 @@ class Lid:
         grazing = [self._eye(image)[2] < 0.1 * np.linalg.norm(self._eye(image)) for image in self._sides]
         pairs = zip((front, rear), (rear, front), grazing, grazing[::-1], strict=True)
         self._darkness = np.array(
-            [(1 - own / (top if alone else np.minimum(top, other))).mean(axis=-1).clip(0) * (not blind) for own, other, blind, alone in pairs]
+            [
+                (1 - own / (top if alone else np.minimum(top, other))).mean(axis=-1).clip(0) * (not blind)
+                for own, other, blind, alone in pairs
+            ]
         )
 
     def uneven_m2(self) -> float:
@@ -79,7 +82,11 @@ class Lid:
         depth = half.min()
         rows = [(0, 0), (np.sqrt(depth**2 - lift**2), lift), (depth, 0)]
         ends = ((-1, 1), (1, -1), (1, -1))
-        points = [(sign * (half[axis] - inward), end * half[1 - axis], z) for (inward, z), both in zip(rows, ends, strict=True) for end in both]
+        points = [
+            (sign * (half[axis] - inward), end * half[1 - axis], z)
+            for (inward, z), both in zip(rows, ends, strict=True)
+            for end in both
+        ]
         return np.array(points)[:, [axis, 1 - axis, 2]]
 
     def _gap(self, wedge: Array, eye: Array) -> Array:
@@ -96,7 +103,9 @@ class Lid:
         shares = (np.arange(24) + 0.5) / 24
         corners = image.project(flap)
         pixels = np.asarray(corners[0] + shares[:, None, None] * (corners[1] - corners[0]), np.float32)
-        pixels = pixels + (shares[:, None] * (corners[3] + shares[:, None, None] * (corners[2] - corners[3]) - pixels)).astype(np.float32)
+        pixels = pixels + (
+            shares[:, None] * (corners[3] + shares[:, None, None] * (corners[2] - corners[3]) - pixels)
+        ).astype(np.float32)
         outline = cv2.convexHull(image.project(self._box.corners()))[:, 0]
         sides = np.roll(outline, -1, axis=0) - outline
         outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)

@@ -22,8 +22,8 @@ from pickcell.sizing.silhouette import outlines, silhouette, squareness, surplus
 SHORTEST_M, LONGEST_M = 0.015, 1.2
 _OFF_CUBOID_M = 0.005
 """An item that is further from a cuboid is irregular."""
-_LARGEST_SIGMA_M = 0.0018
-_LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.72, 0.55
+_LARGEST_SIGMA_M = 0.0022
+_LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.7, 0.55
 _MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0025
 _MOST_SLACK_M = 0.008
 _ROUND = 0.35
@@ -77,6 +77,8 @@ def _as_box(images: list[EdgeImage], fit: Fit) -> Measurement | None:
         if not image.camera.sees(np.concatenate(bodies)).all():
             raise causes.past_the_edge(image.view)
     if surplus_m2(images, bodies) > _MOST_SURPLUS_M2 or (not flap and lid.uneven_m2() > _MOST_UNEVEN_M2):
+        if fit.support() < causes.BOX_SUPPORT:
+            return None
         several = RefusalError(Status.SEVERAL, "something is beside or on top of the box")
         raise causes.cut_off([image.view for image in images]) or causes.moved_camera(images, fit) or several
     if fit.sigma.max() > _LARGEST_SIGMA_M:
@@ -108,8 +110,12 @@ def _as_irregular(images: list[EdgeImage], fit: Fit | None) -> Measurement:
     if square > _ROUND and (refusal := causes.moved_camera(images, fit)):
         raise refusal
     around = enclose(images, [np.concatenate(view) for view in patches])
+    boxes = causes.boxes(images, patches, square, fit.support() if fit else 0)
     if not around or around.slack > _MOST_SLACK_M:
+        # Outlines also disagree where boxes are as pale as the table, but then all views share their edges.
+        if boxes and fit and fit.least_support() > 0.5:
+            raise boxes
         raise RefusalError(Status.UNRELIABLE, "the item's outlines in the three views disagree: has a camera moved?")
-    if refusal := causes.boxes(images, patches, square, fit.support() if fit else 0):
-        raise refusal
+    if boxes:
+        raise boxes
     return Measurement(_in_range(around.cuboid), tuple((0.65 * around.excess).tolist()), irregular=True)

@@ -1,4 +1,4 @@
-"""The EODNet paper's ratio method: sizes from pixel lengths and a standard part, for cameras that were never calibrated."""
+"""The EODNet paper's ratio method: sizes from pixel lengths and a standard part, with no calibrated camera."""
 
 from collections.abc import Mapping
 
@@ -69,7 +69,9 @@ def find_face(view: View, empty: Image) -> Face:
     (x, y), (height, width) = view.origin, view.crop.shape[:2]
     both = (view.crop.astype(np.float32), exposed(empty[y : y + height, x : x + width], np.array(view.gain), view.crop))
     face = np.stack([cv2.warpAffine(image, upright, size, borderMode=cv2.BORDER_REPLICATE) for image in both], axis=2)
-    inward = [_edge(strip, reach) - reach for strip in (face, face.swapaxes(0, 1), face[:, ::-1], face[::-1].swapaxes(0, 1))]
+    inward = [
+        _edge(strip, reach) - reach for strip in (face, face.swapaxes(0, 1), face[:, ::-1], face[::-1].swapaxes(0, 1))
+    ]
     return Face(turn_deg=round(degrees, 2), edges=np.round([*(low + inward[:2]), *(high - inward[2:])], 2).tolist())
 
 

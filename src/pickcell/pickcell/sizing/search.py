@@ -11,8 +11,8 @@ from pickcell.sizing.model import EDGES, Edges, between, cuboid_of
 _REACH_M = 0.04
 _HALF_SURE = 2.5
 """An edge counts for half at this change of colour per pixel. A strong one counts little more, or print would win."""
-_CUT_OFF_PER_M, _TAKEN_IN_PER_M = 25, 8
-"""What it costs an outline to leave a strip of the item outside, or to have what did not change inside."""
+_CUT_OFF_PER_M = 25
+"""What it costs an outline to leave a strip of the item outside."""
 _SIDES = ((0, -1), (0, 1), (1, -1), (1, 1))
 _HEIGHTS_TRIED, _PLACES_TRIED = 4, 3
 _NUMBERS = {tuple(signs): number for number, signs in enumerate(EDGES.tolist())}
@@ -33,7 +33,13 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
             (a, b), (c, d) = (outward * v for v in (edges.across[row, axes], eye / (eye @ eye)))
             across = np.add.outer(moves * float(a), moves * float(b))
             across /= image.metres_per_pixel * (1 - np.add.outer(moves * float(c), moves * float(d)))
-            tables[number] += cv2.remap(merits[row : row + 1], across + merits.shape[1] // 2, np.zeros_like(across), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            tables[number] += cv2.remap(
+                merits[row : row + 1],
+                across + merits.shape[1] // 2,
+                np.zeros_like(across),
+                cv2.INTER_LINEAR,
+                borderMode=cv2.BORDER_REPLICATE,
+            )
 
     # By side, that side's move and the top's.
     sides = np.array([tables[_edge(side, (2, 1))] + tables[_edge(side, (2, -1))] for side in _SIDES])
@@ -44,7 +50,9 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
         places = np.ix_(*(_best_peaks(table[:, top], _PLACES_TRIED) for table in sides))
         total = sum(table[place, top] for table, place in zip(sides, places, strict=True))
         total += sum(tables[_edge(_SIDES[i], _SIDES[j])][places[i], places[j]] for i in (0, 1) for j in (2, 3))
-        chosen = [int(place.flat[at]) for place, at in zip(places, np.unravel_index(total.argmax(), total.shape), strict=True)]
+        chosen = [
+            int(place.flat[at]) for place, at in zip(places, np.unravel_index(total.argmax(), total.shape), strict=True)
+        ]
         found.append((total.max(), [*chosen, top]))
     left, right, near, far, up = moves[max(found)[1]]
     centre = box.centre @ box.rotation
@@ -57,11 +65,10 @@ def _merits(image: EdgeImage, edges: Edges) -> Array:
     profiles = image.profiles(edges, np.arange(-reach, reach + 1.0))
     new = profiles.new[..., 1:-1] * profiles.peaks()
     seen = (np.square(new) / (np.square(new) + _HALF_SURE**2)).mean(axis=1)
-    change = image.change_at(profiles.pixels).reshape(profiles.new.shape)
-    changed, unchanged = ((change == level).mean(axis=1) for level in (CHANGED, 0))
+    changed = (image.change_at(profiles.pixels) == CHANGED).reshape(profiles.new.shape).mean(axis=1)
     outside = np.pad(np.cumsum(changed[:, :3:-1], axis=1)[:, ::-1], ((0, 0), (0, 2)))
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
-    cost = _CUT_OFF_PER_M * outside + _TAKEN_IN_PER_M * np.cumsum(unchanged[:, :-2], axis=1)
+    cost = _CUT_OFF_PER_M * outside
     return np.asarray(merits - edges.outline[:, None] * cost * image.metres_per_pixel, np.float32)
 
 

@@ -26,7 +26,11 @@ def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array
         shaded, eye = shaded.reshape(-1, 2), image.camera.position
         rays = image.camera.rays((shaded + 0.5) * image.view.zoom - 0.5)
         spots = eye + rays * eye[2] / np.maximum(-rays[:, 2:], 1e-3)
-        own, shadow, hidden = _at(image.light, image.project(spots)), np.zeros(len(spots), bool), np.ones(len(spots), bool)
+        own, shadow, hidden = (
+            _at(image.light, image.project(spots)),
+            np.zeros(len(spots), bool),
+            np.ones(len(spots), bool),
+        )
         for other in (other for other in images if other is not image):
             pixels = other.project(spots)
             darkest, lightest = (_at(extreme(other.light, _SQUARE), pixels) for extreme in (cv2.erode, cv2.dilate))
@@ -39,8 +43,12 @@ def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array
 
 def surplus_m2(images: list[EdgeImage], bodies: Sequence[Array]) -> float:
     """The largest area that a view shows of an item outside these convex bodies."""
-    masks = (cv2.morphologyEx(silhouette(images, image, bodies), cv2.MORPH_OPEN, _SQUARE, iterations=2) for image in images)
-    return max(cv2.countNonZero(mask) * image.metres_per_change_pixel**2 for image, mask in zip(images, masks, strict=True))
+    masks = (
+        cv2.morphologyEx(silhouette(images, image, bodies), cv2.MORPH_OPEN, _SQUARE, iterations=2) for image in images
+    )
+    return max(
+        cv2.countNonZero(mask) * image.metres_per_change_pixel**2 for image, mask in zip(images, masks, strict=True)
+    )
 
 
 def squareness(images: list[EdgeImage], outlines: list[list[Array]], yaws: list[float]) -> float:
@@ -68,7 +76,9 @@ def notch_m(image: EdgeImage, outline: Array) -> float:
 def outlines(image: EdgeImage, mask: Array) -> list[Array]:
     """Around each patch of a silhouette that is no speck, largest first, in pixels of the change map."""
     contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    patches = [contour for contour in contours if cv2.contourArea(contour) * image.metres_per_change_pixel ** 2 > 0.012**2]
+    patches = [
+        contour for contour in contours if cv2.contourArea(contour) * image.metres_per_change_pixel**2 > 0.012**2
+    ]
     return sorted(patches, key=cv2.contourArea, reverse=True)
 
 
@@ -76,7 +86,9 @@ def _drawn(image: EdgeImage, bodies: Sequence[Array]) -> Array:
     """The pixels of the change map that these convex bodies may have changed."""
     mask = np.zeros_like(image.view.change)
     for corners in bodies:
-        outline = cv2.convexHull(np.round(image.on_change_map(image.project(corners)[None])[0]).clip(-1e4, 1e4).astype(np.int32))
+        outline = cv2.convexHull(
+            np.round(image.on_change_map(image.project(corners)[None])[0]).clip(-1e4, 1e4).astype(np.int32)
+        )
         cv2.fillConvexPoly(mask, outline, [1])
         cv2.polylines(mask, [outline], True, [1], 2 * _SPILL_PX)
     return mask

@@ -1,4 +1,4 @@
-"""Renders training scenes and makes the classifier: `python -m pickcell.training --help`."""
+"""Renders training data, and makes the models other than the detectors: `python -m pickcell.training --help`."""
 
 import logging
 from pathlib import Path
@@ -10,6 +10,9 @@ from torch import nn
 from pickcell.training import classifier as goods
 from pickcell.training.crops import write_crops
 from pickcell.training.export import export
+from pickcell.training.line_reader import LENGTH, train_line_reader
+from pickcell.training.printed import write_codes
+from pickcell.training.region import HEIGHT, WIDTH, train_region
 from pickcell.training.rendered import write_scenes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -33,7 +36,26 @@ def crop(source: Folder, out: Path, names: Annotated[list[str], typer.Argument(m
 def classifier(folders: list[Path], out: Out, steps: int = 2000, seed: int = 0) -> None:
     """Train the goods classifier on folders that hold one folder for each class."""
     network, labels = goods.train_classifier(folders, out.with_suffix(".safetensors"), steps, seed)
-    export(nn.Sequential(network, nn.Softmax(1)), out, labels=labels, side=goods.SIDE)
+    export(nn.Sequential(network, nn.Softmax(1)), out, "classify", (goods.SIDE, goods.SIDE, 3), labels)
+
+
+@app.command()
+def codes(backgrounds: Folder, out: Path, count: int = 4500, seed: int = 1) -> None:
+    """Render barcodes over the JPEG photos in BACKGROUNDS, for the locator and the region network."""
+    write_codes(out, sorted(backgrounds.rglob("*.jpg")), count, seed)
+
+
+@app.command()
+def region(folder: Folder, out: Out, steps: int = 6000, seed: int = 0) -> None:
+    """Train the region network on rendered barcodes."""
+    network = train_region(folder, out.with_suffix(".safetensors"), steps, seed)
+    export(network, out, "mark bars", (HEIGHT, WIDTH, 1))
+
+
+@app.command()
+def lines(out: Out, steps: int = 11000, seed: int = 0) -> None:
+    """Train the scan-line network on lines that are synthesised as it goes."""
+    export(train_line_reader(out.with_suffix(".safetensors"), steps, seed), out, "read lines", (1, LENGTH, 1))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,21 @@ from torch import nn
 from pickcell.errors import ConfigError
 from pickcell.model import Model
 
-_INPUT = "1 x 3 x height x width, RGB in 0..255; the graph normalises it"
+_INPUT = "1 x channels x height x width, in 0..255, as RGB or grey; the graph normalises it"
+# For each task whose input may have any size: what its height and width are multiples of, and an example's.
+_ANY_SIZE = {"detect": ((32, 32), (256, 320)), "read lines": ((1, 16), (6, 384))}
 
 
-def export(network: nn.Module, path: Path, *, labels: list[str], side: int, any_shape: bool = False) -> None:
-    """Replaces `path` only when onnxruntime gives the same answers as PyTorch."""
+def export(network: nn.Module, path: Path, task: str, shape: tuple[int, int, int], labels: Sequence[str] = ()) -> None:
+    """Replaces `path` only when onnxruntime gives the same answers as PyTorch.
+
+    `shape` is the height, width and channels of the image that the model is meant to run on.
+    """
     network.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
-    shapes = [{axis: 32 * torch.export.Dim(f"cells{axis}", min=2, max=64) for axis in (2, 3)}] if any_shape else None
-    example = torch.zeros(1, 3, *((256, 320) if any_shape else (side, side)))
+    multiples, size = _ANY_SIZE.get(task, ((), shape[:2]))
+    cells = {axis: (step, torch.export.Dim(f"cells{axis}", min=2, max=256)) for axis, step in enumerate(multiples, 2)}
+    shapes = [{axis: step * count if step > 1 else count for axis, (step, count) in cells.items()}]
+    example = torch.zeros(1, shape[2], *size)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
         program = torch.onnx.export(network, (example,), input_names=["image"], dynamic_shapes=shapes, verbose=False)
@@ -32,18 +40,16 @@ def export(network: nn.Module, path: Path, *, labels: list[str], side: int, any_
         del part.metadata_props[:]
     onnx.helper.set_model_props(
         proto,
-        {
-            "pickcell": json.dumps(
-                {"task": "detect" if any_shape else "classify", "labels": labels, "side": side, "input": _INPUT}
-            )
-        },
+        {"pickcell": json.dumps({"task": task, "labels": labels, "side": shape[1], "input": _INPUT})},
     )
     onnx.save(proto, partial := path.with_suffix(".partial.onnx"))
 
-    image = np.random.default_rng(0).integers(0, 256, (192, 128, 3) if any_shape else (side, side, 3), np.uint8)
+    image = np.random.default_rng(0).integers(0, 256, (64, 128, shape[2]) if multiples else shape, np.uint8)
     with torch.no_grad():
         expected = network(torch.from_numpy(image).permute(2, 0, 1)[None].float())
-    for ours, theirs in zip(expected if any_shape else [expected], Model(partial).run(image), strict=True):
+    for ours, theirs in zip(
+        expected if isinstance(expected, tuple) else [expected], Model(partial).run(image), strict=True
+    ):
         if not np.allclose(theirs, ours[0].numpy(), rtol=1e-2, atol=1e-3):
             partial.unlink()
             raise ConfigError(f"{path} was not written: onnxruntime's answers differ from PyTorch's")
