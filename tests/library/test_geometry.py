@@ -93,7 +93,7 @@ def test_a_quarter_turn_counts_as_positive():
 
 
 @given(cuboids)
-def test_the_fit_places_corners_as_a_rotation_does(box):
+def test_corners_lie_where_a_rotation_puts_them(box):
     local = [(x * box.length, y * box.width, z * box.height) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, 1)]
     expected = Rotation.from_euler("z", box.yaw).apply(local) + np.array([box.x, box.y, 0])
     assert cdist(expected, box.corners()).min(axis=1).max() < 1e-9
@@ -103,7 +103,7 @@ def test_the_fit_places_corners_as_a_rotation_does(box):
 def test_an_edge_moves_across_the_line_of_sight_as_its_slopes_say(seed):
     rng = np.random.default_rng(seed)
     box, change = scenes.random_cuboid(rng), rng.normal(0, 1e-6, 6)
-    edges = Edges.seen_from(np.array([*rng.uniform(-2, 2, 2), rng.uniform(0.4, 2)]), box)
+    edges = Edges.seen_from(np.array([*rng.uniform(-2, 2, 2), rng.uniform(0.4, 2)]), box, 0.005)
     along = np.array([-0.7, 0.4])
     unit = (edges.unit_points(along) + np.array([0, 0, 1])) / 2
     moved = Cuboid(*(astuple(box) + change)).place(unit) - box.place(unit)

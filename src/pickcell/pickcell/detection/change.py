@@ -37,7 +37,7 @@ def background_shift(image: Image, empty: Image) -> float:
     greys = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) for pixels in (image, empty))
     now, before = (cv2.resize(grey, size.tolist(), interpolation=cv2.INTER_AREA) for grey in greys)
     window = cv2.createHanningWindow(size.tolist(), cv2.CV_32F) ** 0.25
-    shift = cv2.phaseCorrelate(now - now.mean(), before - before.mean(), window)[0]
+    shift = cv2.phaseCorrelate(before - before.mean(), now - now.mean(), window)[0]
     moved = cv2.warpAffine(
         before,
         np.column_stack([np.eye(2), shift]),

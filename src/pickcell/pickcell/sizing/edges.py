@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
+from pickcell.cuboid import Cuboid
 from pickcell.detection.change import exposed
 from pickcell.detection.views import View
 from pickcell.rig.camera import Camera
@@ -15,8 +16,9 @@ from pickcell.sizing.model import Edges
 STRETCHES = 8
 """Each edge is searched in this many stretches."""
 _SAMPLES = 4
+_CORNER_PX = 5
 _FINEST_M = 0.0012
-_ALONG = np.linspace(-0.88, 0.88, STRETCHES * _SAMPLES)
+_ALONG = np.linspace(-1, 1, STRETCHES * _SAMPLES)
 MIDDLES = _ALONG.reshape(STRETCHES, _SAMPLES).mean(axis=1)
 _SUM = np.ones(3, np.float32)
 
@@ -64,6 +66,9 @@ class EdgeImage:
     def light(self) -> Array:
         """Each pixel's brightness as a share of the empty view's."""
         return np.asarray((self.now @ _SUM + 6) / (self.before @ _SUM + 6))
+
+    def edges_of(self, box: Cuboid) -> Edges:
+        return Edges.seen_from(self.camera.position, box, _CORNER_PX * self.metres_per_pixel)
 
     def on_change_map(self, pixels: Array) -> Array:
         """Where pixels of this image, which come in rows and columns, are in the view's change map."""

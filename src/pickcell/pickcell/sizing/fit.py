@@ -12,15 +12,16 @@ from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
 
-_CONVINCING, _AS_GOOD = 0.88, 0.03
+_CONVINCING, _HOPELESS, _AS_GOOD = 0.9, 0.6, 0.03
 _REACHES_PX = (3.5, 2.5, 2)
 _AGREES_PX = 0.8
 _USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
-_LEAST_SIGMA_M = 0.0001
+_LEAST_SIGMA_M = 0.00015
 _DOUBT_OF_WEAR = 2
 """In log-odds. Wear also soaks up what else the model lacks."""
 _WORN_START = np.array([0, 0, 0, 0.002, 0.002, 0.001, 0.003, 0, 0, 0, 0])
-_UNSEEN_BULGE_M = 0.0005
+_GROWTH = np.array([0, 0, 0, 0.006, 0.006, 0.002, 0.001, 0, 0, 0, 0])
+_UNSEEN_BULGE_M = 0.00055
 _WEAR_SIGMA_M = np.array([0.0016, 0.0007, 0.0007, 0.0007])
 
 
@@ -52,12 +53,15 @@ def best_fit(images: list[EdgeImage], yaws: list[float]) -> Fit | None:
                 return fits[-1]
     if not fits:
         return None
-    # A fit mends the yaw, after which the search sees more. How far that moves the box is a measure of its doubt.
+    # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
     best = max(fits, key=Fit.support)
-    again = refine(images, search(images, best.box) + _WORN_START)
-    if abs(again.support() - best.support()) > _AS_GOOD:
-        return max(best, again, key=Fit.support)
-    return replace(again, sigma=np.hypot(again.sigma, (again.box - best.box)[3:RIGID] / 2))
+    rivals = [best, refine(images, search(images, best.box) + _WORN_START)]
+    if (best := max(rivals, key=Fit.support)).support() > _HOPELESS:
+        rivals.append(refine(images, best.box + _GROWTH))
+    least = max(fit.support() for fit in rivals) - _AS_GOOD
+    rivals = [fit for fit in rivals if fit.support() >= least]
+    sizes = np.array([fit.box[3:RIGID] for fit in rivals])
+    return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
 
 
 def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> Fit:

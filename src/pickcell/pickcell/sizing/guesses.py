@@ -1,6 +1,7 @@
 """First guesses of the box, from outlines: the change maps and the detector's boxes."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ _YAW_SPREAD = np.radians(2.5)
 def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
     """Boxes as parameter vectors, likeliest first. No cue is right every time, so each one has its say."""
     outlines = {level: [_outlines(image, level) for image in images] for level in (CHANGED, SHADED)}
+    made = []
     for yaw in turns:
         axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
         for views in outlines.values():
@@ -26,9 +28,13 @@ def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
                 planes = [
                     _tangents(image, np.concatenate(view), axes) for image, view in zip(images, views, strict=True)
                 ]
-                yield _touching(images, planes, yaw, axes)
+                made.append(_touching(images, planes, yaw, axes))
+                yield made[-1]
         if all(image.view.detections for image in images):
             yield _touching(images, [_around_detection(image) for image in images], yaw, axes)
+    # Something may stand on the box.
+    for box, share in product(made[:1], (0.75, 0.5)):
+        yield np.concatenate([box[:5], share * box[5:]])
 
 
 def _outlines(image: EdgeImage, level: int) -> list[Array]:

@@ -35,9 +35,9 @@ class Lid:
         self._box, self._sides = box, images[1:]
         self._half = np.maximum(box.size[:2] / 2 - rim_m, _CELL_M)
         self._shape = np.maximum(np.round(2 * self._half / _CELL_M), 2).astype(int)
-        x, y = np.meshgrid(*(np.linspace(-half, half, 9) for half in self._half))
+        x, y = np.meshgrid(*(np.linspace(-half, half, 17) for half in self._half))
         nodes = self._on_table(np.stack([x, y, 0 * x], axis=-1))
-        grid = np.meshgrid(*(((np.arange(2 * count) + 0.5) * 4 / count).astype(np.float32) for count in self._shape))
+        grid = np.meshgrid(*(((np.arange(2 * count) + 0.5) * 8 / count).astype(np.float32) for count in self._shape))
         looks = []
         for image in images:
             pixels = cv2.remap(image.project(nodes), grid[0], grid[1], cv2.INTER_LINEAR)

@@ -22,7 +22,7 @@ from pickcell.sizing.silhouette import outlines, silhouette, squareness, surplus
 SHORTEST_M, LONGEST_M = 0.015, 1.2
 _OFF_CUBOID_M = 0.005
 """An item that is further from a cuboid is irregular."""
-_LARGEST_SIGMA_M = 0.0022
+_LARGEST_SIGMA_M = 0.0016
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.7, 0.55
 _MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0025
 _MOST_SLACK_M = 0.008

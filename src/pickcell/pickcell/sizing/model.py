@@ -45,9 +45,11 @@ class Edges:
     to_camera: Array
     clearance: Array
     """How far, as the camera sees it, the next parallel edge is."""
+    span: Array
+    """The share of the edge that is clear of its ends, where blur bends it."""
 
     @classmethod
-    def seen_from(cls, eye: Array, box: Cuboid) -> "Edges":
+    def seen_from(cls, eye: Array, box: Cuboid, margin_m: float) -> "Edges":
         to_camera = ((eye - box.centre) @ box.rotation - EDGES * box.size / 2) * np.abs(EDGES)
         facing = to_camera * EDGES > 0
         numbers = np.flatnonzero(facing.any(axis=1))
@@ -58,12 +60,14 @@ class Edges:
         across /= np.copysign(np.linalg.norm(across, axis=1), (across * signs).sum(axis=1))[:, None]
         depths = np.abs(across) * box.size
         clearance = np.where(facing, depths.sum(axis=1, keepdims=True) - depths, np.inf).min(axis=1)
-        return cls(box, numbers, facing.sum(axis=1) == 1, across, to_camera, clearance)
+        seen_length = (signs == 0) @ box.size * np.linalg.norm(to_camera, axis=1) / np.linalg.norm(eye - box.centre)
+        span = np.clip(1 - 2 * margin_m / seen_length, 0.25, 0.9)
+        return cls(box, numbers, facing.sum(axis=1) == 1, across, to_camera, clearance, span)
 
     def unit_points(self, along: Array) -> Array:
-        """For each edge, its points at these places between -1 and 1."""
+        """For each edge, its points at these places between -1 and 1 of its span."""
         signs = EDGES[self.numbers, None]
-        return np.asarray(signs + (signs == 0) * along[:, None])
+        return np.asarray(signs + (signs == 0) * np.outer(self.span, along)[..., None])
 
     def slopes(self, along: Array) -> Array:
         """How far each point moves `across` for a change of each parameter but the bloom."""

@@ -24,7 +24,7 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
     moves = np.arange(-round(_REACH_M / step), round(_REACH_M / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
     for image in images:
-        edges = Edges.seen_from(image.camera.position, box)
+        edges = image.edges_of(box)
         merits = _merits(image, edges)
         for row, number in enumerate(edges.numbers):
             axes = np.flatnonzero(EDGES[number])

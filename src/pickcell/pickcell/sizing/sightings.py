@@ -7,7 +7,7 @@ import numpy as np
 
 from pickcell.arrays import Array
 from pickcell.sizing.edges import MIDDLES, EdgeImage
-from pickcell.sizing.model import BLOOM, RIGID, Edges, cuboid_of
+from pickcell.sizing.model import BLOOM, RIGID, cuboid_of
 
 _STEP_PX = 0.5
 _FLANK_PX = 2
@@ -45,7 +45,7 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
 def _sight(number: int, image: EdgeImage, box: Array, reach_px: float, cover: Array | None) -> Sightings:
     steps = round((reach_px + _FLANK_PX) / _STEP_PX) + 2
     offsets = np.arange(-steps, steps + 1) * _STEP_PX
-    edges, scale = Edges.seen_from(image.camera.position, cuboid_of(box)), image.metres_per_pixel
+    edges, scale = image.edges_of(cuboid_of(box)), image.metres_per_pixel
     slopes = edges.slopes(MIDDLES) / scale
     profiles = image.profiles(edges, offsets, slopes[..., RIGID:] @ box[RIGID:BLOOM])
 

@@ -26,15 +26,15 @@ def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array
         shaded, eye = shaded.reshape(-1, 2), image.camera.position
         rays = image.camera.rays((shaded + 0.5) * image.view.zoom - 0.5)
         spots = eye + rays * eye[2] / np.maximum(-rays[:, 2:], 1e-3)
-        own, shadow, hidden = (
-            _at(image.light, image.project(spots)),
-            np.zeros(len(spots), bool),
-            np.ones(len(spots), bool),
-        )
+        own = _at(image.light, image.project(spots))
+        shadow, hidden = np.zeros(len(spots), bool), np.ones(len(spots), bool)
+        contrast = _at(cv2.morphologyEx(image.light, cv2.MORPH_GRADIENT, _SQUARE), image.project(spots))
         for other in (other for other in images if other is not image):
             pixels = other.project(spots)
             darkest, lightest = (_at(extreme(other.light, _SQUARE), pixels) for extreme in (cv2.erode, cv2.dilate))
-            shadow |= (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
+            as_deep = (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
+            # A grey item may be as dark as its shadow, but its rim is an edge that the other camera does not see there.
+            shadow |= as_deep & ((contrast < 2 * (lightest - darkest) + _SAME_SHADE) | bool(bodies))
             grazing = other.camera.position[2] < 0.1 * np.linalg.norm(other.camera.position - spots, axis=1)
             hidden &= (_at(_drawn(other, bodies), other.on_change_map(pixels[None])[0]) > 0) | (grazing & bool(bodies))
         mask[*shaded[~(shadow | hidden) | (rays[:, 2] > -1e-3)].T[::-1]] = 1
