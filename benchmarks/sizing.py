@@ -41,8 +41,8 @@ class Gauge:
 
 
 @app.command()
-def render(out: Path, seed: int = 2) -> None:
-    """Render the trial sites. Seed 1 is the one that the sizing was developed on."""
+def render(out: Path, seed: int = 4) -> None:
+    """Render the trial sites. The sizing was developed on the seeds 1 to 3."""
     for number, site in enumerate(sites.SITES):
         sites.write_site(out / f"site{number:02d}", site, np.random.default_rng([seed, number]))
 
@@ -85,15 +85,12 @@ def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
 
 
 @app.command()
-def ratio(rigs: int = 4, boxes: int = 10, seed: int = 2) -> None:
+def ratio(rigs: int = 4, boxes: int = 10, seed: int = 4) -> None:
     """Measure the same photos of boxes in a corner with the ratio method and with calibrated cameras."""
     errors, refused = defaultdict(list), 0
     for number in range(rigs):
         room, frame, cameras = sites.corner_site(rng := np.random.default_rng([seed, number]))
-        cuboids = [
-            sites.in_corner(*rng.permutation((box := scenes.random_cuboid(rng)).size[:2]), box.height)
-            for _ in range(boxes)
-        ]
+        cuboids = [sites.in_corner(*(scenes.random_cuboid(rng).size[[*rng.permutation(2), 2]])) for _ in range(boxes)]
         astray = [replace(cuboids[0], x=cuboids[0].x - 0.02), replace(cuboids[1], y=cuboids[1].y - 0.02)]
         astray.append(replace(cuboids[2], x=cuboids[2].x - 0.012, y=cuboids[2].y - 0.012, yaw=0.06))
         shown = [[], *([scenes.make_item(rng, box)] for box in (sites.in_corner(0.08, 0.08, 0.08), *cuboids, *astray))]

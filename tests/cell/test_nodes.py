@@ -96,6 +96,13 @@ def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, r
     assert (late["outcome"], late["reason"]) == ("left", "no answer in time from barcode")
     assert len(robot.trajectories) == 7
 
+    size = running.supervisor.processes["size"]
+    size.send_signal(signal.SIGSTOP)
+    unmeasured = running.sort(frames)
+    size.send_signal(signal.SIGCONT)
+    assert unmeasured["reason"] == "no answer in time from size"
+    assert [code["text"] for code in unmeasured["barcodes"]] == ["PK10000007"]
+
     robot.stuck = True
     stuck = running.sort(frames)
     assert stuck["outcome"] == "fault"

@@ -1,13 +1,34 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
 import zxingcpp
+from hypothesis import given
+from hypothesis import strategies as st
 
-from pickcell.barcodes.reader import read_barcodes
+from pickcell.barcodes import alphabet
+from pickcell.barcodes.decode import Barcode, zbar_library
+from pickcell.barcodes.gs1 import gs1_fields
+from pickcell.barcodes.lines import _valid
+from pickcell.barcodes.reader import BarcodeReader
+from pickcell.cuboid import Cuboid
+from pickcell.errors import ConfigError
+from pickcell.goods.sorting import load_sorting
+from pickcell.inspection import Inspector
+from pickcell.rendering import artwork, scenes
+from pickcell.rendering.raycast import Item
+from pickcell.rendering.scan_lines import random_symbols
+
+read_barcodes = BarcodeReader()
 
 
-def symbol(text, name):
-    code = zxingcpp.create_barcode(text, getattr(zxingcpp.BarcodeFormat, name))
+def texts(image, read=read_barcodes):
+    return sorted(code.text for code in read(image) if code.text)
+
+
+def symbol(text, name, **options):
+    code = zxingcpp.create_barcode(text, getattr(zxingcpp.BarcodeFormat, name), **options)
     return np.asarray(zxingcpp.write_barcode_to_image(code, scale=3, add_quiet_zones=False))
 
 
@@ -50,7 +71,7 @@ def test_a_low_code_is_read_and_outlined_at_any_angle(degrees):
     assert code.text == "PK06444071"
     common, _ = cv2.intersectConvexConvex(code.polygon.astype(np.float32), corners.astype(np.float32))
     areas = sum(cv2.contourArea(polygon.astype(np.float32)) for polygon in (code.polygon, corners))
-    assert common / (areas - common) > 0.75
+    assert common / (areas - common) > 0.85
 
 
 def test_two_labels_with_one_text_are_two_codes():
@@ -67,3 +88,150 @@ def test_a_damaged_code_is_located_and_not_read():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (400, 400)])
 def test_noise_holds_no_code(shape):
     assert read_barcodes(np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("EAN13", "4006381333931"), ("UPCA", "012345678905"), ("Code128", "PK06444071")]
+)
+def test_a_code_too_blurred_for_zxing_is_read(name, text):
+    image = cv2.GaussianBlur(photo(symbol(text, name), 15)[0], (0, 0), 2.6)
+    assert not zxingcpp.read_barcodes(image)
+    assert texts(image) == [text]
+
+
+def test_an_easy_code_does_not_end_the_search_for_a_blurred_one():
+    blurred = cv2.GaussianBlur(photo(symbol("4006381333931", "EAN13"), 5)[0], (0, 0), 2.6)
+    assert texts(np.hstack([photo(symbol("PK06444071", "Code128"))[0], blurred])[200:600]) == [
+        "4006381333931",
+        "PK06444071",
+    ]
+
+
+def test_blur_beyond_reading_gives_no_wrong_text():
+    rng = np.random.default_rng(0)
+    for number in rng.integers(10**11, 10**12, 12):
+        image = cv2.GaussianBlur(photo(symbol(str(number), "EAN13"), rng.uniform(0, 360))[0], (0, 0), rng.uniform(4, 6))
+        assert all(text[:12] == str(number) for text in texts(image))
+
+
+@pytest.mark.parametrize("ink", [(0, 0, 255), (255, 0, 0), (0, 200, 0), (255, 255, 0)])
+def test_bars_that_vanish_in_one_channel_are_read(ink):
+    paper = photo(symbol("4006381333931", "EAN13"), 30)[0] / 255
+    assert texts((255 * paper + (1 - paper) * ink).astype(np.uint8)) == ["4006381333931"]
+
+
+def test_an_itf_that_the_image_cuts_off_is_not_read_as_a_shorter_number():
+    image = photo(symbol("15400141288763", "ITF"))[0][280:520]
+    first, last = np.flatnonzero(image[120, :, 0] < 128)[[0, -1]]
+    cuts = [image[:, :end] for end in range((first + last) // 2, last - 8, 7)] + [
+        image[:, start:] for start in range(first + 8, 400, 14)
+    ]
+    assert not any(map(texts, cuts))
+
+
+def test_gs1_128_keeps_its_separator_and_gives_its_fields():
+    (code,) = read_barcodes(photo(symbol("(10)A1(17)270131", "Code128", gs1=True), 10)[0])
+    assert code.text == "10A1\x1d17270131"
+    assert gs1_fields(code) == {"batch": "A1", "expiry": "2027-01-31"}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "gs1", "fields"),
+    [
+        ("00376130321109103420", "Code128", True, {"sscc": "376130321109103420"}),
+        ("01040063813339313103001250", "DataMatrix", True, {"gtin": "04006381333931", "net_weight_kg": 1.25}),
+        ("0104006381333932", "Code128", True, {}),
+        ("0104006381333931", "Code128", False, None),
+        ("99", "Code128", True, None),
+        ("012345678905", "UPCA", False, {"gtin": "00012345678905"}),
+        ("01234565", "UPCE", False, {"gtin": "00012345000065"}),
+        ("15400141288763", "ITF", False, {"gtin": "15400141288763"}),
+        ("15400141288764", "ITF", False, None),
+    ],
+)
+def test_gs1_fields(text, name, gs1, fields):
+    assert gs1_fields(Barcode(text, name, np.zeros((4, 2)), gs1=gs1)) == fields
+
+
+@given(st.text("0123456789A\x1d", max_size=40))
+def test_any_text_gives_fields_or_none(text):
+    assert isinstance(gs1_fields(Barcode(text, "Code128", np.zeros((4, 2)), gs1=True)) or {}, dict)
+
+
+@given(st.integers(0, 10**6))
+def test_the_decoders_symbols_and_check_digits_are_those_of_zxing(seed):
+    classes = random_symbols(np.random.default_rng(seed))
+    if linear := classes[0] >= alphabet.CODE128:
+        classes[1:-1] = alphabet.CODE128 + (classes[1:-1] - alphabet.CODE128) % 95
+    rows = np.tile(classes, (103 if linear else 10, 1))
+    rows[:, -1 - linear] = np.arange(len(rows)) + (alphabet.CODE128 if linear else classes[-1] - (classes[-1] - 1) % 10)
+    for row, valid in zip(rows, _valid(rows), strict=True):
+        runs = alphabet.spell(row)[0]
+        line = np.pad(np.repeat(np.resize(np.uint8([0, 255]), len(runs)), 2 * runs), 30, constant_values=255)
+        assert bool(zxingcpp.read_barcodes(np.tile(line, (3, 1)), try_rotate=False, try_invert=False)) == valid
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("UPCA", "012345678905"),
+        ("UPCE", "01234565"),
+        ("Code128", "PK06444071"),
+        ("ITF", "15400141288763"),
+        ("QRCode", "lot 77"),
+    ],
+)
+def test_zbar_alone_gives_the_same_texts_and_formats(name, text):
+    try:
+        read = BarcodeReader(["zbar"])
+    except ConfigError as error:
+        pytest.skip(str(error))
+    assert [(code.text, code.format) for code in read(photo(symbol(text, name), 20)[0])] == [(text, name)]
+    assert not texts(photo(symbol("größe", "QRCode"))[0], read)
+
+
+def test_a_missing_zbar_matters_only_when_it_is_chosen(monkeypatch):
+    zbar_library.cache_clear()
+    monkeypatch.setitem(sys.modules, "pyzbar", None)
+    assert texts(photo(symbol("96385074", "EAN8"))[0], BarcodeReader()) == ["96385074"]
+    with pytest.raises(ConfigError, match="libzbar0"):
+        BarcodeReader(["zxing", "zbar"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "chosen"),
+    [
+        ("{}", ["4006381333931", "007", "00376130321109103420"]),
+        ("{route_by: [{gs1: SSCC}, {format: ean-13}]}", ["00376130321109103420"]),
+        ("{route_by: [{format: QR Code}, {format: EAN13}]}", ["4006381333931"]),
+        ("{route_by: [{format: Code 128, prefix: 007}]}", ["007"]),
+        ("{route_by: [{prefix: PK}]}", []),
+    ],
+)
+def test_a_rule_chooses_the_code_that_routes(tmp_path, rule, chosen):
+    (tmp_path / "sorting.yaml").write_text(f"barcodes: {rule}")
+    found = [
+        ("4006381333931", "EAN13", False),
+        ("007", "Code128", False),
+        (None, None, False),
+        ("00376130321109103420", "Code128", True),
+    ]
+    codes = [Barcode(text, name, np.zeros((4, 2)), gs1=gs1) for text, name, gs1 in found]
+    assert load_sorting(tmp_path / "sorting.yaml").barcodes.routing(codes) == chosen
+
+
+def test_each_label_on_a_box_counts_once_even_if_two_have_one_text():
+    rng, box = np.random.default_rng(2), Cuboid(0, 0, 0.5, 0.42, 0.24, 0.2)
+    faces = artwork.paint_faces(rng, "carton", 1000 * box.size, 1)
+    for face, text in (("top", "PK10000007"), ("-y", "PK10000007"), ("+y", "PK20000001")):
+        assert artwork.stick(rng, faces[face], artwork.shipping_label(text, 2, 120), 20)
+    rig, images = scenes.random_capture(rng, [Item(box, faces, "carton")], 1024, 768)
+    codes = Inspector(rig)("", images).barcodes
+    assert [(code.text, code.view) for code in codes] == [
+        ("PK10000007", "top"),
+        ("PK10000007", "front"),
+        ("PK20000001", "rear"),
+    ]
+    for code in codes:
+        (x0, y0), (x1, y1) = code.polygon.min(axis=0).astype(int) - 30, code.polygon.max(axis=0).astype(int) + 30
+        assert code.text in texts(np.ascontiguousarray(images[code.view][y0:y1, x0:x1]))

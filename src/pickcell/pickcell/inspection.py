@@ -1,4 +1,4 @@
-"""Runs the four perception stages one after another, as the nodes run them side by side."""
+"""Runs the four perception stages one after another, as the nodes do in separate processes."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pickcell.arrays import Image
+from pickcell.barcodes.reader import BarcodeReader
 from pickcell.barcodes.views import read_views
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder, View
@@ -28,8 +29,13 @@ class Inspector:
     def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
         self._rig, self._sorting = rig, sorting or Sorting()
         detector, self._classifier = detector or Detector(), Classifier()
-        self._find = ItemFinder(rig, detector)
-        self.hashes = {"rig": rig.digest, "detector": detector.digest, "classifier": self._classifier.digest}
+        self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes.readers)
+        self.hashes = {
+            "rig": rig.digest,
+            "detector": detector.digest,
+            "classifier": self._classifier.digest,
+            "barcode": self._reader.digest,
+        }
 
     def __call__(self, name: str, images: Mapping[str, Image]) -> Inspection:
         """`images` holds the top, front and rear frames."""
@@ -47,7 +53,9 @@ class Inspector:
 
         if views := run("detect", lambda: self._find({view: images[view] for view in VIEWS})):
             inspection.measurement = run("size", lambda: measure(self._rig, views))
-            inspection.barcodes = run("barcode", lambda: read_views(self._rig, views)) or []
+            inspection.barcodes = (
+                run("barcode", lambda: read_views(self._reader, self._rig, views, inspection.measurement)) or []
+            )
             inspection.goods = run("classify", lambda: classify_views(self._classifier, self._sorting, views))
         inspection.seconds["total"] = sum(inspection.seconds.values())
         return inspection

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import onnxruntime
 
-from pickcell.arrays import Array, Image
+from pickcell.arrays import Array
 from pickcell.errors import ConfigError
 
 SHIPPED = Path(__file__).parent / "models"
@@ -19,11 +19,11 @@ class Network(Protocol):
     side: int
     digest: str
 
-    def run(self, image: Image) -> list[Array]: ...
+    def run(self, image: Array) -> list[Array]: ...
 
 
 class Model:
-    """An ONNX file that takes one RGB image in 0..255, and whose metadata gives its labels and input size."""
+    """An ONNX file that takes one image in 0..255, and whose metadata gives its labels and input size."""
 
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -41,6 +41,6 @@ class Model:
         self.side: int = facts["side"]
         self.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
-    def run(self, image: Image) -> list[Array]:
+    def run(self, image: Array) -> list[Array]:
         batch = np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32)
         return [output[0] for output in self._session.run(None, {"image": batch})]

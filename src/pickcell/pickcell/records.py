@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pickcell.barcodes.decode import Barcode
+from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.billing import Billing
 from pickcell.errors import RefusalError, Status
 from pickcell.goods.sorting import Goods
@@ -41,14 +42,15 @@ class Inspection:
             **_size_fields(None if self.refusal else self.measurement, billing),
             "barcodes": [barcode_fields(code) for code in self.barcodes],
             **goods_fields(self.goods),
-            "hashes": {name: self.hashes.get(name) for name in ("rig", "detector", "classifier")},
+            "hashes": {name: self.hashes.get(name) for name in ("rig", "detector", "classifier", "barcode")},
             "timing_ms": {stage: round(1000 * seconds, 1) for stage, seconds in self.seconds.items()},
         }
 
 
 def barcode_fields(code: Barcode) -> Json:
     view = {"view": code.view} if code.view else {}
-    return {"text": code.text, "format": code.format, **view, "polygon": code.polygon.round().astype(int).tolist()}
+    polygon = code.polygon.round().astype(int).tolist()
+    return {"text": code.text, "format": code.format, **view, "polygon": polygon, "gs1": gs1_fields(code)}
 
 
 def goods_fields(goods: Goods | None) -> Json:

@@ -1,6 +1,6 @@
 """Reads the YAML files that users write, with errors that name the file, the key and the cause."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -30,6 +30,12 @@ class _Loader(yaml.BaseLoader):
                 raise yaml.MarkedYAMLError(problem=f"'{key}' is given twice", problem_mark=key_node.start_mark)
             mapping[key] = self.construct_object(value_node, deep)
         return mapping
+
+
+def one_of(kind: str, name: str, choices: Iterable[str]) -> str:
+    if name not in choices:
+        raise ValueError(f"no such {kind}: '{name}'; choose from {', '.join(choices)}")
+    return name
 
 
 def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:

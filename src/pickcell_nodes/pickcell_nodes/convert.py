@@ -113,6 +113,7 @@ def barcodes_message(codes: list[Barcode]) -> msg.Barcodes:
             text=(code.text or "").encode(),
             format=code.format or "",
             view=code.view or "",
+            gs1=code.gs1,
             polygon=code.polygon.ravel().tolist(),
         )
         for code in codes
@@ -127,6 +128,7 @@ def barcodes_of(message: msg.Barcodes) -> list[Barcode]:
             code.format or None,
             np.reshape(code.polygon, (-1, 2)),
             code.view,
+            code.gs1,
         )
         for code in message.barcodes
     ]

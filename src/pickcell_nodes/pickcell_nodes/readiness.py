@@ -9,7 +9,7 @@ from pickcell_nodes.description import NODES
 _RECEIVERS = {
     "sync": {topics.CAPTURE: {"pick"}, topics.TRIPLET: {"detect"}},
     "detect": {topics.ITEM_VIEWS: {"size", "barcode", "classify"}},
-    "size": {topics.SIZE: {"pick"}},
+    "size": {topics.SIZE: {"pick", "barcode"}},
     "barcode": {topics.BARCODES: {"pick"}},
     "classify": {topics.GOODS: {"pick"}},
     "pick": {},

@@ -52,6 +52,10 @@ def path_parameter(node: Node, name: str) -> Path:
 
 def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], Any], **hashes: str) -> None:
     """Publishes one message on `target` for each on `source`: the result of `work`, or why there is none."""
+    source.subscribe(node, answering(node, target, work, **hashes))
+
+
+def answering(node: Node, target: Topic, work: Callable[[Any], Any], **hashes: str) -> Callable[[Any], None]:
     publisher = target.publisher(node)
 
     def on_message(message: Any) -> None:
@@ -71,4 +75,4 @@ def answer_each(node: Node, source: Topic, target: Topic, work: Callable[[Any], 
         result.answer.hashes = [*message.answer.hashes, *map("=".join, hashes.items())]
         publisher.publish(result)
 
-    source.subscribe(node, on_message)
+    return on_message

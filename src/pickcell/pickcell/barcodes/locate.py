@@ -1,73 +1,131 @@
-"""Finds patches of parallel bars."""
+"""Finds barcodes: a detector proposes boxes, line segments give the bars' direction, and a network marks the bars."""
 
+import hashlib
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
+from pickcell.barcodes.windows import contains, ink_contrast, moved, quad_of, sides_of, window
+from pickcell.detection.detector import Detection, Detector
 from pickcell.images import shrunk
+from pickcell.model import SHIPPED, Model
 
-_LARGEST_SIDE = 2600
-_WINDOW_PX = 15
-_MOST_REGIONS = 12
+MOST_CODES = 24
+"""In one image."""
+_LEAST_SCORE = 0.1
+_FAR_SIDE = 160
+"""The detector misses codes that fill the image unless it sees it this small."""
+_CLOSE_LOOK = 1.8
+"""A large image is searched once more, at this many of its pixels to one of the detector's."""
+_SEGMENT_SIDE = 180
+_SAME_ANGLE = np.radians(9)
+_WINDOW = (128, 64)
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A rectangle whose first axis crosses the bars."""
-
-    centre: Array
-    angle: float
-    size: Array
-
-    @property
-    def axes(self) -> Array:
-        return np.array([[np.cos(self.angle), -np.sin(self.angle)], [np.sin(self.angle), np.cos(self.angle)]])
-
-    def corners(self) -> Array:
-        return np.asarray(self.centre + (np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.size / 2) @ self.axes.T)
-
-    def contains(self, point: Array) -> bool:
-        return bool((np.abs((point - self.centre) @ self.axes) <= self.size / 2 + 3).all())
+    polygon: Array
+    quad: Array
+    """As `quad_of` orders it: the first and the last corner are the ends of one outer bar."""
+    sureness: float
 
 
-def locate(grey: Image) -> list[Region]:
-    """Likely linear codes, largest first. The image is searched at full size and at each halving."""
-    found, level = [], shrunk(grey, _LARGEST_SIDE)
-    while min(level.shape) >= 3 * _WINDOW_PX:
-        zoom = max(grey.shape) / max(level.shape)
-        found += [Region((r.centre + 0.5) * zoom - 0.5, r.angle, r.size * zoom) for r in _regions(level)]
-        level = shrunk(level, max(level.shape) // 2)
-    kept: list[Region] = []
-    for region in sorted(found, key=lambda region: -region.size.prod()):
-        if len(kept) < _MOST_REGIONS and not any(other.contains(region.centre) for other in kept):
-            kept.append(region)
-    return kept
+class Locator:
+    def __init__(self) -> None:
+        self._detector, self._marker = (
+            Detector(SHIPPED / "barcode_detector.onnx"),
+            Model(SHIPPED / "barcode_region.onnx"),
+        )
+        self._segments = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE, 1.0)
+        self.digest = hashlib.sha256((self._detector.digest + self._marker.digest).encode()).hexdigest()
+
+    def propose(self, image: Image) -> list[Detection]:
+        """Boxes labelled `linear` or `matrix`, best first. Some overlap."""
+        longest = max(image.shape[:2])
+        sides = sorted({min(self._detector.side, max(longest, _FAR_SIDE)), _FAR_SIDE})
+        if longest > 1.25 * _CLOSE_LOOK * self._detector.side:
+            sides.append(round(min(longest / _CLOSE_LOOK, 1440)))
+        image = shrunk(image, sides[-1])
+        found = [one for side in sides for one in self._detector(image, _LEAST_SCORE, side)]
+        zoom = longest / max(image.shape[:2])
+        found = [Detection(one.label, one.score, tuple(zoom * side for side in one.box)) for one in found]
+        return sorted(found, key=lambda one: -one.score)[: 2 * MOST_CODES]
+
+    def outline(self, image: Image, box: tuple[float, ...]) -> Region | None:
+        """The linear code in the box, or None if it holds no bars."""
+        corners = np.reshape(box, (2, 2))
+        centre, size = corners.mean(axis=0) - 0.5, corners[1] - corners[0]
+        if not len(segments := self._bars(image, centre, size)):
+            return None
+        x, y = _aligned(segments).sum(axis=0)
+        angle = np.arctan2(-x, y)
+        # The longest sides that a rectangle at this angle can have within the box.
+        cos, sin = np.abs([np.cos(angle), np.sin(angle)]) + 1e-6
+        quad = quad_of(centre, angle, 1.3 * np.array([(size / (cos, sin)).min(), (size / (sin, cos)).min()]) + 4)
+        region = None
+        for _ in range(4):
+            if not (region := self._mark(image, quad, segments)):
+                return None
+            shares = sides_of(region.quad) / sides_of(quad)
+            if shares.min() > 0.45 and shares[0] < 0.85 and shares[1] < 0.9:
+                break
+            quad = quad_of(region.quad.mean(axis=0), angle, sides_of(region.quad) * (1.5, 1.6) + 4)
+        return region
+
+    def _bars(self, image: Image, centre: Array, size: Array) -> Array:
+        """The largest cluster of parallel line segments in the box, as pairs of end points."""
+        size = size + 0.1 * size.max()
+        pixels = np.maximum(size * min(_SEGMENT_SIDE / size.max(), 2), 8).astype(int)
+        x0, y0, x1, y1 = np.concatenate([centre - size / 2, centre + size / 2 + 1]).clip(0).astype(int)
+        if not (crop := image[y0:y1, x0:x1]).size:
+            return np.empty((0, 2, 2))
+        grey = ink_contrast(cv2.resize(crop, pixels.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32))
+        grey = cv2.GaussianBlur(grey, (0, 0), 0.6)
+        found = self._segments.detect(cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8))[0]
+        if found is None:
+            return np.empty((0, 2, 2))
+        segments = (found.reshape(-1, 2, 2) + 0.5) * crop.shape[1::-1] / pixels - 0.5 + np.array([x0, y0])
+        x, y = (segments[:, 1] - segments[:, 0]).T
+        angles = np.arctan2(y, x)
+        alike = np.abs(np.sin(angles[:, None] - angles)) < _SAME_ANGLE
+        return np.asarray(segments[alike[(alike @ np.hypot(x, y) ** 0.7).argmax()]])
+
+    def _mark(self, image: Image, quad: Array, segments: Array) -> Region | None:
+        grey, to_image = window(image, quad, _WINDOW)
+        logits = cv2.resize(self._marker.run(grey[..., None])[0][0], None, fx=2, fy=2)
+        contours = cv2.findContours((logits > 0).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        if not contours or cv2.contourArea(contour := max(contours, key=cv2.contourArea)) < 0.02 * logits.size:
+            return None
+        inside = cv2.fillPoly(np.zeros(logits.shape, np.uint8), [contour], [1]) > 0
+        spread = (contour + np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])).reshape(-1, 2)
+        hull = cv2.convexHull(((spread + 0.5) / 2 - 0.5).astype(np.float32))
+        polygon = cv2.approxPolyDP(hull, 0.5, True)[:, 0]
+        ends = 2 * moved(segments.reshape(-1, 2), np.linalg.inv(to_image)).reshape(-1, 2, 2) + 1
+        bars = ends[[contains(contour, middle) for middle in ends.mean(axis=1)]]
+        quad = moved(_quad(inside, bars) / 2 - 0.5, to_image)
+        return Region(moved(polygon, to_image), quad, float(np.median(logits[inside])))
 
 
-def _regions(grey: Image) -> list[Region]:
-    dx, dy = (cv2.Scharr(grey, cv2.CV_32F, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
-    xx, yy, xy, mean_x, mean_y = (
-        cv2.blur(part, (_WINDOW_PX, _WINDOW_PX)) for part in (dx * dx, dy * dy, 2 * dx * dy, dx, dy)
-    )
-    energy = xx + yy
-    parallel = (xx - yy) ** 2 + xy**2 > (0.75 * energy) ** 2
-    # Across bars the gradients cancel; across a lone edge they do not.
-    striped = parallel & (energy > 25) & (mean_x**2 + mean_y**2 < 0.3 * energy)
-    mask = cv2.morphologyEx(striped.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (19, 19)))
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+def _aligned(segments: Array) -> Array:
+    """Each segment as a vector, turned to point the same way as the first."""
+    vectors = segments[:, 1] - segments[:, 0]
+    return np.asarray(vectors * np.sign(vectors @ vectors[0])[:, None])
 
-    regions = []
-    for label in 1 + np.argsort(-stats[1:count, cv2.CC_STAT_AREA])[: 3 * _MOST_REGIONS]:
-        left, top, width, height, _ = stats[label]
-        window = np.s_[top : top + height, left : left + width]
-        inside = labels[window] == label
-        angle = float(np.arctan2(xy[window][inside].sum(), (xx - yy)[window][inside].sum()) / 2)
-        axes = Region(np.zeros(2), angle, np.zeros(2)).axes
-        points = (np.argwhere(inside)[:, ::-1] + np.array([left, top])) @ axes
-        low, high = points.min(axis=0), points.max(axis=0)
-        if high[0] - low[0] >= 45:
-            regions.append(Region(axes @ (low + high) / 2, angle, high - low))
-    return regions
+
+def _quad(mask: Array, bars: Array) -> Array:
+    """Straight sides around the mask, of which left and right lean as the segments there do in perspective."""
+    columns = np.flatnonzero(mask.any(axis=0))
+    inner = columns[len(columns) // 8 : len(columns) - len(columns) // 8]
+    top = np.polyfit(inner + 0.5, mask[:, inner].argmax(axis=0), 1)
+    bottom = np.polyfit(inner + 0.5, len(mask) - mask[::-1, inner].argmax(axis=0), 1)
+    x = np.array([columns[0], columns[-1] + 1, columns[-1] + 1, columns[0]], float)
+    y = np.concatenate([np.polyval(top, x[:2]), np.polyval(bottom, x[2:])])
+
+    # Two more rows stand for an upright bar at each end, in case there are few segments.
+    (across, down), places = (bars[:, 1] - bars[:, 0]).T, bars[..., 0].mean(axis=1)
+    rows = np.vstack([np.column_stack([places * down, down]), np.column_stack([x[:2], np.ones(2)]) * len(mask) / 8])
+    lean = np.polyval(np.linalg.lstsq(rows, np.append(across, (0, 0)), rcond=None)[0], x)
+    shift = lean * (y - y[::-1]) / 2
+    return np.column_stack([x + shift + np.abs(shift) * (1, -1, -1, 1), y])

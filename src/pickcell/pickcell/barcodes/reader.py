@@ -1,106 +1,112 @@
-"""Reads every code in an image, and keeps a text only if separate attempts agree on it."""
+"""Locates and reads every code in an image."""
 
-from collections import Counter
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Collection
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.barcodes.decode import MATRIX, RETAIL, Barcode, decode
-from pickcell.barcodes.locate import Region, locate
+from pickcell.barcodes.decode import LINEAR, MATRIX, Barcode, zbar, zbar_library, zxing
+from pickcell.barcodes.lines import LineDecoder
+from pickcell.barcodes.locate import Locator, Region
+from pickcell.barcodes.settings import USUAL_READERS
+from pickcell.barcodes.verdict import read_region
+from pickcell.barcodes.windows import contains, ink_contrast, quad_of, sides_of
+from pickcell.detection.detector import Detection
 
-_LEAST_VOTES = 2
-_LEAD_OVER_RIVALS = 3
-_LEAST_BARS = 18
-
-
-def read_barcodes(image: Image) -> list[Barcode]:
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    plain = decode(grey)
-    codes = [code for code in plain if code.format in MATRIX]
-    linear = [code for code in plain if code.format not in MATRIX]
-    regions = locate(grey)
-    for code in linear:
-        if not any(region.contains(_centre(code)) for region in regions):
-            regions.append(_region_of(code))
-
-    unread = []
-    for region in regions:
-        votes = [code for code in linear if region.contains(_centre(code))]
-        for attempt in _attempts(grey, region):
-            votes += attempt
-            if len(votes) >= 3 and len({code.text for code in votes}) == 1:
-                break
-        accepted = _elect(votes)
-        if len(accepted) == 1 and accepted[0].format not in MATRIX:
-            accepted = [replace(accepted[0], polygon=_outline(accepted[0], region))]
-        codes += [code for code in accepted if not any(_same(code, other) for other in codes)]
-        if not accepted and (votes or _count_bars(grey, region) >= _LEAST_BARS):
-            unread.append(Barcode(None, None, region.corners()))
-    return codes + [code for code in unread if not any(_region_of(read).contains(_centre(code)) for read in codes)]
+_SURE_LINEAR, _SURE_MATRIX = 0.25, 0.65
+"""The detector's scores from which a code is reported although it was not read."""
+_SURE_BARS = 1.5
 
 
-def _attempts(grey: Image, region: Region) -> Iterator[list[Barcode]]:
-    """Decodes the rectified region at several sizes and sharpnesses."""
-    for width, sharpening in ((700, 0), (500, 1), (1000, 0), (700, 2), (1000, 1.5), (380, 0), (500, 3), (1500, 1)):
-        patch, to_image = _rectify(grey, region, width, margin=0.4)
-        smooth = cv2.blur(patch.astype(np.float32), (1, 7))
-        sharp = smooth + sharpening * (smooth - cv2.GaussianBlur(smooth, (0, 1), width / 170))
-        found = decode(np.clip(sharp, 0, 255).astype(np.uint8), upright=True, local_threshold=sharpening < 2)
-        yield [replace(code, polygon=code.polygon @ to_image[:, :2].T + to_image[:, 2]) for code in found]
+class BarcodeReader:
+    def __init__(self, readers: Collection[str] = USUAL_READERS) -> None:
+        if "zbar" in readers:
+            zbar_library()
+        self._readers, self._locator, self._decoder = readers, Locator(), LineDecoder()
+        self.digest = hashlib.sha256((self._locator.digest + self._decoder.digest).encode()).hexdigest()[:16]
+
+    def __call__(self, image: Image) -> list[Barcode]:
+        """Codes that were read come first."""
+        plain = zxing(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), LINEAR + MATRIX) if "zxing" in self._readers else []
+        codes, unread = [code for code in plain if code.format in MATRIX], list[Barcode]()
+        linear = [code for code in plain if code.format not in MATRIX]
+        for found in self._locator.propose(image):
+            corners = np.reshape(found.box, (2, 2))
+            box = quad_of(corners.mean(axis=0) - 0.5, 0, corners[1] - corners[0])
+            if any(_overlap(box, _bounds(code.polygon)) > 0.6 for code in codes):
+                continue
+            if found.label == "matrix":
+                codes += _others(read := self._matrix(image, found), codes)
+                unread += [Barcode(None, None, box)] * (not read and found.score > _SURE_MATRIX)
+            elif region := self._locator.outline(image, found.box):
+                if any(_overlap(region.polygon, code.polygon) > 0.8 for code in codes + unread):
+                    continue
+                codes += _others(read := self._linear(image, region, linear), codes)
+                if not read and found.score > _SURE_LINEAR and region.sureness > _SURE_BARS:
+                    unread.append(Barcode(None, None, region.polygon))
+        for code in linear:
+            if not any(contains(other.polygon, code.centre, 3) or _same(code, other) for other in codes):
+                codes += _others(self._linear(image, self._region_of(image, code), linear), codes)
+        for code in unread:
+            if not any(contains(other.polygon, code.centre) or contains(code.polygon, other.centre) for other in codes):
+                codes.append(code)
+        return codes
+
+    def _linear(self, image: Image, region: Region, plain: list[Barcode]) -> list[Barcode]:
+        votes = [code for code in plain if contains(region.quad, code.centre, 3)]
+        codes = read_region(image, region, votes, self._readers, self._decoder)
+        return [replace(codes[0], polygon=region.polygon)] if len(codes) == 1 else codes
+
+    def _region_of(self, image: Image, code: Barcode) -> Region:
+        """For a code that zxing-cpp found and the detector did not. Its polygon may be a single scan line."""
+        (x, y), (length, height) = code.polygon[1] - code.polygon[0], sides_of(code.polygon)
+        quad = quad_of(code.centre, np.arctan2(y, x), np.array([length, max(height, 6)]))
+        around = quad_of(code.centre, np.arctan2(y, x), np.array([length, max(height, length / 2)]))
+        region = self._locator.outline(image, (*around.min(axis=0), *around.max(axis=0)))
+        fits = region and contains(region.quad, code.centre, 3) and sides_of(region.quad)[0] > 0.8 * length
+        return region if region and fits else Region(quad, quad, 0)
+
+    def _matrix(self, image: Image, found: Detection) -> list[Barcode]:
+        """Error correction makes one reading enough."""
+        corners = np.reshape(found.box, (2, 2))
+        side = np.ptp(corners, axis=0).max()
+        (x0, y0), (x1, y1) = (corners + side * np.array([[-0.25], [0.25]])).clip(0).astype(int)
+        grey = ink_contrast(image[y0 : y1 + 1, x0 : x1 + 1].astype(np.float32))
+        for wanted, sharpening in ((300, 0), (450, 1.5), (160, 0.7)) if side > 24 else ():
+            zoom = wanted / side
+            scaled = cv2.resize(
+                grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+            )
+            scaled += sharpening * (scaled - cv2.blur(scaled, (wanted // 60 * 2 + 1,) * 2))
+            pixels = cv2.normalize(scaled, scaled, -20, 275, cv2.NORM_MINMAX).clip(0, 255).astype(np.uint8)
+            codes = zxing(pixels, MATRIX) if "zxing" in self._readers else []
+            if not codes and "zbar" in self._readers:
+                codes = [code for code in zbar(pixels) if code.format in MATRIX]
+            if codes:
+                return [replace(code, polygon=code.polygon / zoom + np.array([x0, y0])) for code in codes]
+        return []
 
 
-def _rectify(grey: Image, region: Region, width: int, margin: float) -> tuple[Image, Array]:
-    """The region with upright bars and `width` pixels across them, and the affine map back to the image."""
-    size = np.array([round(width * (1 + 2 * margin)), 120])
-    linear = region.axes * (region.size * (1 / width, 1.1 / size[1]))
-    to_image = np.column_stack([linear, region.centre - linear @ (size - 1) / 2])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(grey, to_image, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE), to_image
-
-
-def _elect(votes: list[Barcode]) -> list[Barcode]:
-    counts = Counter(code.text for code in votes)
-    codes = {code.text: code for code in reversed(votes)}.values()
-    return [
-        code
-        for code in codes
-        if counts[code.text] >= _LEAST_VOTES
-        and all(counts[code.text] >= _LEAD_OVER_RIVALS * counts[other.text] for other in codes if _rivals(code, other))
-    ]
-
-
-def _rivals(code: Barcode, other: Barcode) -> bool:
-    """Whether `code` may be a misreading of `other`: a retail code with other digits, or a part of a longer code."""
-    return code.text != other.text and (code.format in RETAIL or str(code.text) in str(other.text))
-
-
-def _count_bars(grey: Image, region: Region) -> int:
-    profile = _rectify(grey, region, 600, margin=0)[0][30:90].mean(axis=0)
-    dark = profile < profile.mean()
-    return int(np.count_nonzero(dark[1:] & ~dark[:-1])) if profile.std() > 15 else 0
-
-
-def _outline(code: Barcode, region: Region) -> Array:
-    """The decoder knows where the bars start and end, and the region how tall they are."""
-    across = (code.polygon - region.centre) @ region.axes[:, 0]
-    centre = region.centre + region.axes[:, 0] * (across.min() + across.max()) / 2
-    return Region(centre, region.angle, np.array([np.ptp(across), region.size[1]])).corners()
-
-
-def _region_of(code: Barcode) -> Region:
-    across, down = code.polygon[1] - code.polygon[0], code.polygon[3] - code.polygon[0]
-    size = np.maximum(np.linalg.norm([across, down], axis=1), 8)
-    return Region(_centre(code), float(np.arctan2(across[1], across[0])), size)
+def _others(found: list[Barcode], known: list[Barcode]) -> list[Barcode]:
+    return [code for code in found if not any(_same(code, other) for other in known)]
 
 
 def _same(a: Barcode, b: Barcode) -> bool:
-    """One code that fell into two regions, as opposed to two labels with one text."""
-    near = np.linalg.norm(_centre(a) - _centre(b)) < 0.3 * _region_of(a).size[0]
-    return a.text == b.text and bool(near or _region_of(a).contains(_centre(b)) or _region_of(b).contains(_centre(a)))
+    """One code that was found twice, as opposed to two labels with one text."""
+    return a.text == b.text and (
+        contains(a.polygon, b.centre, 3) or contains(b.polygon, a.centre, 3) or _overlap(a.polygon, b.polygon) > 0.1
+    )
 
 
-def _centre(code: Barcode) -> Array:
-    return np.asarray(code.polygon.mean(axis=0))
+def _bounds(polygon: Array) -> Array:
+    return quad_of((polygon.min(axis=0) + polygon.max(axis=0)) / 2, 0, np.ptp(polygon, axis=0))
+
+
+def _overlap(a: Array, b: Array) -> float:
+    """Jaccard's index of two convex polygons."""
+    first, second = (cv2.convexHull(polygon.astype(np.float32)) for polygon in (a, b))
+    common = cv2.intersectConvexConvex(first, second)[0]
+    return common / (cv2.contourArea(first) + cv2.contourArea(second) - common + 1e-9)

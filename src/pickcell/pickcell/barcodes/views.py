@@ -1,24 +1,93 @@
-"""Merges what the three views show of an item's barcodes."""
+"""Reads the codes on an item from its three views."""
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
+from pickcell.arrays import Array
 from pickcell.barcodes.decode import Barcode
-from pickcell.barcodes.reader import read_barcodes
+from pickcell.barcodes.reader import BarcodeReader
+from pickcell.cuboid import FACES, Cuboid
 from pickcell.detection.views import View
+from pickcell.rig.camera import Camera
 from pickcell.rig.files import Rig
+from pickcell.sizing.measure import Measurement
 
 _SAME_PLACE_M = 0.02
+_RIM_M = 0.01
+_STEEPEST = np.cos(np.radians(78))
+_COARSEST_M = 0.0012
+"""With larger pixels no parcel's code can be read, so a second view is not tried."""
+_NODES = 17
 
 
-def read_views(rig: Rig, views: list[View]) -> list[Barcode]:
+def read_views(reader: BarcodeReader, rig: Rig, views: list[View], measurement: Measurement | None) -> list[Barcode]:
     """The codes on the item, with polygons in the pixels of the full frames. A code in several views counts once."""
+    if not measurement or measurement.irregular or rig.standard_part:
+        return _read_crops(reader, rig, views)
+    faces = (_read_face(reader, rig, views, measurement.cuboid, corners) for corners in FACES.values())
+    return sorted((code for codes in faces for code in codes), key=lambda code: code.text is None)
+
+
+def _read_face(
+    reader: BarcodeReader, rig: Rig, views: list[View], box: Cuboid, indices: tuple[int, ...]
+) -> list[Barcode]:
+    """From the camera that sees the face best, and from the next while a code stays unread, as under glare."""
+    corners = box.corners()[list(indices)]
+    centre = corners.mean(axis=0)
+    outward, sights = (centre - box.centre) / np.linalg.norm(centre - box.centre), []
+    for view in views:
+        camera = rig.cameras[view.name]
+        squareness = outward @ (camera.position - centre) / np.linalg.norm(camera.position - centre)
+        if squareness > _STEEPEST:
+            sights.append((camera.metres_per_pixel(centre) / squareness, camera, view))
+
+    found: list[tuple[Array, Barcode]] = []
+    for _, camera, view in sorted(sights, key=lambda sight: sight[0]):
+        for place, code in _read_unwarped(reader, camera, view, corners):
+            near = [
+                other
+                for spot, other in found
+                if np.linalg.norm(spot - place) < _SAME_PLACE_M and other.view != code.view
+            ]
+            if not near or (code.text is not None and all(other.text is None for other in near)):
+                found = [*((spot, other) for spot, other in found if other not in near), (place, code)]
+        if camera.metres_per_pixel(centre) > _COARSEST_M or all(code.text is not None for _, code in found):
+            break
+    return [code for _, code in found]
+
+
+def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: Array) -> list[tuple[Array, Barcode]]:
+    """The codes on one face as seen from straight ahead, each with its place on the table."""
+    axes = corners[[1, 3]] - corners[0]
+    sides = np.linalg.norm(axes, axis=1)
+    axes /= sides[:, None]
+    scale = camera.metres_per_pixel(corners.mean(axis=0))
+    size = np.ceil((sides + 2 * _RIM_M) / scale).astype(int)
+
+    def on_table(pixels: Array) -> Array:
+        return np.asarray(corners[0] + ((pixels + 0.5) * scale - _RIM_M) @ axes)
+
+    # The lens bends slowly, so a few points are projected and the rest lie between them.
+    steps = -(-size // (_NODES - 2))
+    nodes = np.stack(np.meshgrid(*((np.arange(_NODES) - 0.5) * step - 0.5 for step in steps)), axis=-1)
+    coarse = (camera.project(on_table(nodes)) - view.origin).astype(np.float32)
+    grid = cv2.resize(coarse, (_NODES * steps).tolist())[steps[1] :, steps[0] :][: size[1], : size[0]]
+    face = cv2.remap(view.crop, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return [
+        (on_table(code.centre), replace(code, polygon=camera.project(on_table(code.polygon)), view=view.name))
+        for code in reader(face)
+        if (np.abs(code.centre - size / 2) * scale < sides / 2).all()
+    ]
+
+
+def _read_crops(reader: BarcodeReader, rig: Rig, views: list[View]) -> list[Barcode]:
     found = [
         replace(code, polygon=code.polygon + view.origin, view=view.name)
         for view in views
-        for code in read_barcodes(view.crop)
-        if view.shows_item_at(code.polygon.mean(axis=0) + view.origin)
+        for code in reader(view.crop)
+        if view.shows_item_at(code.centre + view.origin)
     ]
     codes: list[Barcode] = []
     for code in sorted(found, key=lambda code: code.text is None):
@@ -31,5 +100,5 @@ def read_views(rig: Rig, views: list[View]) -> list[Barcode]:
 def _meet(rig: Rig, a: Barcode, b: Barcode) -> bool:
     """Whether the lines of sight to two codes cross."""
     first, second = rig.cameras[str(a.view)], rig.cameras[str(b.view)]
-    across = np.cross(first.rays(a.polygon.mean(axis=0)), second.rays(b.polygon.mean(axis=0)))
+    across = np.cross(first.rays(a.centre), second.rays(b.centre))
     return bool(abs(across @ (first.position - second.position)) < _SAME_PLACE_M * np.linalg.norm(across))

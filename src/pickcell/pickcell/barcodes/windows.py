@@ -35,9 +35,9 @@ def window(image: Image, quad: Array, size: tuple[int, int], margin: float = 0) 
     to_image = cv2.getPerspectiveTransform(inside.astype(np.float32), quad.astype(np.float32))
     finer = np.array([[1 / fine[0], 0, 0.5 / fine[0] - 0.5], [0, 1 / fine[1], 0.5 / fine[1] - 0.5], [0, 0, 1]])
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if steps[0] < 0.7 else cv2.INTER_LINEAR)
-    colours = cv2.warpPerspective(
-        image, to_image @ finer, (fine * size).tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
+    # Bars that run up to the image's border need a quiet zone there.
+    border = cv2.BORDER_CONSTANT if margin else cv2.BORDER_REPLICATE
+    colours = cv2.warpPerspective(image, to_image @ finer, (fine * size).tolist(), None, flags, border, (210,) * 3)
     return ink_contrast(cv2.resize(colours.astype(np.float32), size, interpolation=cv2.INTER_AREA)), to_image
 
 

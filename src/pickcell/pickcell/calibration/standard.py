@@ -47,8 +47,8 @@ def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Co
     """Good enough to tell the item from the background. No size is taken from it."""
     (height, width), (left, top, right, bottom), r = image.shape[:2], face.edges, size[0] / face.width
     outward, up, side = np.array(_MOUNTS[view][0]), np.array(_MOUNTS[view][1]), size[_MOUNTS[view][2]]
-    # The frame may hide the foot of the rear face.
-    if abs(face.height * r / side - 1) > (0.2 if view == "rear" else 0.03):
+    # The foot of a side face is lost in the frame or in its shadow.
+    if abs(face.height * r / side - 1) > (0.03 if view == "top" else 0.15):
         shown = f"{1000 * size[0]:.0f} x {1000 * face.height * r:.0f} mm"
         raise ConfigError(
             f"the {view} view shows a face of {shown}: check --size-mm, and that the camera is square to it"

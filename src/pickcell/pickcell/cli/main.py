@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from pickcell.arrays import Image
-from pickcell.barcodes.reader import read_barcodes
+from pickcell.barcodes.reader import BarcodeReader
 from pickcell.cli import calibration, training
 from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, SortingFile, numbers
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
@@ -104,11 +104,12 @@ def detect(
 
 
 @app.command()
-def barcode(paths: Paths, as_json: AsJson = False) -> None:
+def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Locate and read the barcodes in each image."""
+    read = BarcodeReader(load_sorting(sorting).barcodes.readers)
 
     def examine(image: Image) -> Json:
-        return {"barcodes": [barcode_fields(code) for code in read_barcodes(image)]}
+        return {"barcodes": [barcode_fields(code) for code in read(image)]}
 
     columns: Columns = {
         "barcodes": barcodes_cell,

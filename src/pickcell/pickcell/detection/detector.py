@@ -31,12 +31,12 @@ class Detector:
             if model.task != "detect":
                 raise ConfigError(f"{path}: this model is not a detector")
         self._model: Network = model
-        self.labels, self.digest = model.labels, model.digest
+        self.labels, self.side, self.digest = model.labels, model.side, model.digest
 
-    def __call__(self, image: Image, min_score: float = MIN_SCORE) -> list[Detection]:
-        """The detections, best first."""
+    def __call__(self, image: Image, min_score: float = MIN_SCORE, side: int | None = None) -> list[Detection]:
+        """The detections, best first. The image's longer side is scaled to `side`, by default the model's own."""
         size = np.array(image.shape[1::-1])
-        fitted = np.maximum(np.round(size * self._model.side / size.max()), 1).astype(int)
+        fitted = np.maximum(np.round(size * (side or self.side) / size.max()), 1).astype(int)
         width, height = np.maximum(-(-fitted // 32) * 32, 64)
         canvas = np.full((height, width, 3), 114, np.uint8)
         canvas[: fitted[1], : fitted[0]] = cv2.resize(image, fitted.tolist(), interpolation=cv2.INTER_AREA)

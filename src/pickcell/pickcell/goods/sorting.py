@@ -1,6 +1,5 @@
 """The sorting file: which tool takes which goods, which bin they go to, and how they are billed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,9 +7,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.billing import Billing
 from pickcell.goods.classifier import UNKNOWN
-from pickcell.yaml_files import Name, Section, read_yaml
+from pickcell.yaml_files import Name, Section, one_of, read_yaml
 
 
 class _Tool(Section):
@@ -25,12 +25,6 @@ class _Catalogue(Section):
 @cache
 def _tools() -> dict[str, _Tool]:
     return read_yaml(Path(__file__).with_name("tools.yaml"), _Catalogue).tools
-
-
-def one_of(kind: str, name: str, choices: Iterable[str]) -> str:
-    if name not in choices:
-        raise ValueError(f"no such {kind}: '{name}'; choose from {', '.join(choices)}")
-    return name
 
 
 def _known_goods(name: str) -> str:
@@ -58,6 +52,7 @@ class Route(Section):
 class Sorting(Section):
     tools: dict[GoodsName, ToolName] = Field(default_factory=dict)
     routes: list[Route] = Field(default_factory=list)
+    barcodes: BarcodeSettings = BarcodeSettings()
     billing: Billing = Billing()
 
     def goods(self, name: str, score: float) -> Goods:

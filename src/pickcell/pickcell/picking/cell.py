@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from pickcell.errors import ConfigError
-from pickcell.goods.sorting import Sorting, ToolName, load_sorting, one_of
+from pickcell.goods.sorting import Sorting, ToolName, load_sorting
 from pickcell.picking.motion import Block
-from pickcell.yaml_files import Name, Section, Vector, read_yaml
+from pickcell.yaml_files import Name, Section, Vector, one_of, read_yaml
 
 _WALL_M = 0.01
 _Side = Annotated[float, Field(ge=10, le=10_000)]

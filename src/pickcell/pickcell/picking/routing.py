@@ -36,12 +36,12 @@ def route(cell: Cell, item: Inspection) -> Fate:
         need = f"need {goods.tool}, but the arm carries {cell.robot.tool}" if goods.tool else "have no tool"
         return Fate(Outcome.LEFT, reason=f"{goods.name} goods {need}")
 
-    texts = [code.text for code in item.barcodes if code.text is not None]
+    texts = cell.sorting.barcodes.routing(item.barcodes)
     bins = {name for text in texts if (name := cell.sorting.bin_for(goods.name, text))}
     if goods.name == UNKNOWN:
         doubt = "the goods are unknown"
     elif not texts:
-        doubt = "no barcode was read"
+        doubt = "no barcode is one to route by" if any(code.text for code in item.barcodes) else "no barcode was read"
     elif len(bins) != 1:
         doubt = "the barcodes lead to different bins" if bins else "no route matches"
     elif (name := bins.pop()) == cell.reject_bin:

@@ -110,7 +110,7 @@ class Press:
         middle, half, drop = (left + right - _MODULE_PX) // 2, len(text) // 2, rng.uniform(0, 20)
         for x in (left, left + 6, middle - 3, middle + 3, right - 9, right - 3):
             draw.rectangle((x, bottom, x + _MODULE_PX - 1, bottom + drop), ink)
-        places = [left - 14, *(start + 21 * np.arange(half) for start in (left + 20, middle + 19))]
+        places = [np.array([left - 14]), *(start + 21 * np.arange(half) for start in (left + 20, middle + 19))]
         for x, digit in zip(np.hstack(places)[::-1], text[::-1], strict=False):
             draw.text((x, y), digit, ink, self._font(size), "mt")
 
@@ -162,8 +162,8 @@ class Press:
         flat = (polygon - centre) / unit
         flat[:, axis] = np.sin(bend * flat[:, axis]) / bend
         flat[:, 1 - axis] += sag * flat[:, axis] ** 2
-        grid = np.ascontiguousarray(np.indices(frame[::-1], np.float32)[::-1].transpose(1, 2, 0))
-        texels = cv2.perspectiveTransform(grid, np.linalg.inv(matrix))
+        grid = np.ascontiguousarray(np.indices(frame[::-1].tolist(), np.float32)[::-1].transpose(1, 2, 0))
+        texels: Array = cv2.perspectiveTransform(grid, np.linalg.inv(matrix))
         texels[..., 1 - axis] -= sag * texels[..., axis] ** 2
         sines = bend * texels[..., axis]
         texels[..., axis] = np.where(np.abs(sines) < 0.98, np.arcsin(sines.clip(-1, 1)) / bend, 9)
@@ -177,7 +177,7 @@ class Press:
             image += (rng.uniform(40, 150) * (mottle(rng, height, width, rng.uniform(30, 120)) - 1).clip(0))[..., None]
         shortest = min((np.ptp(code.polygon, axis=0).max() for code in codes), default=200)
         blur = rng.uniform(0.3, 0.7) + shortest * rng.uniform(0, 0.013) * (rng.random() < 0.4)
-        image = cv2.GaussianBlur(image, (0, 0), blur) * rng.uniform(0.92, 1.08, 3).astype(np.float32)
+        image = np.asarray(cv2.GaussianBlur(image, (0, 0), blur) * rng.uniform(0.92, 1.08, 3).astype(np.float32))
         image += rng.uniform(0.5, 5) * rng.standard_normal((height, width, 1), np.float32)
         return image.clip(0, 255).astype(np.uint8)
 

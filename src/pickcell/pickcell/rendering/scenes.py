@@ -126,7 +126,7 @@ def photograph(
     if defocus_px:
         # A lens blurs light, not pixel values, so bright areas grow.
         image = np.sqrt(cv2.GaussianBlur(np.square(image), (0, 0), defocus_px))
-    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 0.8))
+    image = np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 0.8)))
     image *= rng.uniform(0.8, 1.15) * rng.uniform(0.97, 1.03, 3)
     image += rng.uniform(0.5, 3) * rng.standard_normal(image.shape, dtype=np.float32)
     return np.clip(image + 0.5, 0, 255).astype(np.uint8), owner[::oversampling, ::oversampling]

@@ -61,10 +61,14 @@ def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | Non
 
 def boxes(images: list[EdgeImage], patches: list[list[Array]], square: float, support: float) -> RefusalError | None:
     """The outlines are those of boxes, although no single one fits."""
-    notched = max(notch_m(image, view[0]) for image, view in zip(images, patches, strict=True)) > _DEEP_NOTCH_M
+    notch = max(notch_m(image, view[0]) for image, view in zip(images, patches, strict=True))
+    boxy = square + support > 1.35 or (
+        min(square + 0.1, support) > 0.5 and sum(cartons(image.view) > 0 for image in images) > 1
+    )
+    notched = notch > _DEEP_NOTCH_M / (2 if boxy else 1)
     if any(cartons(image.view) > 1 for image in images) or (notched and square > 0.5 and square + support > 1.15):
         return RefusalError(Status.SEVERAL, "the outline is that of more than one box")
-    if support > BOX_SUPPORT or square > 0.8:
+    if boxy or support > BOX_SUPPORT or square > 0.8:
         return RefusalError(Status.UNRELIABLE, "the item looks like a box, but none fits its edges in all views")
     return None
 

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
 from pickcell.arrays import Array
+from pickcell.detection.change import CHANGED
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.guesses import guesses
 from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
+from pickcell.sizing.silhouette import silhouette
 
 _CONVINCING, _HOPELESS, _AS_GOOD = 0.9, 0.6, 0.03
 _REACHES_PX = (3.5, 2.5, 2)
@@ -44,18 +47,22 @@ class Fit:
 
 def best_fit(images: list[EdgeImage], yaws: list[float]) -> Fit | None:
     fits, tried = [], list[Array]()
+    changed = [(image.view.change == CHANGED).astype(np.uint8) for image in images]
     for guess in guesses(images, yaws):
-        box = search(images, guess)
+        box = search(images, guess, changed)
         if not any(_alike(box, other) for other in tried):
             tried.append(box)
             fits.append(refine(images, box + _WORN_START))
             if fits[-1].support() > _CONVINCING:
-                return fits[-1]
+                break
     if not fits:
         return None
-    # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
     best = max(fits, key=Fit.support)
-    rivals = [best, refine(images, search(images, best.box) + _WORN_START)]
+    beyond = [silhouette(images, image, [cuboid_of(best.box).corners()]) for image in images]
+    if best.support() > _CONVINCING and not _covers_much(images, beyond):
+        return best
+    # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
+    rivals = [best, refine(images, search(images, best.box, list(map(np.maximum, changed, beyond))) + _WORN_START)]
     if (best := max(rivals, key=Fit.support)).support() > _HOPELESS:
         rivals.append(refine(images, best.box + _GROWTH))
     least = max(fit.support() for fit in rivals) - _AS_GOOD
@@ -120,6 +127,13 @@ def _solve(seen: Sightings, weights: Array, shift: Array, box: Array, *, worn: b
     misfit = normal[-1, -1] + prior @ np.square(expected) - pull @ change
     complexity = np.linalg.slogdet(information)[1] - np.log(prior).sum() + np.log(shared).sum()
     return change, covariance.diagonal(), -float(misfit + complexity) / 2
+
+
+def _covers_much(images: list[EdgeImage], masks: list[Array]) -> bool:
+    return any(
+        cv2.countNonZero(mask) * image.metres_per_change_pixel**2 > 0.0003
+        for image, mask in zip(images, masks, strict=True)
+    )
 
 
 def _alike(a: Array, b: Array) -> bool:

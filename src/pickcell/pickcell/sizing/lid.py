@@ -44,6 +44,9 @@ class Lid:
             fine = cv2.remap(image.now, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             looks.append(_blurred(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA)) + 4)
         top, front, rear = (look / np.median((look / looks[0])[::3, ::3], axis=(0, 1)) for look in looks)
+        self._dim = np.array(
+            [grey < 0.8 * np.median(grey[::3, ::3]) for grey in (front.sum(axis=-1), rear.sum(axis=-1))]
+        )
         grazing = [self._eye(image)[2] < 0.1 * np.linalg.norm(self._eye(image)) for image in self._sides]
         pairs = zip((front, rear), (rear, front), grazing, grazing[::-1], strict=True)
         self._darkness = np.array(
@@ -54,7 +57,9 @@ class Lid:
         )
 
     def uneven_m2(self) -> float:
-        return np.count_nonzero(self._darkness > _DARK) * _CELL_M**2
+        """Thin streaks come from print on a bulging lid, and a spot of the lid's usual colour from glare in the others."""
+        solid = [cv2.morphologyEx(view, cv2.MORPH_OPEN, np.ones((4, 4), np.uint8)) > _DARK for view in self._darkness]
+        return float((solid * np.where(self._dim, 1, 0.25)).sum()) * _CELL_M**2
 
     def lifted_flap(self) -> Flap | None:
         """The flap, half as deep as the box is wide, that best explains the dark and what sticks out above the box."""

@@ -24,7 +24,7 @@ _OFF_CUBOID_M = 0.005
 """An item that is further from a cuboid is irregular."""
 _LARGEST_SIGMA_M = 0.0016
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.7, 0.55
-_MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0025
+_MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0033
 _MOST_SLACK_M = 0.008
 _ROUND = 0.35
 """An outline that is less square is no box's."""

@@ -16,6 +16,8 @@ _MOST_TURN_DEG = 2
 _MOST_GAP_M = 0.012
 """From the frame, which at a camera distance of 1.5 m costs under 1 %."""
 _MOST_DISAGREEMENT = 0.03
+_FOOT_M = 0.005
+"""Of the front face, which may be lost in its shadow."""
 _SIGMA_SHARE = 0.008
 
 
@@ -37,7 +39,7 @@ def by_ratio(standard: StandardPart, views: list[View], empty: Mapping[str, Imag
     length = faces["rear"].width * r
     width = length / (faces["top"].width / faces["top"].height)
     height = length / (faces["rear"].width / height_px)
-    if abs(length * faces["front"].height / faces["front"].width - height) > _MOST_DISAGREEMENT * height + r:
+    if abs(length * faces["front"].height / faces["front"].width - height) > _MOST_DISAGREEMENT * height + _FOOT_M:
         raise RefusalError(Status.UNRELIABLE, "the front and the rear view show different shapes")
     box = Cuboid(length / (-2 if right else 2), -width / 2, 0, length, width, height).canonical()
     return box, np.hypot(_SIGMA_SHARE * box.size, r / 4)
@@ -47,7 +49,7 @@ def find_face(view: View, empty: Image) -> Face:
     """The one face that a camera sees of a box square in front of it."""
     refusal = RefusalError(Status.UNRELIABLE, f"the {view.name} view does not show one rectangle")
     # The side cameras are so low that they see shadows edge-on.
-    changed = view.change >= (CHANGED if view.name == "top" else SHADED)
+    changed: Array = view.change >= (CHANGED if view.name == "top" else SHADED)
     changed = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     changed = cv2.morphologyEx(changed, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8))
     if (pixels := cv2.findNonZero(changed)) is None:

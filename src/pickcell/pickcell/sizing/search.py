@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array
-from pickcell.detection.change import CHANGED
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.model import EDGES, Edges, between, cuboid_of
 
@@ -18,14 +17,17 @@ _HEIGHTS_TRIED, _PLACES_TRIED = 4, 3
 _NUMBERS = {tuple(signs): number for number, signs in enumerate(EDGES.tolist())}
 
 
-def search(images: list[EdgeImage], guess: Array) -> Array:
-    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach."""
+def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
+    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach.
+
+    `items` marks what is surely part of the item in each view's change map.
+    """
     box, step = cuboid_of(guess), 0.8 * min(image.metres_per_pixel for image in images)
     moves = np.arange(-round(_REACH_M / step), round(_REACH_M / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
-    for image in images:
+    for image, item in zip(images, items, strict=True):
         edges = image.edges_of(box)
-        merits = _merits(image, edges)
+        merits = _merits(image, edges, item)
         for row, number in enumerate(edges.numbers):
             axes = np.flatnonzero(EDGES[number])
             outward = EDGES[number, axes] * (1, EDGES[number, 2] >= 0)
@@ -48,7 +50,7 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
     found = []
     for top in _best_peaks(sides.max(axis=1).sum(axis=0), _HEIGHTS_TRIED):
         places = np.ix_(*(_best_peaks(table[:, top], _PLACES_TRIED) for table in sides))
-        total = sum(table[place, top] for table, place in zip(sides, places, strict=True))
+        total = np.asarray(sum(table[place, top] for table, place in zip(sides, places, strict=True)))
         total += sum(tables[_edge(_SIDES[i], _SIDES[j])][places[i], places[j]] for i in (0, 1) for j in (2, 3))
         chosen = [
             int(place.flat[at]) for place, at in zip(places, np.unravel_index(total.argmax(), total.shape), strict=True)
@@ -59,13 +61,17 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
     return between(box.yaw, centre - box.size / 2 - (left, near, 0), centre + box.size / 2 + (right, far, up))
 
 
-def _merits(image: EdgeImage, edges: Edges) -> Array:
+def _merits(image: EdgeImage, edges: Edges, item: Array) -> Array:
     """For each edge and each pixel across it, how well it would lie there."""
     reach = round(1.3 * _REACH_M / image.metres_per_pixel) + 2
     profiles = image.profiles(edges, np.arange(-reach, reach + 1.0))
     new = profiles.new[..., 1:-1] * profiles.peaks()
     seen = (np.square(new) / (np.square(new) + _HALF_SURE**2)).mean(axis=1)
-    changed = (image.change_at(profiles.pixels) == CHANGED).reshape(profiles.new.shape).mean(axis=1)
+    changed = (
+        cv2.remap(item, image.on_change_map(profiles.pixels), None, cv2.INTER_NEAREST)
+        .reshape(profiles.new.shape)
+        .mean(axis=1)
+    )
     outside = np.pad(np.cumsum(changed[:, :3:-1], axis=1)[:, ::-1], ((0, 0), (0, 2)))
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
     cost = _CUT_OFF_PER_M * outside

@@ -58,7 +58,9 @@ def _sight(number: int, image: EdgeImage, box: Array, reach_px: float, cover: Ar
     hidden = np.zeros(gaps.shape, bool)
     if cover is not None:
         outline = cv2.convexHull(image.project(cover))
-        hidden.flat = [cv2.pointPolygonTest(outline, at, True) > -1.5 for at in profiles.pixels[:, steps - 1].tolist()]
+        hidden.flat[:] = [
+            cv2.pointPolygonTest(outline, at, True) > -1.5 for at in profiles.pixels[:, steps - 1].tolist()
+        ]
     strength = np.take_along_axis(new, best, -1)[..., 0] * (merit.max(axis=-1) > 0) * ~hidden
 
     faded = (profiles.strength < middle[..., None] / 2) & (np.arange(len(offsets) - 2) > best + 1)

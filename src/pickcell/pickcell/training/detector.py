@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from pickcell.arrays import Array, Image
+from pickcell.arrays import Array
 from pickcell.datasets.photos import Photo
 from pickcell.errors import ConfigError
 from pickcell.model import SHIPPED
@@ -36,7 +36,7 @@ class Trainable:
     def shape(self) -> dict[str, Any]:
         return {name: getattr(self.network, name) for name in SHAPE}
 
-    def run(self, image: Image) -> list[Array]:
+    def run(self, image: Array) -> list[Array]:
         with torch.no_grad():
             levels = Decoded(self.network).eval()(torch.tensor(image).permute(2, 0, 1)[None].float())
         return [level[0].numpy() for level in levels]

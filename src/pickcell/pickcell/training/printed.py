@@ -25,7 +25,7 @@ def write_codes(out: Path, backgrounds: list[Path], count: int, seed: int) -> No
     (out / "classes.txt").write_text("linear\nmatrix\n")
     for number in progress(range(count), "Rendering"):
         rng = np.random.default_rng([seed, number])
-        photo = np.rot90(read_image(backgrounds[rng.integers(len(backgrounds))]), rng.integers(4))
+        photo = np.rot90(read_image(backgrounds[rng.integers(len(backgrounds))]), int(rng.integers(4)))
         top, left = (rng.uniform(0, 0.6) * np.array(photo.shape[:2])).astype(int)
         background = cv2.resize(photo[top:, left:, rng.permutation(3)], _SIZE, interpolation=cv2.INTER_AREA)
         wanted = int(rng.choice(5, p=[0.1, 0.4, 0.15, 0.15, 0.2]))
