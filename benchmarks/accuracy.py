@@ -1,11 +1,10 @@
 """The accuracy figures in docs/accuracy.md: `./run python -m benchmarks.accuracy --help`."""
 
-from collections import Counter
 from pathlib import Path
 
 import typer
 
-from benchmarks.scoring import pickcell, score_barcodes, score_cartons, score_triplets
+from benchmarks.scoring import score_barcodes, score_cartons, score_triplets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
@@ -20,12 +19,6 @@ def sets(data: Path) -> None:
     ):
         for folder in sorted(data.glob(pattern)):
             print(folder.name, score(folder))
-
-
-@app.command()
-def goods(folders: list[Path]) -> None:
-    """Count the classes that the photos in the folders get."""
-    print(Counter(row["goods"] for row in pickcell("classify", *folders)).most_common())
 
 
 if __name__ == "__main__":

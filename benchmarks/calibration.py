@@ -50,7 +50,7 @@ def posed(sdf: ElementTree.Element, turn: Rotation, print_centre: Array) -> str:
 
 
 def main(out: Path, parcels: int = 12) -> None:
-    cell, rng, out = load_cell(Path("config/cell.yaml")), np.random.default_rng(0), out.absolute()
+    cell, rng, out = load_cell(Path("config/suction_cell.yaml")), np.random.default_rng(0), out.absolute()
     for name in ("board", "images", "models"):
         (out / name).mkdir(parents=True)
     write_world(cell, rig_cameras(), out / "models/world.sdf")
@@ -75,7 +75,7 @@ def main(out: Path, parcels: int = 12) -> None:
             gazebo.spawn(name := f"p{number}", model_sdf(parcel, name, out / "models"))
             photograph(out / "images" / name, VIEWS)
             gazebo.remove(name)
-            truth.append([name, "ok", parcel.barcode, *map(str, 1000 * parcel.cuboid.size)])
+            truth.append([name, "ok", str(parcel.barcode), *map(str, 1000 * parcel.cuboid.size)])
         gazebo.close()
     with (out / "truth.csv").open("w", newline="") as file:
         csv.writer(file).writerows(truth)

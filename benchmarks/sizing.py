@@ -41,8 +41,8 @@ class Gauge:
 
 
 @app.command()
-def render(out: Path, seed: int = 4) -> None:
-    """Render the trial sites. The sizing was developed on the seeds 1 to 3."""
+def render(out: Path, seed: int = 5) -> None:
+    """Render the trial sites. The sizing was developed on the seeds 1 to 4."""
     for number, site in enumerate(sites.SITES):
         sites.write_site(out / f"site{number:02d}", site, np.random.default_rng([seed, number]))
 
@@ -85,7 +85,7 @@ def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
 
 
 @app.command()
-def ratio(rigs: int = 4, boxes: int = 10, seed: int = 4) -> None:
+def ratio(rigs: int = 4, boxes: int = 10, seed: int = 5) -> None:
     """Measure the same photos of boxes in a corner with the ratio method and with calibrated cameras."""
     errors, refused = defaultdict(list), 0
     for number in range(rigs):

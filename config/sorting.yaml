@@ -1,11 +1,16 @@
-# Which tool takes which goods. The demo's arm carries a suction cup and has no tool changer.
+# Each class of goods has its own tool. An unknown item goes to the reject bin in the hand.
 tools:
-  carton: soft_suction
-  puffed_food: soft_suction
-  unknown: soft_suction
+  unknown: bionic_hand
 
 # The first route that matches gives the bin. An item that matches none goes to the reject bin.
 routes:
-  - {goods: puffed_food, bin: snacks}
   - {goods: carton, barcode_prefix: PK1, bin: north}
   - {goods: carton, barcode_prefix: PK2, bin: south}
+  - {goods: puffed_food, barcode: optional, bin: food}
+  - {goods: frozen, barcode: optional, bin: food}
+  - {goods: drinks, barcode: optional, bin: food}
+  - {goods: facial_toiletries, barcode: optional, bin: household}
+  - {goods: stationery, barcode: optional, bin: household}
+  - {goods: laundry, barcode: optional, bin: household}
+  - {goods: paper_products, barcode: optional, bin: household}
+  - {goods: misc, barcode: optional, bin: household}

@@ -23,12 +23,17 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def cell_file():
-    return ROOT / "config" / "cell.yaml"
+    return ROOT / "config" / "suction_cell.yaml"
 
 
 @pytest.fixture(scope="session")
 def cell(cell_file):
     return load_cell(cell_file)
+
+
+@pytest.fixture(scope="session")
+def changer_cell(cell_file):
+    return load_cell(cell_file.with_name("cell.yaml"))
 
 
 @pytest.fixture(scope="session")

@@ -57,7 +57,7 @@ class RunningCell:
 def running(node, robot, capture, cell_file, tmp_path):
     for folder in ("config", "urdf"):
         shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
-    copy = tmp_path / "config" / "cell.yaml"
+    copy = tmp_path / "config" / "suction_cell.yaml"
     copy.write_text(copy.read_text().replace("frames_s: 60", "frames_s: 3").replace("answers_s: 60", "answers_s: 8"))
     shutil.copy(SHIPPED / "detector.onnx", tmp_path / "own.onnx")
     copy.write_text(copy.read_text() + "detector: ../own.onnx\n")

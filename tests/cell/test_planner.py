@@ -1,11 +1,16 @@
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from pickcell.barcodes.decode import Barcode
 from pickcell.picking.motion import Block, NoPlanError
 from pickcell.picking.picker import Picker
+from pickcell.records import Inspection
+from pickcell.rendering.products import random_product
+from pickcell.sizing.measure import Measurement
 from pickcell_nodes.planner import PortablePlanner
 
 
@@ -69,11 +74,11 @@ def test_the_arm_goes_around_an_obstacle(planner, cell):
 
 def test_an_attached_item_collides_until_it_is_released(planner):
     start = planner.plan(planner.joints(), above(0, 0, 0.4)).end
-    planner.attach(Block(np.array([0, 0, 0.295]), np.full(3, 0.2)), start)
+    planner.carry([Block(np.array([0, 0, 0.105]), np.full(3, 0.2))])
     planner.straight(start, above(0, 0, 0.21))
     with pytest.raises(NoPlanError):
         planner.straight(start, above(0, 0, 0.2))
-    planner.release()
+    planner.carry([])
     planner.straight(start, above(0, 0, 0.01))
 
 
@@ -84,9 +89,9 @@ def test_a_goal_out_of_reach_or_inside_the_table_has_no_plan(planner, pose):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_every_bin_of_the_shipped_cell_can_be_served(planner, cell, inspected, seed):
+def test_every_bin_of_the_suction_cell_can_be_served(planner, cell, inspected, seed):
     rng, held = np.random.default_rng(seed), []
-    tool = SimpleNamespace(grip=lambda: not held.append(1), open=held.pop, holding=lambda: bool(held))
+    tool = SimpleNamespace(grip=lambda: not held.append(1), open=held.pop, holding=lambda: bool(held), spread=float)
     picker = Picker(cell, planner, tool)
     kinds = {
         "north": ("carton", "PK1"),
@@ -98,3 +103,33 @@ def test_every_bin_of_the_shipped_cell_can_be_served(planner, cell, inspected, s
         size, pose = rng.uniform((0.17, 0.12, 0.06), (0.34, 0.25, 0.22)), rng.uniform(-1, 1, 3) * (0.05, 0.05, 1.57)
         fate = picker.sort(inspected(goods, [text], size, pose))
         assert fate.bin == bin, fate.reason
+
+
+def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_cell):
+    cell, rng, state = changer_cell, np.random.default_rng(0), SimpleNamespace(held=False, tool=None, changes=[])
+    planner = PortablePlanner(cell.robot, Arm(cell))
+
+    def couple(tool):
+        slot = cell.rack[tool or state.tool]
+        np.testing.assert_allclose(1000 * planner.tool_pose(planner.joints())[:3, 3], slot.xyz_mm, atol=0.5)
+        state.tool, state.changes = tool, state.changes + [tool] * bool(tool)
+        return True
+
+    def grip(held):
+        state.held = held
+        return True
+
+    io = SimpleNamespace(grip=lambda: grip(True), open=lambda: grip(False), holding=lambda: state.held)
+    io.mounted, io.couple, io.spread = lambda: state.tool, couple, float
+    picker = Picker(cell, planner, io)
+    for route in cell.sorting.routes:
+        product, _ = random_product(rng, route.goods, 0.05)
+        codes = [Barcode(route.barcode_prefix, "Code128", np.zeros((4, 2)))] * bool(route.barcode_prefix)
+        size = Measurement(product.cuboid, (0.004,) * 3, irregular=bool(product.shape))
+        item = Inspection("", size, codes, cell.sorting.goods(route.goods, 1, codes, size, cell.rack))
+        fate = picker.sort(item)
+        assert (fate.outcome, fate.bin, state.tool) == ("placed", route.bin, item.goods.tool), fate.reason
+        for name in picker.bins.full.copy():
+            picker.bins.empty(name)
+    assert set(state.changes) == set(cell.rack)
+    assert all(a != b for a, b in pairwise(state.changes))

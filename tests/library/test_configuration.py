@@ -120,7 +120,7 @@ def test_an_empty_view_of_another_size_is_refused(site):
         ("routes: []\nRoutes: []", "line 2: 'routes' is given twice"),
         ("billing: {divisor_cm3_per_kg: 139}", "divisor_cm3_per_kg: .* 1000"),
         ("rutes: []", "rutes is not a known key"),
-        ("tools: {carton: spoon}", "no such tool: 'spoon'; choose from v_fingers"),
+        ("tools: {carton: spoon}", "no such tool: 'spoon'; choose from soft_suction"),
         ("routes: [{goods: cartons, bin: a}]", "routes.1.goods: no such goods"),
         ("routes: [{barcode_prefix: , bin: a}]", "routes.1.barcode_prefix"),
         ("routes: " + "[" * 5000, "nested too deeply"),
@@ -146,10 +146,12 @@ def test_a_barcode_prefix_stays_as_typed(tmp_path_factory, prefix):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("sorting.yaml", "bin: north", "bin: nord", "routes.2.bin: no such bin: 'nord'"),
+        ("sorting.yaml", "bin: north", "bin: nord", "routes.1.bin: no such bin: 'nord'"),
         ("cell.yaml", "reject_bin: reject", "reject_bin: waste", "no such bin for reject_bin"),
-        ("cell.yaml", "[720, 600, 320]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
+        ("cell.yaml", "[600, 600, 260]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
         ("cell.yaml", "reject_bin:", "detector: gone.onnx\nreject_bin:", "detector: there is no file"),
+        ("cell.yaml", "v_fingers:", "spoon:", "rack: no such tool: 'spoon'"),
+        ("cell.yaml", "  home_deg:", "  tool: v_fingers\n  home_deg:", "give either robot.tool"),
         ("cell.yaml", "arm.srdf", "gone.srdf", "robot.srdf: there is no file"),
     ],
 )

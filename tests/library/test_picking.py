@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pickcell.errors import RefusalError, Status
+from pickcell.goods.tools import shipped_tools
+from pickcell.picking.grasps import grasp_with
 from pickcell.picking.motion import Block, MotionError, NoPlanError, Trajectory
 from pickcell.picking.packing import ABOVE_RIM_M, find_place
 from pickcell.picking.picker import Picker
@@ -16,10 +18,12 @@ from pickcell.picking.routing import route
 class Hardware:
     """An arm and a tool that note what happens, and fail where they are told to."""
 
-    def __init__(self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True):
+    def __init__(
+        self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True, locks=True
+    ):
         self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
         self.grips, self.opens = grips, opens
-        self.events, self.held = [], False
+        self.events, self.held, self.locks, self.tool = [], False, locks, None
 
     def joints(self):
         return np.zeros(6)
@@ -37,7 +41,7 @@ class Hardware:
     def set_obstacles(self, *_):
         pass
 
-    attach = release = set_obstacles
+    carry = spread = set_obstacles
 
     def execute(self, trajectory):
         moves = self.events.count("move")
@@ -61,6 +65,14 @@ class Hardware:
 
     def holding(self):
         return self.held
+
+    def mounted(self):
+        return self.tool
+
+    def couple(self, tool):
+        self.events.append(f"take {tool}" if tool else "leave")
+        self.tool = tool if self.locks else None
+        return self.tool == tool
 
 
 @pytest.mark.parametrize(
@@ -142,3 +154,61 @@ def test_packed_parcels_are_inside_apart_and_carried(sizes):
         assert min(abs(low[2] - z) for z in [-0.3, *below]) < 0.003
     for (low_a, high_a), (low_b, high_b) in combinations(spans, 2):
         assert (np.minimum(high_a, high_b) - np.maximum(low_a, low_b)).min() < 1e-9
+
+
+def product(cell, inspected, goods, size=(0.1, 0.08, 0.15), texts=()):
+    item = inspected(goods, texts, size)
+    item.settle(cell.sorting, cell.rack)
+    return item
+
+
+def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected):
+    picker = Picker(changer_cell, hardware := Hardware(), hardware)
+    fates = [picker.sort(product(changer_cell, inspected, goods)) for goods in ("drinks", "drinks", "misc")]
+    assert [fate.bin for fate in fates] == ["food", "food", "household"]
+    changes = [event for event in hardware.events if event.startswith(("take", "leave"))]
+    assert changes == ["take three_jaw_suction", "leave", "take bionic_hand"]
+
+
+def test_a_tool_that_does_not_lock_stops_the_arm_in_the_slot_and_leaves_the_item(changer_cell, inspected):
+    picker = Picker(changer_cell, hardware := Hardware(locks=False), hardware)
+    fate = picker.sort(product(changer_cell, inspected, "drinks"))
+    assert (fate.outcome, hardware.events[-2:]) == ("left", ["take three_jaw_suction", "stop"])
+    assert "did not lock" in fate.reason
+
+
+@pytest.mark.parametrize(("goods", "bin"), [("frozen", "food"), ("carton", "reject"), ("unknown", "reject")])
+def test_only_a_route_that_says_so_does_without_a_barcode(changer_cell, inspected, goods, bin):
+    assert route(changer_cell, product(changer_cell, inspected, goods)).bin == bin
+
+
+def test_a_bin_is_reported_full_before_it_overflows_and_takes_items_once_emptied(changer_cell, inspected):
+    picker = Picker(changer_cell, hardware := Hardware(), hardware)
+    reports = 0
+    for _ in range(12):
+        assert picker.sort(product(changer_cell, inspected, "carton", (0.3, 0.22, 0.18), ["PK1"])).bin == "north"
+        if picker.bins.full:
+            picker.bins.empty("north")
+            reports += 1
+    assert 2 <= reports <= 6
+
+
+def test_nothing_is_set_on_an_uneven_item():
+    inside = Block(np.array([0, 0, 0.15]), np.array([0.3, 0.3, 0.3]))
+    bag = find_place(inside, [], size := np.array([0.25, 0.25, 0.05]))
+    assert find_place(inside, [bag], size).centre[2] == pytest.approx(0.075)
+    assert find_place(inside, [bag], size, uneven={bag}) is None
+
+
+@given(st.sampled_from([name for name, tool in shipped_tools().items() if tool.jaw_mm]), *[st.floats(0.02, 0.35)] * 3)
+def test_open_jaws_clear_the_item_and_the_table_and_yet_reach_the_item(inspected, name, a, b, height):
+    tool, measurement = shipped_tools()[name], inspected(size=(max(a, b), min(a, b), height)).measurement
+    if tool.objection(measurement, None):
+        return
+    grasp = grasp_with(tool, measurement)
+    body, *jaws = grasp.tool
+    assert grasp.height - body.top > height
+    for jaw in jaws:
+        assert abs(jaw.centre[1]) - jaw.size[1] / 2 > grasp.item.size[1] / 2 + 0.005
+        assert 0.005 < grasp.height - jaw.top < height - 0.012
+    assert 1000 * grasp.opening <= tool.opening_mm[1]

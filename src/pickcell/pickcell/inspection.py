@@ -28,7 +28,7 @@ def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) 
 class Inspector:
     def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
         self._rig, self._sorting = rig, sorting or Sorting()
-        detector, self._classifier = detector or Detector(), Classifier()
+        detector, self._classifier = detector or Detector(), Classifier(self._sorting.enrolled)
         self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes.readers)
         self.hashes = {
             "rig": rig.digest,
@@ -57,6 +57,7 @@ class Inspector:
                 run("barcode", lambda: read_views(self._reader, self._rig, views, inspection.measurement)) or []
             )
             inspection.goods = run("classify", lambda: classify_views(self._classifier, self._sorting, views))
+        inspection.settle(self._sorting)
         inspection.seconds["total"] = sum(inspection.seconds.values())
         return inspection
 

@@ -1,6 +1,7 @@
 """Everything that is known about one item, and its form in JSON."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ from pickcell.barcodes.decode import Barcode
 from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.billing import Billing
 from pickcell.errors import RefusalError, Status
-from pickcell.goods.sorting import Goods
+from pickcell.goods.sorting import Goods, Sorting
 from pickcell.sizing.measure import Measurement
 
 Json = dict[str, Any]
@@ -34,6 +35,11 @@ class Inspection:
             return self.refusal.status
         return Status.IRREGULAR if self.measurement and self.measurement.irregular else Status.OK
 
+    def settle(self, sorting: Sorting, tools: Collection[str] | None = None) -> None:
+        """Once all stages have answered: applies the item master, and chooses among the tools by size and mass."""
+        if self.goods:
+            self.goods = sorting.goods(self.goods.name, self.goods.score, self.barcodes, self.measurement, tools)
+
     def record(self, billing: Billing = _USUAL_BILLING) -> Json:
         return {
             "id": self.id,
@@ -55,8 +61,15 @@ def barcode_fields(code: Barcode) -> Json:
 
 def goods_fields(goods: Goods | None) -> Json:
     if goods is None:
-        return dict.fromkeys(("goods", "score", "grasp", "tool"))
-    return {"goods": goods.name, "score": round(goods.score, 3), "grasp": goods.grasp, "tool": goods.tool}
+        return dict.fromkeys(("goods", "score", "grasp", "tool", "tool_reason", "mass_g"))
+    return {
+        "goods": goods.name,
+        "score": round(goods.score, 3),
+        "grasp": goods.grasp,
+        "tool": goods.tool,
+        "tool_reason": goods.tool_reason,
+        "mass_g": goods.mass_g,
+    }
 
 
 def _size_fields(measurement: Measurement | None, billing: Billing) -> Json:

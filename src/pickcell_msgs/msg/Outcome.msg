@@ -1,4 +1,4 @@
-# What became of an item. Exactly one is published for each capture.
+# What became of an item. Exactly one is published for each item, under the id of its first capture.
 
 uint8 UNSET=0
 uint8 PLACED=1
@@ -11,3 +11,4 @@ builtin_interfaces/Time stamp   # When the cameras took the capture.
 uint8 outcome
 string bin                      # Empty unless PLACED or REJECTED.
 string record                   # The item's line in records.jsonl.
+string[] full_bins              # Empty these, and publish each name on bins/emptied.

@@ -11,7 +11,8 @@ from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 
 def set_up(node: Node) -> None:
-    sorting, classifier = load_cell(path_parameter(node, "cell")).sorting, Classifier()
+    sorting = load_cell(path_parameter(node, "cell")).sorting
+    classifier = Classifier(sorting.enrolled)
 
     def work(views: Views) -> Goods:
         return convert.goods_message(classify_views(classifier, sorting, convert.views_of(views)))

@@ -2,12 +2,14 @@
 
 import threading
 import time
+from functools import partial
+from typing import Any
 
 import numpy as np
 from rclpy.duration import Duration
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Float64
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pickcell.arrays import Array
@@ -85,26 +87,35 @@ class Controller:
 
 
 class TopicTool:
-    """A tool that reports all the time whether it holds something. It gets a number of reports to obey in."""
+    """A tool and a changer that report their state all the time. Each gets a number of reports to obey in."""
 
     def __init__(self, node: Node, feedback_s: float) -> None:
-        self._feedback_s, self._changed = feedback_s, threading.Condition()
-        self._holding = self._abandoned = False
-        self._commands = topics.GRIP.publisher(node)
-        topics.HOLDING.subscribe(node, self._on_report)
+        self._feedback_s, self._changed, self._abandoned = feedback_s, threading.Condition(), False
+        self._reports: dict[str, Any] = {}
+        self._grip, self._lock, self._opening = (
+            topic.publisher(node) for topic in (topics.GRIP, topics.LOCK, topics.OPENING)
+        )
+        topics.HOLDING.subscribe(node, partial(self._on_report, "its grip"))
+        topics.MOUNTED.subscribe(node, partial(self._on_report, "its name"))
 
     def grip(self) -> bool:
-        return self._command(grip=True)
+        return self._obeys(self._grip, "its grip", True)
 
     def open(self) -> bool:
-        return self._command(grip=False)
+        return self._obeys(self._grip, "its grip", False)
 
     def holding(self) -> bool:
-        """The next report."""
-        with self._changed:
-            if self._abandoned or not self._changed.wait(self._feedback_s) or self._abandoned:
-                raise MotionError("the cell was shut down" if self._abandoned else "the tool does not report its grip")
-            return self._holding
+        return self._next("its grip")
+
+    def mounted(self) -> str | None:
+        return self._next("its name") or None
+
+    def couple(self, tool: str | None) -> bool:
+        return self._obeys(self._lock, "its name", tool or "")
+
+    def spread(self, opening: float) -> None:
+        if not self._abandoned:
+            self._opening.publish(Float64(data=float(opening)))
 
     def abandon(self) -> None:
         """Ends all waiting, and keeps the grip as it is."""
@@ -112,12 +123,21 @@ class TopicTool:
             self._abandoned = True
             self._changed.notify_all()
 
-    def _command(self, *, grip: bool) -> bool:
+    def _obeys(self, commands: Any, report: str, wanted: bool | str) -> bool:
         if not self._abandoned:
-            self._commands.publish(Bool(data=grip))
-        return any(self.holding() == grip for _ in range(_GRIP_REPORTS))
+            commands.publish(Bool(data=bool(wanted)))
+        return any(self._next(report) == wanted for _ in range(_GRIP_REPORTS))
 
-    def _on_report(self, report: Bool) -> None:
+    def _next(self, report: str) -> Any:
         with self._changed:
-            self._holding = report.data
+            self._reports.pop(report, None)
+            if not self._changed.wait_for(lambda: self._abandoned or report in self._reports, self._feedback_s):
+                raise MotionError(f"the tool does not report {report}")
+            if self._abandoned:
+                raise MotionError("the cell was shut down")
+            return self._reports[report]
+
+    def _on_report(self, report: str, message: Any) -> None:
+        with self._changed:
+            self._reports[report] = message.data
             self._changed.notify_all()

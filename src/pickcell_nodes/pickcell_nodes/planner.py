@@ -1,6 +1,7 @@
 """The portable planner: roboplan's RRT-Connect, inverse kinematics and TOPP-RA behind the `Motion` interface."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Protocol
 
 import numpy as np
@@ -16,7 +17,7 @@ from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
 _CHECK_STEP_RAD = 0.01
 _LINE_STEP_M = 0.02
 _LARGEST_LINE_STEP_RAD = 0.25
-_ATTACHED = "attached item"
+_SPECK = Block(np.array([0, 0, 5e-4]), np.full(3, 2e-4))
 _COLOUR = np.ones(4)
 
 
@@ -41,7 +42,8 @@ class PortablePlanner:
             raise ConfigError(f"{robot.urdf}: robot.home_deg must list these joints in order: {', '.join(self._names)}")
         self._home = np.radians(list(robot.home_deg.values()))
         self._obstacles: dict[str, Block] = {}
-        self._attached = False
+        self._carried: list[str] = []
+        self._load: Sequence[Block] = []
         options = simple_ik.SimpleIkOptions(GROUP, 300, 1.0, 0, 0.3, 1e-4, 5e-5, 2e-4, check_collisions=False)
         self._ik = simple_ik.SimpleIk(self._scene, options)
 
@@ -62,19 +64,22 @@ class PortablePlanner:
             # roboplan would count two obstacles that touch as a collision.
             self._scene.setCollisions([(name, other) for other in self._obstacles], False)
             self._obstacles[name] = block
+        self.carry(self._load)
 
-    def attach(self, block: Block, joints: Array) -> None:
-        self.release()
-        # roboplan ignores the offset of a fixed frame, so the block hangs on the last joint.
+    def carry(self, blocks: Sequence[Block]) -> None:
+        # After a removal, roboplan's table of collision pairs is wrong until something is added.
+        self._load = blocks = blocks or [_SPECK]
+        for name in self._carried:
+            self._scene.removeGeometry(name)
+        self._carried = [f"carried {number}" for number in range(len(blocks))]
+        # roboplan ignores the offset of a fixed frame, so the blocks hang on the last joint.
         wrist = self._names[-1]
-        wrist_from_block = np.linalg.inv(self._scene.forwardKinematics(joints, wrist)) @ block.table_from_block
-        self._scene.addBoxGeometry(_ATTACHED, wrist, core.Box(*block.size), wrist_from_block, _COLOUR)
-        self._attached = True
-
-    def release(self) -> None:
-        if self._attached:
-            self._scene.removeGeometry(_ATTACHED)
-        self._attached = False
+        wrist_from_tool = np.linalg.inv(self._scene.forwardKinematics(self._home, wrist)) @ self.tool_pose(self._home)
+        for name, block in zip(self._carried, blocks, strict=True):
+            self._scene.addBoxGeometry(
+                name, wrist, core.Box(*block.size), wrist_from_tool @ block.table_from_block, _COLOUR
+            )
+        self._scene.setCollisions(list(combinations(self._carried, 2)), False)
 
     def plan(self, start: Array, table_from_tool: Array) -> Trajectory:
         solutions = (self._solve(table_from_tool, seed) for seed in self._seeds(table_from_tool))

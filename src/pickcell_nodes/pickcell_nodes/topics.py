@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Bool, String
+from std_msgs.msg import Bool, Float64, String
 from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.rig.files import VIEWS
@@ -41,9 +41,14 @@ SIZE = Topic("size", msg.Size)
 BARCODES = Topic("barcodes", msg.Barcodes)
 GOODS = Topic("goods", msg.Goods)
 OUTCOME = Topic("outcome", msg.Outcome)
+RECAPTURE = Topic("recapture", String)
+EMPTIED = Topic("bins/emptied", String)
 READY = Topic("ready", String)
 
 JOINT_STATES = Topic("joint_states", JointState, 1)
 TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)
 GRIP = Topic("tool/grip", Bool, 4)
+OPENING = Topic("tool/opening", Float64, 4)
+LOCK = Topic("changer/lock", Bool, 4)
+MOUNTED = Topic("changer/tool", String, 1)
 HOLDING = Topic("tool/holding", Bool, 1)

@@ -76,24 +76,28 @@ def _summarise(rows: list[Json], sorting: Sorting) -> None:
     def right(row: Json) -> bool:
         truth, texts = row["truth"], [code["text"] for code in row["barcodes"] if code["text"]]
         wanted = sorting.bin_for(truth["goods"], truth["barcode"])
-        return texts == [truth["barcode"]] and row["goods"] == truth["goods"] and truth["final_bin"] == wanted
+        return (
+            texts == [truth["barcode"]] * bool(truth["barcode"])
+            and row["goods"] == truth["goods"]
+            and truth["final_bin"] == wanted
+        )
 
     columns = {
         "measured (mm)": lambda row: size_cell(row["size_mm"]) or row["status"],
         "true (mm)": lambda row: size_cell(row["truth"]["size_mm"]),
         "barcode": barcodes_cell,
         "goods": lambda row: row["goods"],
+        "tool": lambda row: row["tool"],
         "outcome": lambda row: row["outcome"],
         "lies in": lambda row: row["truth"]["final_bin"],
         "right": lambda row: "yes" if right(row) else "no",
     }
     print_table(rows, columns)
     print(f"{sum(map(right, rows))} of {len(rows)} parcels have the right barcode, class and bin.")
-    errors = [
-        abs(value / row["truth"]["size_mm"][side] - 1) for row in rows for side, value in (row["size_mm"] or {}).items()
-    ]
+    boxes = [row for row in rows if row["status"] == "ok"]
+    errors = [abs(value / row["truth"]["size_mm"][side] - 1) for row in boxes for side, value in row["size_mm"].items()]
     if errors:
-        print(f"The mean error of a side is {np.mean(errors):.2%}.")
+        print(f"The mean error of a box's side is {np.mean(errors):.2%}.")
 
 
 def _say(news: str) -> None:

@@ -71,12 +71,18 @@ class Gazebo:
         return self._node.advertise(topic, kind)
 
     def spawn(self, name: str, sdf: str) -> None:
-        self._request("create", EntityFactory(sdf=sdf))
+        self.ask_to_spawn(sdf)
         self.wait_until(lambda: self.body(name), f"{name} to appear")
 
     def remove(self, name: str) -> None:
-        self._request("remove", Entity(name=name, type=Entity.MODEL))
+        self.ask_to_remove(name)
         self.wait_until(lambda: not self.body(name), f"{name} to be removed")
+
+    def ask_to_spawn(self, sdf: str) -> None:
+        self._request("create", EntityFactory(sdf=sdf))
+
+    def ask_to_remove(self, name: str) -> None:
+        self._request("remove", Entity(name=name, type=Entity.MODEL))
 
     def add_system(self, entity: int, name: str, filename: str, settings: str) -> None:
         request = EntityPlugin_V(entity=Entity(id=entity))

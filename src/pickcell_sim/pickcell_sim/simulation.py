@@ -1,4 +1,4 @@
-"""Runs Gazebo with the six nodes, and plays the operator who feeds parcels and clears the table."""
+"""Runs Gazebo with the six nodes, and plays the operator who feeds parcels, clears the table and empties full bins."""
 
 import json
 import tempfile
@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
+from std_msgs.msg import String
 
 from pickcell.annotate import annotate
+from pickcell.arrays import Image
 from pickcell.picking.cell import Cell, load_cell
 from pickcell.picking.packing import ABOVE_RIM_M
 from pickcell.records import Json
@@ -22,9 +24,10 @@ from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import OVERVIEW, overview_camera, rig_cameras
 from pickcell_sim.gazebo import Gazebo
+from pickcell_sim.gripper import Gripper
 from pickcell_sim.parcels import Parcel, model_sdf
 from pickcell_sim.photos import Film, RigCameras
-from pickcell_sim.suction import Suction
+from pickcell_sim.tools import Changer
 from pickcell_sim.world import write_world
 
 _LONGEST_CYCLE_S = 600
@@ -37,8 +40,12 @@ class Simulation:
         self._outcomes: list[Outcome] = []
         self._frames = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
         topics.OUTCOME.subscribe(node, self._outcomes.append)
-        self._suction, self._cameras, self.film = Suction(node, gazebo), RigCameras(gazebo), Film(gazebo)
+        self._recaptures: list[String] = []
+        topics.RECAPTURE.subscribe(node, self._recaptures.append)
+        self._emptied, self._cameras, self.film = topics.EMPTIED.publisher(node), RigCameras(gazebo), Film(gazebo)
         SimulatedArm(node, gazebo, list(cell.robot.home_deg)).go_home(np.radians(list(cell.robot.home_deg.values())))
+        self._gripper = Gripper(cell, node, gazebo, Changer(cell, node, gazebo, scratch))
+        gazebo.let_pass(0.2)
         self.rig = Rig(rig_cameras(), self._cameras.photograph()[0])
 
     def feed(self, parcel: Parcel, picture: Path) -> Json:
@@ -47,29 +54,46 @@ class Simulation:
         sides = dict(zip(("length", "width", "height"), (1000 * box.size).round(2).tolist(), strict=True))
         self._gazebo.spawn(name, model_sdf(parcel, name, self._scratch))
         self._fed[name] = {"size_mm": sides, "barcode": parcel.barcode, "goods": parcel.goods}
-        self._suction.offer(name, box.size)
-        self._gazebo.let_pass(0.2)
-        frames, stamps = self._cameras.photograph()
+        self._gripper.offer(name, parcel)
         self._outcomes.clear()
-        for view, frame in frames.items():
-            message = convert.image_message(frame)
-            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), f"{view}_optical_frame"
-            self._frames[view].publish(message)
 
         def answered() -> bool:
             self.film.roll()
-            return bool(self._outcomes)
+            return bool(self._outcomes or self._recaptures)
 
-        self._supervisor.wait_until(answered, _LONGEST_CYCLE_S, "the parcel's outcome")
+        while not self._outcomes:
+            self._recaptures.clear()
+            frames = self._trigger()
+            self._supervisor.wait_until(answered, _LONGEST_CYCLE_S, "the parcel's outcome")
         record = json.loads(self._outcomes[0].record)
         annotate(self.rig, frames, record).save(picture, quality=88)
         if record["outcome"] == "left":
             self._gazebo.remove(name)
+        for bin in self._outcomes[0].full_bins:
+            self._empty(bin)
         return record
 
     def truth(self) -> list[Json]:
-        """What each parcel is, and the bin that it lies in now."""
-        return [facts | {"final_bin": self._bin_around(name)} for name, facts in self._fed.items()]
+        """What each parcel is, and the bin that it lies in now, or lay in when the operator emptied that."""
+        return [
+            {**facts, "final_bin": facts.get("final_bin") or self._bin_around(name)}
+            for name, facts in self._fed.items()
+        ]
+
+    def _trigger(self) -> dict[str, Image]:
+        self._gazebo.let_pass(0.2)
+        frames, stamps = self._cameras.photograph()
+        for view, frame in frames.items():
+            message = convert.image_message(frame)
+            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), f"{view}_optical_frame"
+            self._frames[view].publish(message)
+        return frames
+
+    def _empty(self, bin: str) -> None:
+        for name in [name for name in self._fed if self._bin_around(name) == bin]:
+            self._fed[name]["final_bin"] = bin
+            self._gazebo.remove(name)
+        self._emptied.publish(String(data=bin))
 
     def _bin_around(self, parcel: str) -> str | None:
         if body := self._gazebo.body(parcel):

@@ -18,9 +18,8 @@ from pickcell_sim.sdf import plugin, tag, values
 
 WORLD = "cell"
 ARM = "arm"
-SUCTION_STATE = "/suction/state"
 _COLOURS = {"table": (0.3, 0.33, 0.36), "floor": (0.52, 0.53, 0.54), "reject": (0.65, 0.1, 0.08)}
-_BIN_COLOURS = ((0.08, 0.25, 0.6), (0.1, 0.45, 0.2), (0.8, 0.6, 0.08))
+_BIN_COLOURS = ((0.08, 0.25, 0.6), (0.1, 0.45, 0.2), (0.8, 0.6, 0.08), (0.4, 0.2, 0.55))
 # The servo's stiffness and damping for each joint, from the base outwards.
 _GAINS = ((120_000, 1300), (120_000, 1300), (60_000, 550), (16_000, 110), (12_000, 90), (8000, 70))
 
@@ -34,7 +33,7 @@ def write_world(cell: Cell, cameras: dict[str, Camera], path: Path) -> None:
         plugin("sensors", *values(render_engine="ogre2")),
         tag("scene", *values(ambient=(0.75, 0.75, 0.75, 1), background=(0.7, 0.72, 0.75, 1), grid=False)),
         tag("light", *sun, name="sun", type="directional"),
-        _advertiser(SUCTION_STATE),
+        *(_advertiser(state_topic(name)) for name in ("grip", "changer")),
         _fixtures(cell, cameras),
         _arm(cell, path.with_name("arm.urdf")),
         name=WORLD,
@@ -74,6 +73,10 @@ def _sensor(name: str, camera: Camera) -> Element:
         tag("clip", *values(near=0.1, far=12)),
     )
     return tag("sensor", *pose, *values(topic=f"/{name}", always_on=True), lens, name=name, type="camera")
+
+
+def state_topic(coupling: str) -> str:
+    return f"/{coupling}/state"
 
 
 def trigger_topic(camera: str) -> str:

@@ -55,7 +55,7 @@ def zxing(
 
 
 def zbar(grey: Array) -> list[Barcode]:
-    """ZBar does not say whether a code holds GS1 fields. It guesses at letters beyond ASCII, so those codes are left."""
+    """ZBar does not tell GS1 codes from others. It guesses at letters beyond ASCII, so those codes are left out."""
     library, codes = zbar_library(), []
     for result in library.decode(grey, [library.ZBarSymbol[name] for name in _ZBAR_FORMATS]):
         x, y, width, height = result.rect

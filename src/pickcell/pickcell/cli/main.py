@@ -10,7 +10,7 @@ import typer
 
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import BarcodeReader
-from pickcell.cli import calibration, training
+from pickcell.cli import calibration, goods, training
 from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, SortingFile, numbers
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
@@ -23,6 +23,7 @@ from pickcell.records import Json, barcode_fields, goods_fields
 from pickcell.rig.files import load_rig
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(goods.app)
 app.add_typer(training.app)
 app.add_typer(calibration.app, name="calibrate")
 RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")]
@@ -121,7 +122,7 @@ def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) 
 @app.command()
 def classify(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Name the goods in each image, and the tool that takes them."""
-    rules, classifier = load_sorting(sorting), Classifier()
+    classifier = Classifier((rules := load_sorting(sorting)).enrolled)
 
     def examine(image: Image) -> Json:
         return goods_fields(rules.goods(*classifier([image])))

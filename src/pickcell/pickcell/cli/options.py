@@ -12,7 +12,9 @@ Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line instead of a table.")]
 DetectorFile = Annotated[Path | None, typer.Option(help="An ONNX file from export, instead of the shipped detector.")]
-SortingFile = Annotated[Path | None, typer.Option(help="A sorting file, for other tools, barcode readers or billing.")]
+SortingFile = Annotated[
+    Path | None, typer.Option(help="A sorting file, for enrolled goods, an item master, tools, readers or billing.")
+]
 
 
 def numbers(option: str, text: str, count: int) -> list[float]:

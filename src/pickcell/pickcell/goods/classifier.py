@@ -1,28 +1,46 @@
 """Names the kind of goods in one or several photos of an item."""
 
+import hashlib
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from pickcell.arrays import Image
+from pickcell.arrays import Array, Image
+from pickcell.goods.enrolled import goods_of, looks_of, products_in
 from pickcell.model import SHIPPED, Model
 
 UNKNOWN = "unknown"
-MIN_SCORE = 0.8
+MIN_SCORE = 0.35
+_ALIKE, _ALIKE_SPREAD = 0.48, 0.04
+"""The cosine between two looks at which they are as likely to be of one product as not, and how fast that changes."""
 
 
 class Classifier:
-    def __init__(self, path: Path = SHIPPED / "classifier.onnx") -> None:
+    def __init__(self, enrolled: Path | None = None, path: Path = SHIPPED / "classifier.onnx") -> None:
         self._model = Model(path)
+        products = products_in(enrolled) if enrolled else []
+        self._enrolled = [(goods_of(one), looks_of(one, self.look, self._model.digest)) for one in products]
         self.digest = self._model.digest
+        if products:
+            names = [str(photo.relative_to(one.parents[1])) for one in products for photo in sorted(one.glob("[!.]*"))]
+            self.digest = hashlib.sha256(repr((self.digest, names)).encode()).hexdigest()[:16]
+
+    def look(self, photo: Image) -> Array:
+        return self._run(photo)[1]
 
     def __call__(self, photos: list[Image]) -> tuple[str, float]:
         """The goods, or `unknown` when unsure, and the score of the likeliest known class."""
-        size = (self._model.side, self._model.side)
-        chances = [self._model.run(cv2.resize(photo, size, interpolation=cv2.INTER_AREA))[0] for photo in photos]
+        chances, looks = map(np.array, zip(*map(self._run, photos), strict=True))
+        likeness = [(float((looks @ known.T).max(axis=1).mean()), goods) for goods, known in self._enrolled]
+        if likeness and (best_likeness := max(likeness))[0] >= _ALIKE:
+            return best_likeness[1], float(1 / (1 + np.exp((_ALIKE - best_likeness[0]) / _ALIKE_SPREAD)))
         # The geometric mean, so that a view of a blank side does not outvote a clear one.
-        joint = np.exp(np.log(np.add(chances, 1e-6)).mean(axis=0))
+        joint = np.exp(np.log(chances + 1e-6).mean(axis=0))
         scores = dict(zip(self._model.labels, (joint / joint.sum()).tolist(), strict=True))
         best = max((label for label in scores if label != UNKNOWN), key=scores.__getitem__)
         return best if scores[best] >= MIN_SCORE else UNKNOWN, scores[best]
+
+    def _run(self, photo: Image) -> list[Array]:
+        size = (self._model.side, self._model.side)
+        return self._model.run(cv2.resize(np.ascontiguousarray(photo), size, interpolation=cv2.INTER_AREA))

@@ -1,38 +1,22 @@
 """The sorting file: which tool takes which goods, which bin they go to, and how they are billed."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import BeforeValidator, Field
 
+from pickcell.barcodes.decode import Barcode
 from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.billing import Billing
+from pickcell.errors import ConfigError
 from pickcell.goods.classifier import UNKNOWN
+from pickcell.goods.enrolled import goods_of, products_in
+from pickcell.goods.master import Entry, Master, read_master
+from pickcell.goods.tools import Choice, Tool, choose_tool, read_tools, shipped_tools
+from pickcell.sizing.measure import Measurement
 from pickcell.yaml_files import Name, Section, one_of, read_yaml
-
-
-class _Tool(Section):
-    grasp: Name
-    goods: list[Name]
-
-
-class _Catalogue(Section):
-    tools: dict[Name, _Tool]
-
-
-@cache
-def _tools() -> dict[str, _Tool]:
-    return read_yaml(Path(__file__).with_name("tools.yaml"), _Catalogue).tools
-
-
-def _known_goods(name: str) -> str:
-    return one_of("goods", name, [*(goods for tool in _tools().values() for goods in tool.goods), UNKNOWN])
-
-
-ToolName = Annotated[Name, AfterValidator(lambda name: one_of("tool", name, _tools()))]
-GoodsName = Annotated[Name, AfterValidator(_known_goods)]
 
 
 @dataclass(frozen=True)
@@ -41,32 +25,98 @@ class Goods:
     score: float
     tool: str | None
     grasp: str | None
+    tool_reason: str | None = None
+    mass_g: float | None = None
+    bin: str | None = None
+    """The item master's, which goes before the routes."""
 
 
 class Route(Section):
     bin: Name
-    goods: GoodsName | None = None
+    goods: Name | None = None
     barcode_prefix: str = Field(default="", min_length=1)
+    barcode: Annotated[Literal["needed", "optional"], BeforeValidator(lambda text: str(text).lower())] = "needed"
 
 
-class Sorting(Section):
-    tools: dict[GoodsName, ToolName] = Field(default_factory=dict)
+class _SortingFile(Section):
+    tools: dict[Name, Name] = Field(default_factory=dict)
     routes: list[Route] = Field(default_factory=list)
     barcodes: BarcodeSettings = BarcodeSettings()
     billing: Billing = Billing()
+    catalogue: Path | None = None
+    enrolled: Path | None = None
+    item_master: Path | None = None
 
-    def goods(self, name: str, score: float) -> Goods:
-        shipped = {goods: tool for tool, facts in _tools().items() for goods in facts.goods}
-        tool = (shipped | self.tools).get(name)
-        return Goods(name, score, tool, _tools()[tool].grasp if tool else None)
 
-    def bin_for(self, goods: str, barcode: str) -> str | None:
-        """The bin of the first route that matches."""
+@dataclass(frozen=True)
+class Sorting:
+    tools: dict[str, str] = field(default_factory=dict)
+    """The site's own preferences, by goods."""
+    routes: list[Route] = field(default_factory=list)
+    barcodes: BarcodeSettings = field(default_factory=BarcodeSettings)
+    billing: Billing = field(default_factory=Billing)
+    catalogue: dict[str, Tool] = field(default_factory=shipped_tools)
+    enrolled: Path | None = None
+    master: Master = field(default_factory=Master)
+
+    def goods(
+        self,
+        name: str,
+        score: float,
+        codes: Sequence[Barcode] = (),
+        measurement: Measurement | None = None,
+        at_hand: Collection[str] | None = None,
+    ) -> Goods:
+        """What the classifier says, overridden by the item master, and with one of the tools `at_hand` that fits."""
+        entry, *others = sorted(self.master.matches(codes), key=lambda entry: entry.row) or [Entry()]
+        if others:
+            conflict = f"its barcodes match the rows {entry.row} and {others[0].row} of the item master"
+            return Goods(UNKNOWN, 0, None, None, conflict)
+        if entry.goods:
+            name, score = entry.goods, 1
+        usual = {goods: tool for tool, facts in self.catalogue.items() for goods in facts.goods} | self.tools
+        choice = Choice(None, f"{name} goods have no tool")
+        if preferred := entry.tool or usual.get(name):
+            tools = {tool: facts for tool, facts in self.catalogue.items() if at_hand is None or tool in at_hand}
+            why = f"row {entry.row} of the item master names it" if entry.tool else f"{name} goods prefer it"
+            choice = choose_tool(tools, preferred, why, measurement, entry.mass_g)
+        grasp = self.catalogue[choice.tool].grasp if choice.tool else None
+        return Goods(name, score, choice.tool, grasp, choice.reason, entry.mass_g, entry.bin)
+
+    def bin_for(self, goods: str, barcode: str | None) -> str | None:
+        """The bin of the first route that matches. Without a barcode, that is none if an earlier route might."""
         for route in self.routes:
-            if route.goods in (None, goods) and barcode.startswith(route.barcode_prefix):
-                return route.bin
+            if route.goods in (None, goods):
+                if barcode is None:
+                    return route.bin if route.barcode == "optional" and not route.barcode_prefix else None
+                if barcode.startswith(route.barcode_prefix):
+                    return route.bin
         return None
 
 
 def load_sorting(path: Path | None) -> Sorting:
-    return read_yaml(path, Sorting) if path else Sorting()
+    if path is None:
+        return Sorting()
+    file = read_yaml(path, _SortingFile)
+    catalogue = shipped_tools() | (read_tools(path.parent / file.catalogue) if file.catalogue else {})
+    if (enrolled := file.enrolled and path.parent / file.enrolled) and not enrolled.is_dir():
+        raise ConfigError(f"{path}: enrolled: there is no folder {enrolled}")
+    goods = [name for tool in (*shipped_tools().values(), *catalogue.values()) for name in tool.goods]
+    goods = sorted({*goods, *map(goods_of, products_in(enrolled) if enrolled else []), UNKNOWN})
+
+    names: list[tuple[str, str, str, Collection[str]]] = [
+        (f"tools.{name}", "goods", name, goods) for name in file.tools
+    ]
+    names += [(f"tools.{name}", "tool", tool, catalogue) for name, tool in file.tools.items()]
+    names += [
+        (f"routes.{number}.goods", "goods", route.goods, goods)
+        for number, route in enumerate(file.routes, 1)
+        if route.goods
+    ]
+    for key, kind, name, choices in names:
+        try:
+            one_of(kind, name, choices)
+        except ValueError as error:
+            raise ConfigError(f"{path}: {key}: {error}") from None
+    master = read_master(path.parent / file.item_master, goods, catalogue) if file.item_master else Master()
+    return Sorting(file.tools, file.routes, file.barcodes, file.billing, catalogue, enrolled, master)

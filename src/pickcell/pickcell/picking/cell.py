@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from pickcell.errors import ConfigError
-from pickcell.goods.sorting import Sorting, ToolName, load_sorting
+from pickcell.goods.sorting import Sorting, load_sorting
 from pickcell.picking.motion import Block
 from pickcell.yaml_files import Name, Section, Vector, one_of, read_yaml
 
@@ -42,9 +42,17 @@ class Robot(Section):
     urdf: Path
     srdf: Path
     joint_limits: Path
-    tool: ToolName
+    tool: Name | None = None
+    """A fixed tool, which is part of the URDF."""
     home_deg: dict[str, float]
     """Each joint's angle, from the base outwards, where the arm waits with its tool pointing down."""
+
+
+class Slot(Section):
+    """Where the changer's face is when it is docked to the tool."""
+
+    xyz_mm: Vector
+    yaw_deg: float = 0
 
 
 class Timeouts(Section):
@@ -61,9 +69,12 @@ class _CellFile(Section):
     obstacles: dict[Name, Solid]
     timeouts: Timeouts = Timeouts()
     detector: Path | None = None
+    rack: dict[Name, Slot] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _reject_bin_exists(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if bool(self.rack) == bool(self.robot.tool):
+            raise ValueError("give either robot.tool for a fixed tool, or a rack for a tool changer")
         one_of("bin for reject_bin", self.reject_bin, self.bins)
         return self
 
@@ -77,6 +88,11 @@ class Cell:
     obstacles: dict[str, Solid]
     timeouts: Timeouts
     detector: Path | None
+    rack: dict[str, Slot]
+
+    @property
+    def tools(self) -> list[str]:
+        return [self.robot.tool] if self.robot.tool else list(self.rack)
 
     def fixtures(self) -> dict[str, Block]:
         """The obstacles, and the floors and walls of the bins."""
@@ -91,12 +107,23 @@ def load_cell(path: Path) -> Cell:
         if not named.is_file():
             raise ConfigError(f"{path}: robot.{key}: there is no file {named}")
     sorting = load_sorting(path.parent / file.sorting)
-    for number, route in enumerate(sorting.routes, 1):
-        try:
-            one_of("bin", route.bin, file.bins)
-        except ValueError as error:
-            raise ConfigError(f"{path.parent / file.sorting}: routes.{number}.bin: {error}") from None
+    source = path.parent / file.sorting
+    bins = [(f"{source}: routes.{number}.bin", route.bin) for number, route in enumerate(sorting.routes, 1)]
+    bins += [
+        (f"{source}: item_master: row {entry.row}", entry.bin) for entry in sorting.master.entries.values() if entry.bin
+    ]
+    tools = (
+        [(f"{path}: robot.tool", file.robot.tool)]
+        if file.robot.tool
+        else [(f"{path}: rack", name) for name in file.rack]
+    )
+    for kind, uses, choices in (("bin", bins, list(file.bins)), ("tool", tools, list(sorting.catalogue))):
+        for where, name in uses:
+            try:
+                one_of(kind, name, choices)
+            except ValueError as error:
+                raise ConfigError(f"{where}: {error}") from None
     robot, detector = file.robot.model_copy(update=paths), file.detector and path.parent / file.detector
     if detector and not detector.is_file():
         raise ConfigError(f"{path}: detector: there is no file {detector}")
-    return Cell(robot, sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts, detector)
+    return Cell(robot, sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts, detector, file.rack)

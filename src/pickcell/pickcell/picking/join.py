@@ -17,6 +17,8 @@ class Capture:
     stamp_ns: int
     stale: bool
     """The table may have changed since the photos were taken, so they must not move the arm."""
+    retried: bool = False
+    """It is the second capture of an item that the tool missed."""
     answers: dict[str, RefusalError | None] = field(default_factory=dict)
 
 

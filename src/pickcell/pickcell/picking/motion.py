@@ -1,6 +1,6 @@
 """What picking needs from an arm and its tool. Everything is in the table frame, in metres and radians."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -52,7 +52,7 @@ class Trajectory:
 
 
 class Motion(Protocol):
-    """A planner with its arm. `attach` and `release` change only what the planner avoids."""
+    """A planner with its arm. `carry` changes only what the planner avoids."""
 
     def joints(self) -> Array:
         """The measured joints. Raises `MotionError` if they are stale."""
@@ -66,10 +66,8 @@ class Motion(Protocol):
 
     def straight(self, start: Array, table_from_tool: Array) -> Trajectory: ...
 
-    def attach(self, block: Block, joints: Array) -> None:
-        """From now on the block moves with the tool, as it lies when the arm is at `joints`."""
-
-    def release(self) -> None: ...
+    def carry(self, blocks: Sequence[Block]) -> None:
+        """From now on these blocks, which are in the tool's frame, move with it in place of any earlier ones."""
 
     def execute(self, trajectory: Trajectory) -> None:
         """Returns once the measured joints are at the end, or raises `MotionError`."""
@@ -78,7 +76,16 @@ class Motion(Protocol):
         """Halts the arm, from any thread. The running `execute` and all later ones fail."""
 
 
-class Tool(Protocol):
+class ToolIo(Protocol):
+    def mounted(self) -> str | None:
+        """The tool that the changer says it has locked."""
+
+    def couple(self, tool: str | None) -> bool:
+        """Locks the changer, or for None unlocks it. Whether it then reports that tool."""
+
+    def spread(self, opening: float) -> None:
+        """Sets how far apart the jaws are while they do not grip."""
+
     def grip(self) -> bool:
         """Whether the tool then reports that it holds something."""
 

@@ -1,5 +1,7 @@
 """Finds room for a parcel in a bin."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -12,15 +14,18 @@ ABOVE_RIM_M = 0.03
 """How far the contents may stick out of a bin."""
 
 
-def find_place(inside: Block, contents: list[Block], size: Array) -> Block | None:
-    """The lowest place where the parcel lies flat and clear of the others, or None if the bin is full."""
+def find_place(inside: Block, contents: list[Block], size: Array, uneven: Collection[Block] = ()) -> Block | None:
+    """The lowest place where the parcel lies flat and clear of the others, or None if there is none.
+
+    Nothing is set on the `uneven` contents.
+    """
     corner = inside.centre - inside.size / 2
     heights = np.full((inside.size[:2] / _CELL_M + 1e-6).astype(int), corner[2])
-    for block in sorted(contents, key=lambda block: block.top):
+    for block in sorted(contents, key=lambda block: (block in uneven, block.top)):
         half = _footprint(block.size, block.yaw) / 2
         x0, y0 = np.floor((block.centre[:2] - half - corner[:2]) / _CELL_M).astype(int)
         x1, y1 = np.ceil((block.centre[:2] + half - corner[:2]) / _CELL_M).astype(int)
-        heights[x0:x1, y0:y1] = block.top
+        heights[x0:x1, y0:y1] = inside.top + 1 if block in uneven else block.top
 
     places = []
     for yaw in (0.0, np.pi / 2):

@@ -20,6 +20,8 @@ class Fate:
     outcome: Outcome
     bin: str | None = None
     reason: str | None = None
+    missed: bool = False
+    """The tool did not get hold of the item, which may have moved."""
 
     def fields(self) -> Json:
         return {"outcome": self.outcome, "bin": self.bin, "outcome_reason": self.reason}
@@ -30,17 +32,19 @@ def route(cell: Cell, item: Inspection) -> Fate:
     if item.refusal or not item.measurement or not item.goods:
         return Fate(Outcome.LEFT, reason=item.refusal.reason if item.refusal else "the inspection is incomplete")
     goods = item.goods
-    if item.measurement.irregular:
-        return Fate(Outcome.LEFT, reason="the item is no box, and the tool needs a flat top")
-    if goods.tool != cell.robot.tool:
-        need = f"need {goods.tool}, but the arm carries {cell.robot.tool}" if goods.tool else "have no tool"
-        return Fate(Outcome.LEFT, reason=f"{goods.name} goods {need}")
+    if not goods.tool:
+        return Fate(Outcome.LEFT, reason=goods.tool_reason)
+    if cell.robot.tool and goods.tool != cell.robot.tool:
+        return Fate(Outcome.LEFT, reason=f"{goods.name} goods need {goods.tool}, but the arm carries {cell.robot.tool}")
+    if cell.robot.tool and item.measurement.irregular:
+        return Fate(Outcome.LEFT, reason="the item is no box, and a fixed tool needs a flat top")
 
     texts = cell.sorting.barcodes.routing(item.barcodes)
-    bins = {name for text in texts if (name := cell.sorting.bin_for(goods.name, text))}
-    if goods.name == UNKNOWN:
+    routed = (cell.sorting.bin_for(goods.name, text) for text in [*texts] or [None])
+    bins = {goods.bin} if goods.bin else set(filter(None, routed))
+    if goods.name == UNKNOWN and not goods.bin:
         doubt = "the goods are unknown"
-    elif not texts:
+    elif not texts and not bins:
         doubt = "no barcode is one to route by" if any(code.text for code in item.barcodes) else "no barcode was read"
     elif len(bins) != 1:
         doubt = "the barcodes lead to different bins" if bins else "no route matches"

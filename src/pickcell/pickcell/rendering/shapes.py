@@ -50,6 +50,18 @@ class Worn:
         return np.asarray(np.linalg.norm(beyond.clip(0), axis=0) + beyond.max(axis=0).clip(None, 0) - self.radius)
 
 
+@dataclass(frozen=True)
+class Jug:
+    """A round-edged canister with a cap in the middle of its top."""
+
+    radius: float
+
+    def __call__(self, points: Array, half: Array) -> Array:
+        cap = np.array([[0], [0], [0.14]]) * half
+        body = Worn(self.radius, np.zeros((3, 3)))(points + cap, half - cap)
+        return np.minimum(body, np.maximum(np.hypot(*points[:2]) - 0.62 * half[1], np.abs(points[2]) - half[2]))
+
+
 def march(shape: Shape, half: Array, starts: Array, rays: Array) -> Array:
     """How far each ray (3 x n) goes until it meets the shape, or infinity."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,5 +1,7 @@
 """Tests for the reasons why no single box fits the views. Each gives its refusal, or None."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -10,13 +12,15 @@ from pickcell.errors import RefusalError, Status
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.fit import Fit, best_fit
 from pickcell.sizing.guesses import yaws
-from pickcell.sizing.model import cuboid_of
+from pickcell.sizing.model import EDGES, cuboid_of
 from pickcell.sizing.silhouette import notch_m, surplus_m2
 
 _SURE_SCORE = 0.55
 BOX_SUPPORT = 0.75
 """No bottle or can has this many edges where a box would."""
 _PAIR_SUPPORT, _DISSENT = 0.8, 0.65
+_SIDE_SUPPORT, _RIVAL_SUPPORT = 0.58, 0.7
+_RIVAL_MOVES_M, _RIVAL_REACH_PX = np.arange(4, 22) / 1000, 14
 _DEEP_NOTCH_M = 0.026
 
 
@@ -57,6 +61,27 @@ def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | Non
     if not found:
         return None
     return RefusalError(Status.UNRELIABLE, f"the {max(found)[1]} view disagrees with the others: has a camera moved?")
+
+
+def doubtful_side(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
+    """A side with few of its edges in sight, or with as good an outline further out, may have been fitted to print."""
+    steps, rows = np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0), []
+    for image in images:
+        profiles = image.profiles(edges := image.edges_of(cuboid_of(fit.box)), steps)
+        found = profiles.new[..., 1:-1] * profiles.peaks() > 2
+        shares = (found[..., 1:] | found[..., :-1]).mean(axis=1)[:, _RIVAL_REACH_PX - 1 :]
+        for row in np.flatnonzero(edges.outline):
+            rows.append((EDGES[edges.numbers[row]], np.abs(edges.across[row]) / image.metres_per_pixel, shares[row]))
+    for axis, sign in product((0, 1), (-1, 1)):
+        moves = [(_RIVAL_MOVES_M * pixels[axis], shares) for signs, pixels, shares in rows if signs[axis] == sign]
+        apart = np.array([pixels > 1.4 for pixels, _ in moves])
+        seen = np.array([shares[pixels.round().astype(int).clip(0, _RIVAL_REACH_PX)] for pixels, shares in moves])
+        rival = (apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))
+        if rival.any() or fit.support(EDGES[fit.seen.numbers, axis] == sign) < _SIDE_SUPPORT:
+            return RefusalError(
+                Status.UNRELIABLE, "a side of the box cannot be told from the print or the shadow near it"
+            )
+    return None
 
 
 def boxes(images: list[EdgeImage], patches: list[list[Array]], square: float, support: float) -> RefusalError | None:

@@ -17,7 +17,7 @@ from pickcell.sizing.guesses import yaws
 from pickcell.sizing.lid import Flap, Lid
 from pickcell.sizing.model import RIGID, cuboid_of
 from pickcell.sizing.ratio import by_ratio
-from pickcell.sizing.silhouette import outlines, silhouette, squareness, surplus_m2
+from pickcell.sizing.silhouette import is_round, notch_m, outlines, silhouette, squareness, surplus_m2
 
 SHORTEST_M, LONGEST_M = 0.015, 1.2
 _OFF_CUBOID_M = 0.005
@@ -26,6 +26,7 @@ _LARGEST_SIGMA_M = 0.0016
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.7, 0.55
 _MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0033
 _MOST_SLACK_M = 0.008
+_SHALLOW_M = 0.015
 _ROUND = 0.35
 """An outline that is less square is no box's."""
 
@@ -37,6 +38,11 @@ class Measurement:
     """Standard deviations of length, width and height, in metres."""
     irregular: bool = False
     """The item is no cuboid, and lies within this one."""
+
+    def interval(self, axis: int) -> tuple[float, float]:
+        """The least and the most that a side of the item may be."""
+        side, doubt = float(self.cuboid.size[axis]), 2 * self.sigma[axis]
+        return max(side - doubt, side / 3), side + doubt * (not self.irregular)
 
 
 def measure(rig: Rig, views: list[View]) -> Measurement:
@@ -77,13 +83,21 @@ def _as_box(images: list[EdgeImage], fit: Fit) -> Measurement | None:
         if not image.camera.sees(np.concatenate(bodies)).all():
             raise causes.past_the_edge(image.view)
     if surplus_m2(images, bodies) > _MOST_SURPLUS_M2 or (not flap and lid.uneven_m2() > _MOST_UNEVEN_M2):
-        if fit.support() < causes.BOX_SUPPORT:
+        if fit.support() < causes.BOX_SUPPORT or _round_from_above(images):
             return None
         several = RefusalError(Status.SEVERAL, "something is beside or on top of the box")
         raise causes.cut_off([image.view for image in images]) or causes.moved_camera(images, fit) or several
+    _in_range(box)
     if fit.sigma.max() > _LARGEST_SIGMA_M:
         raise RefusalError(Status.UNRELIABLE, "the box's edges are too faint or too blurred to measure it")
-    return _enclosing(_in_range(box), fit, flap)
+    if refusal := not flap and causes.doubtful_side(images, fit):
+        raise refusal
+    return _enclosing(box, fit, flap)
+
+
+def _round_from_above(images: list[EdgeImage]) -> bool:
+    patches = outlines(images[0], silhouette(images, images[0]))
+    return bool(patches) and is_round(images[0], patches[0]) and notch_m(images[0], patches[0]) < _SHALLOW_M
 
 
 def _enclosing(box: Cuboid, fit: Fit, flap: Flap | None) -> Measurement:
@@ -110,7 +124,7 @@ def _as_irregular(images: list[EdgeImage], fit: Fit | None) -> Measurement:
     if square > _ROUND and (refusal := causes.moved_camera(images, fit)):
         raise refusal
     around = enclose(images, [np.concatenate(view) for view in patches])
-    boxes = causes.boxes(images, patches, square, fit.support() if fit else 0)
+    boxes = None if _round_from_above(images) else causes.boxes(images, patches, square, fit.support() if fit else 0)
     if not around or around.slack > _MOST_SLACK_M:
         # Outlines also disagree where boxes are as pale as the table, but then all views share their edges.
         if boxes and fit and fit.least_support() > 0.5:

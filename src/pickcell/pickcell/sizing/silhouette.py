@@ -10,6 +10,7 @@ from pickcell.detection.change import CHANGED, SHADED
 from pickcell.sizing.edges import EdgeImage
 
 _SAME_SHADE = 0.04
+_ROUND_M, _CHORD_M, _SHARP_TURN = 0.0035, 0.01, np.radians(58)
 _SPILL_PX = 2
 """How far a change map reaches past an item's true outline."""
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -65,6 +66,17 @@ def squareness(images: list[EdgeImage], outlines: list[list[Array]], yaws: list[
         square += lengths[(skew.min(axis=1) < 0.015 * lengths + 1.5 * pixel) & (lengths > 12 * pixel)].sum()
         total += lengths.sum()
     return square / total
+
+
+def is_round(image: EdgeImage, outline: Array) -> bool:
+    """Whether an outline from above has no corners, unlike that of a box."""
+    hull = cv2.convexHull(outline)
+    gaps = [-cv2.pointPolygonTest(hull, corner, True) for corner in cv2.boxPoints(cv2.minAreaRect(hull)).tolist()]
+    points, chord = outline[:, 0] @ (1, 1j), max(5, round(_CHORD_M / image.metres_per_change_pixel))
+    turns = np.angle((np.roll(points, -chord) - points) * np.conj(points - np.roll(points, chord)))
+    sharp = turns * np.sign(turns.sum()) > _SHARP_TURN
+    # Two corners may be those of a sliver of shadow.
+    return bool(min(gaps) * image.metres_per_change_pixel > _ROUND_M and (sharp & ~np.roll(sharp, 1)).sum() <= 2)
 
 
 def notch_m(image: EdgeImage, outline: Array) -> float:

@@ -1,14 +1,14 @@
 """Renders training data, and makes the models other than the detectors: `python -m pickcell.training --help`."""
 
 import logging
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-from torch import nn
 
-from pickcell.training import classifier as goods
-from pickcell.training.crops import write_crops
+from pickcell.training import goods_photos
+from pickcell.training.classifier import train_classifier
 from pickcell.training.export import export
 from pickcell.training.line_reader import LENGTH, train_line_reader
 from pickcell.training.printed import write_codes
@@ -27,16 +27,24 @@ def render(out: Path, count: int = 900, seed: int = 1) -> None:
 
 
 @app.command()
-def crop(source: Folder, out: Path, names: Annotated[list[str], typer.Argument(metavar="CLASS=GOODS...")]) -> None:
-    """Cut a data set's objects out for the classifier. Classes that are not named become unknown."""
-    write_crops(source, out, dict(pair.split("=") for pair in names))
+def goods(freiburg: Folder, office: Folder, pantry: Folder, cartons: Folder, out: Path, products: int = 130) -> None:
+    """Gather and split the classifier's photos, and render products of every class."""
+    sources = (
+        goods_photos.freiburg(freiburg),
+        goods_photos.office(office),
+        goods_photos.pantry(pantry),
+        goods_photos.cartons(cartons),
+    )
+    goods_photos.write_photos(out, chain(*sources, goods_photos.rendered(products)))
 
 
 @app.command()
-def classifier(folders: list[Path], out: Out, steps: int = 2000, seed: int = 0) -> None:
-    """Train the goods classifier on folders that hold one folder for each class."""
-    network, labels = goods.train_classifier(folders, out.with_suffix(".safetensors"), steps, seed)
-    export(nn.Sequential(network, nn.Softmax(1)), out, "classify", (goods.SIDE, goods.SIDE, 3), labels)
+def classifier(
+    folder: Folder, out: Out, design: Literal["shipped", "colour", "grey"] = "shipped", steps: int = 3500, seed: int = 0
+) -> None:
+    """Train the goods classifier, or the paper's baseline in colour or grey."""
+    model, side = train_classifier(folder, design, out.with_suffix(".safetensors"), steps, seed)
+    export(model, out, "classify", (side, side, 3), model.labels, halved=True)
 
 
 @app.command()

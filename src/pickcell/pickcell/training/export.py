@@ -19,10 +19,19 @@ _INPUT = "1 x channels x height x width, in 0..255, as RGB or grey; the graph no
 _ANY_SIZE = {"detect": ((32, 32), (256, 320)), "read lines": ((1, 16), (6, 384))}
 
 
-def export(network: nn.Module, path: Path, task: str, shape: tuple[int, int, int], labels: Sequence[str] = ()) -> None:
+def export(
+    network: nn.Module,
+    path: Path,
+    task: str,
+    shape: tuple[int, int, int],
+    labels: Sequence[str] = (),
+    *,
+    halved: bool = False,
+) -> None:
     """Replaces `path` only when onnxruntime gives the same answers as PyTorch.
 
-    `shape` is the height, width and channels of the image that the model is meant to run on.
+    `shape` is the height, width and channels of the image that the model is meant to run on. `halved` stores large
+    weights at half precision.
     """
     network.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     multiples, size = _ANY_SIZE.get(task, ((), shape[:2]))
@@ -35,6 +44,8 @@ def export(network: nn.Module, path: Path, task: str, shape: tuple[int, int, int
     assert program is not None
     proto = program.model_proto
     _use_global_pooling(proto.graph)
+    if halved:
+        _halve(proto.graph)
     # The exporter notes a stack trace, with the paths of this computer, on every node.
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.input, *proto.graph.output):
         del part.metadata_props[:]
@@ -50,10 +61,19 @@ def export(network: nn.Module, path: Path, task: str, shape: tuple[int, int, int
     for ours, theirs in zip(
         expected if isinstance(expected, tuple) else [expected], Model(partial).run(image), strict=True
     ):
-        if not np.allclose(theirs, ours[0].numpy(), rtol=1e-2, atol=1e-3):
+        if not np.allclose(theirs, ours[0].numpy(), rtol=1e-2, atol=1e-2 if halved else 1e-3):
             partial.unlink()
             raise ConfigError(f"{path} was not written: onnxruntime's answers differ from PyTorch's")
     partial.replace(path)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """onnxruntime widens the weights again as it loads them."""
+    for tensor in graph.initializer:
+        if (weights := onnx.numpy_helper.to_array(tensor)).size > 10_000:
+            name = tensor.name
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weights.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
 def _use_global_pooling(graph: onnx.GraphProto) -> None:

@@ -1,6 +1,7 @@
-"""The MBConv stages of MobileNetV3-Small. The layers carry timm's names, so that its ImageNet weights load."""
+"""The MBConv stages of MobileNetV3. The layers carry timm's names, so that its ImageNet weights load."""
 
 import re
+from dataclasses import dataclass
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -8,15 +9,42 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-PRETRAINED = "timm/mobilenetv3_small_100.lamb_in1k"
-# The early layers and the depthwise kernels stay as pretrained: their gradients cost most of a step on a CPU.
-_FROZEN = r"conv_stem|bn1|blocks\.0\.|blocks\.1\.0\.|.*conv_dw"
-# Per block: kernel, expanded channels, output channels, stride, squeezed channels (0 for none).
-_STAGES = (
-    ((3, 72, 24, 2, 0), (3, 88, 24, 1, 0)),
-    ((5, 96, 40, 2, 24), (5, 240, 40, 1, 64), (5, 240, 40, 1, 64)),
-    ((5, 120, 48, 1, 32), (5, 144, 48, 1, 40)),
-    ((5, 288, 96, 2, 72), (5, 576, 96, 1, 144), (5, 576, 96, 1, 144)),
+
+@dataclass(frozen=True)
+class Design:
+    pretrained: str
+    frozen: str
+    """The early layers and the depthwise kernels stay as pretrained: their gradients cost most of a step on a CPU."""
+    first_stride: int
+    stages: tuple[tuple[tuple[int, int, int, int, int], ...], ...]
+    """Per block: kernel, expanded channels, output channels, stride, squeezed channels (0 for none)."""
+    relu_stages: int
+
+
+SMALL = Design(
+    "timm/mobilenetv3_small_100.lamb_in1k",
+    r"conv_stem|bn1|blocks\.0\.|blocks\.1\.0\.|.*conv_dw",
+    2,
+    (
+        ((3, 72, 24, 2, 0), (3, 88, 24, 1, 0)),
+        ((5, 96, 40, 2, 24), (5, 240, 40, 1, 64), (5, 240, 40, 1, 64)),
+        ((5, 120, 48, 1, 32), (5, 144, 48, 1, 40)),
+        ((5, 288, 96, 2, 72), (5, 576, 96, 1, 144), (5, 576, 96, 1, 144)),
+    ),
+    1,
+)
+LARGE = Design(
+    "timm/mobilenetv3_large_100.ra_in1k",
+    r"conv_stem|bn1|blocks\.[0-2]\.|blocks\.3\.0\.|.*conv_dw",
+    1,
+    (
+        ((3, 64, 24, 2, 0), (3, 72, 24, 1, 0)),
+        ((5, 72, 40, 2, 24), (5, 120, 40, 1, 32), (5, 120, 40, 1, 32)),
+        ((3, 240, 80, 2, 0), (3, 200, 80, 1, 0), (3, 184, 80, 1, 0), (3, 184, 80, 1, 0)),
+        ((3, 480, 112, 1, 120), (3, 672, 112, 1, 168)),
+        ((5, 672, 160, 2, 168), (5, 960, 160, 1, 240), (5, 960, 160, 1, 240)),
+    ),
+    2,
 )
 
 
@@ -47,7 +75,9 @@ class _Float32Conv(nn.Conv2d):
 
 
 class MBConv(nn.Module):
-    def __init__(self, inputs: int, kernel: int, wide: int, outputs: int, stride: int, squeezed: int) -> None:
+    def __init__(
+        self, inputs: int, kernel: int, wide: int, outputs: int, stride: int, squeezed: int, *, relu: bool
+    ) -> None:
         super().__init__()
         self.conv_pw, self.bn1 = nn.Conv2d(inputs, wide, 1, bias=False), nn.BatchNorm2d(wide)
         depthwise = _Float32Conv if stride > 1 else nn.Conv2d
@@ -55,7 +85,7 @@ class MBConv(nn.Module):
         self.bn2 = nn.BatchNorm2d(wide)
         self.se = SqueezeExcite(wide, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = nn.Conv2d(wide, outputs, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.act = nn.Hardswish() if squeezed else nn.ReLU(inplace=True)
+        self.act = nn.ReLU(inplace=True) if relu else nn.Hardswish()
         self.residual = stride == 1 and inputs == outputs
 
     def forward(self, x: Tensor) -> Tensor:
@@ -65,31 +95,34 @@ class MBConv(nn.Module):
 
 
 class _FirstBlock(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, stride: int) -> None:
         super().__init__()
-        self.conv_dw, self.bn1 = nn.Conv2d(16, 16, 3, 2, 1, groups=16, bias=False), nn.BatchNorm2d(16)
-        self.se = SqueezeExcite(16, 8)
+        self.residual = stride == 1
+        self.conv_dw, self.bn1 = nn.Conv2d(16, 16, 3, stride, 1, groups=16, bias=False), nn.BatchNorm2d(16)
+        self.se = nn.Identity() if self.residual else SqueezeExcite(16, 8)
         self.conv_pw, self.bn2 = nn.Conv2d(16, 16, 1, bias=False), nn.BatchNorm2d(16)
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = self.bn2(self.conv_pw(self.se(F.relu(self.bn1(self.conv_dw(x))))))
-        return y
+        return x + y if self.residual else y
 
 
 class MobileNet(nn.Module):
     """Takes RGB in 0..255 and gives features at strides 8, 16 and 32."""
 
     CHANNELS = (24, 48, 96)
+    """Of the small design."""
 
-    def __init__(self) -> None:
+    def __init__(self, design: Design = SMALL) -> None:
         super().__init__()
+        self.design = design
         self.conv_stem, self.bn1 = nn.Conv2d(3, 16, 3, 2, 1, bias=False), nn.BatchNorm2d(16)
-        self.blocks = nn.ModuleList([nn.Sequential(_FirstBlock())])
+        self.blocks = nn.ModuleList([nn.Sequential(_FirstBlock(design.first_stride))])
         channels = 16
-        for stage in _STAGES:
+        for number, stage in enumerate(design.stages):
             blocks = nn.Sequential()
             for block in stage:
-                blocks.append(MBConv(channels, *block))
+                blocks.append(MBConv(channels, *block, relu=number < design.relu_stages))
                 channels = block[2]
             self.blocks.append(blocks)
         self.mean = nn.Buffer(255 * torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1), persistent=False)
@@ -97,17 +130,19 @@ class MobileNet(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         stem = F.hardswish(self.bn1(F.conv2d(image - self.mean, self.conv_stem.weight / self.std, None, 2, 1)))
-        fine = self.blocks[1](self.blocks[0](stem))
-        middle = self.blocks[3](self.blocks[2](fine))
-        return fine, middle, self.blocks[4](middle)
+        fine = stem
+        for stage in list(self.blocks)[:-3]:
+            fine = stage(fine)
+        middle = self.blocks[-2](self.blocks[-3](fine))
+        return fine, middle, self.blocks[-1](middle)
 
     def load_imagenet(self) -> dict[str, Tensor]:
         """Loads the pretrained weights and returns them all, with those of the layers that are left out here."""
-        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        weights = load_file(hf_hub_download(self.design.pretrained, "model.safetensors"))
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
         self.freeze()
         return weights
 
     def freeze(self) -> None:
         for name, parameter in self.named_parameters():
-            parameter.requires_grad_(not re.match(_FROZEN, name))
+            parameter.requires_grad_(not re.match(self.design.frozen, name))

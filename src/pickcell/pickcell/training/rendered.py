@@ -1,4 +1,4 @@
-"""Writes rendered table scenes as a detector data set, with crops of single items for the classifier."""
+"""Writes rendered table scenes as a detector data set."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ _SHARES = {"one": 0.6, "blob": 0.08, "pair": 0.1, "stack": 0.07, "pile": 0.13, "
 
 
 def write_scenes(out: Path, count: int, seed: int) -> None:
-    """Fills `images/` and `labels/` in YOLO's format, and `goods/CLASS/`. Each scene has its own room and rig."""
-    for folder in ("images", "labels", "goods/carton", "goods/puffed_food", "goods/unknown"):
+    """Fills `images/` and `labels/` in YOLO's format. Each scene has its own room and rig."""
+    for folder in ("images", "labels"):
         (out / folder).mkdir(parents=True, exist_ok=True)
     for number in progress(range(count), "Rendering"):
         rng = np.random.default_rng([seed, number])
@@ -31,8 +31,5 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
                 if not item.shape:
                     box = np.array([(x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0]) / ([_WIDTH, _HEIGHT] * 2)
                     rows.append("0 " + " ".join(f"{value:.5f}" for value in box) + "\n")
-                if len(items) == 1:
-                    crop = (max(x0 - 12, 0), max(y0 - 12, 0), min(x1 + 12, _WIDTH), min(y1 + 12, _HEIGHT))
-                    photo.crop(crop).save(out / "goods" / item.goods / f"{name}.jpg", quality=92)
             photo.save(out / "images" / f"{name}.jpg", quality=92)
             (out / "labels" / f"{name}.txt").write_text("".join(rows))

@@ -1,0 +1,46 @@
+"""What the cell has put into each bin since it was last emptied."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pickcell.picking.cell import Bin
+from pickcell.picking.grasps import Grasp
+from pickcell.picking.motion import Block, NoPlanError
+from pickcell.picking.packing import find_place
+
+_USUAL_ROOM_M = np.array([0.32, 0.27, 0.2])
+"""A bin is reported full when an item of this size, with its tool, no longer fits."""
+
+
+class Bins:
+    def __init__(self, bins: Mapping[str, Bin]) -> None:
+        self._inside = {name: bin.block for name, bin in bins.items()}
+        self._contents: dict[str, list[Block]] = {name: [] for name in bins}
+        self._uneven: set[Block] = set()
+        self.full: set[str] = set()
+
+    def blocks(self) -> dict[str, Block]:
+        return {
+            f"{name} item {number}": block
+            for name, blocks in self._contents.items()
+            for number, block in enumerate(blocks)
+        }
+
+    def place_for(self, name: str, grasp: Grasp) -> Block:
+        if not (place := find_place(self._inside[name], self._contents[name], grasp.room, self._uneven)):
+            self.full |= {name} if self._contents[name] else set()
+            raise NoPlanError(f"the {name} bin has no room for the item")
+        return Block(place.centre, grasp.item.size, place.yaw)
+
+    def add(self, name: str, place: Block, *, irregular: bool) -> None:
+        self._contents[name].append(place)
+        self._uneven |= {place} if irregular else set()
+        inside = self._inside[name]
+        if not find_place(inside, self._contents[name], np.minimum(_USUAL_ROOM_M, 0.8 * inside.size), self._uneven):
+            self.full.add(name)
+
+    def empty(self, name: str) -> None:
+        self._uneven -= set(self._contents[name])
+        self._contents[name] = []
+        self.full.discard(name)

@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pickcell.barcodes.decode import Barcode
+from pickcell.cuboid import Cuboid
+from pickcell.errors import ConfigError
+from pickcell.goods.classifier import Classifier
+from pickcell.goods.sorting import Sorting, load_sorting
+from pickcell.rendering import scenes
+from pickcell.rendering.products import KINDS, random_product
+from pickcell.sizing.measure import Measurement
+
+HEADER = "barcode,class,mass_g,tool,bin"
+
+
+def close_ups(item, seed):
+    rng = np.random.default_rng(seed)
+    room, photos = scenes.random_room(rng), []
+    for camera in scenes.random_cameras(rng, 640, 512).values():
+        outline = camera.project(item.points)
+        window = camera.cropped(
+            *(outline.min(axis=0) - 5).astype(int), *(np.ptp(outline, axis=0) + 10).astype(int).tolist()
+        )
+        photos.append(scenes.photograph(rng, room, [item], window, 1)[0])
+    return photos
+
+
+def sized(*sides_mm, sigma_mm=0.5, irregular=False):
+    return Measurement(Cuboid(0, 0, 0, *np.divide(sides_mm, 1000)), (sigma_mm / 1000,) * 3, irregular)
+
+
+def code(text, name="Code128"):
+    return Barcode(text, name, np.zeros((4, 2)))
+
+
+def with_master(folder, content):
+    (folder / "items.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder / "sorting.yaml").write_text("item_master: items.csv")
+    return load_sorting(folder / "sorting.yaml")
+
+
+@pytest.fixture(scope="module")
+def classify():
+    return Classifier()
+
+
+@pytest.mark.parametrize("goods", KINDS)
+def test_a_new_product_of_each_class_is_named_from_its_three_views(classify, goods):
+    assert classify(close_ups(random_product(np.random.default_rng(99), goods)[0], 1))[0] == goods
+
+
+def test_noise_and_blank_photos_are_unknown(classify):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    assert [classify([photo])[0] for photo in (noise, 0 * noise, 0 * noise + 255)] == ["unknown"] * 3
+
+
+def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path):
+    rng = np.random.default_rng(5)
+    product = scenes.make_item(rng, Cuboid(0, 0, 0.4, 0.2, 0.15, 0.1), "unknown")
+    photos = [
+        *close_ups(product, 1),
+        *close_ups(product, 2)[:2],
+        close_ups(product, 3)[1],
+        close_ups(random_product(rng, "carton")[0], 3)[1],
+    ]
+    paths = [tmp_path / f"{number}.png" for number in range(len(photos))]
+    for path, photo in zip(paths, photos, strict=True):
+        Image.fromarray(photo).save(path)
+    (tmp_path / "broken.png").write_text("no image")
+    done = cli(
+        "enrol", *paths[:5], tmp_path / "broken.png", "--goods", "Board Games", "--into", tmp_path / "own", "--json"
+    )
+    assert (done.returncode, done.rows[0]["photos"], "broken.png" in done.stderr) == (1, 5, True)
+
+    (tmp_path / "s.yaml").write_text(
+        "enrolled: own\ntools: {board_games: two_hand_clamp}\nroutes: [{goods: board_games, bin: toys}]"
+    )
+    (tmp_path / "own/board_games/board_games/.looks.npz").write_text("a damaged cache")
+    rows = cli("classify", "--sorting", tmp_path / "s.yaml", *paths[5:], "--json").rows
+    assert [(row["goods"], row["tool"]) for row in rows] == [
+        ("board_games", "two_hand_clamp"),
+        ("carton", "telescopic_splint"),
+    ]
+    assert cli("enrol", paths[0], "--goods", "../up", "--into", tmp_path / "own").returncode == 2
+    assert (
+        cli("enrol", paths[0], "--goods", "misc", "--product", "board games", "--into", tmp_path / "own").returncode
+        == 2
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{HEADER}\n0071,drinks,1250.5,bionic_hand,A1\n",
+        "Items of May\r\n\r\nBin;Name;Mass (kg);Tool;Class;Barcode\r\n;;;;;\r\na1;Café;1,2505;Bionic Hand;DRINKS;0071\r\n".encode(
+            "cp1252"
+        ),
+        'Barcode\tGoods\tWeight\tTool\tBin\n="0071"\tdrinks\t1250,5 g\tbionic-hand\ta1\n'.encode("utf-16"),
+        f'sep=,\n{HEADER},\n \'0071 , drinks,"1250,5",bionic_hand,a1,\n{HEADER},\n'.encode("utf-8-sig"),
+    ],
+)
+def test_the_item_master_overrides_the_classifier_however_it_was_saved(tmp_path, content):
+    sorting = with_master(tmp_path, content)
+    goods = sorting.goods("carton", 0.7, [code("0071")])
+    assert (goods.name, goods.score, goods.mass_g, goods.bin) == ("drinks", 1, 1250.5, "a1")
+    assert goods.tool_reason.startswith("bionic_hand carries 1000 g")
+    assert sorting.goods("carton", 0.7, [code("71")]).name == "carton"
+
+
+@pytest.mark.parametrize("listed", ["012345678905", "12345678905", "0012345678905", "00012345678905"])
+def test_a_gtin_matches_with_any_leading_zeros(tmp_path, listed):
+    assert (
+        with_master(tmp_path, f"ean,class\n{listed},frozen").goods("unknown", 0, [code("012345678905", "UPCA")]).name
+        == "frozen"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"{HEADER}\n1,drinks,,,\n4.00638E+12,drinks,,,", r"row 3: .*4\.00638E\+12"),
+        (f"{HEADER}\n1,drinks,,,\n1,frozen,,,", "row 3: .*also in row 2"),
+        (f"{HEADER}\n1,soup,,,", "row 2: no such class: 'soup'"),
+        (f"{HEADER}\n1,drinks,1.250,,", "row 2: .*thousands"),
+        (f"{HEADER}\n1,drinks,1,5,v_fingers,a", "row 2: more cells"),
+        ("barcode,mass\n1,5", "row 2: .*no unit"),
+        (f"{HEADER}\n,drinks,,,", "row 2: there is no barcode"),
+        ("barcode,ean,class\n1,2,drinks", "row 1: more than one column"),
+        (b"PK\x03\x04\x00\xff" * 50, "expected a CSV file"),
+    ],
+)
+def test_a_broken_item_master_is_refused_with_its_row(tmp_path, content, message):
+    with pytest.raises(ConfigError, match=rf"items\.csv: {message}"):
+        with_master(tmp_path, content)
+
+
+def test_codes_of_two_different_products_get_no_tool(tmp_path):
+    goods = with_master(tmp_path, "barcode,class\n1,drinks\n2,frozen").goods("carton", 1, [code("1"), code("2")])
+    assert (goods.name, goods.tool, "rows 2 and 3" in goods.tool_reason) == ("unknown", None, True)
+
+
+@pytest.mark.parametrize(
+    ("goods", "size", "tool", "why"),
+    [
+        ("carton", sized(400, 320, 100), "telescopic_splint", "carton goods prefer it"),
+        ("carton", sized(400, 320, 100, sigma_mm=5), "soft_suction", "telescopic_splint takes 80 to 340 mm"),
+        ("carton", sized(300, 50, 100), "telescopic_splint", "prefer"),
+        ("carton", sized(70, 50, 100), "hydraulic_gripper", "the next that fits"),
+        ("laundry", sized(500, 400, 100, irregular=True), None, "no other tool fits"),
+        ("unknown", sized(100, 100, 100), None, "unknown goods have no tool"),
+    ],
+)
+def test_the_tool_fits_the_whole_size_interval(goods, size, tool, why):
+    chosen = Sorting().goods(goods, 1, [], size)
+    assert chosen.tool == tool
+    assert why in chosen.tool_reason
+
+
+@given(st.sampled_from(list(KINDS)), st.floats(15, 700), st.floats(15, 700), st.floats(0.1, 20), st.integers(1, 8000))
+def test_a_chosen_tool_takes_a_side_and_the_mass(tmp_path_factory, goods, a, b, sigma, mass):
+    sorting = with_master(tmp_path_factory.getbasetemp(), f"barcode,mass_g\n1,{mass}")
+    if name := sorting.goods(goods, 1, [code("1")], sized(max(a, b), min(a, b), 100, sigma_mm=sigma)).tool:
+        least, most = (tool := sorting.catalogue[name]).opening_mm
+        assert mass <= tool.payload_g
+        assert any(least - 1e-6 <= side and side + 2 * sigma <= most + 1e-6 for side in (a, b))
+
+
+def test_a_ninth_tool_needs_only_yaml(tmp_path):
+    (tmp_path / "tools.yaml").write_text(
+        "tools:\n  fork: {grasp: Clamp, goods: [tyres], payload_g: 9000, opening_mm: [400, 900], length_mm: 300,"
+        " reach_mm: 150, body_mm: [100, 100], jaw_mm: [50, 20]}"
+    )
+    (tmp_path / "s.yaml").write_text("catalogue: tools.yaml\nroutes: [{goods: tyres, bin: a}]")
+    sorting = load_sorting(tmp_path / "s.yaml")
+    assert sorting.goods("tyres", 1).tool == sorting.goods("carton", 1, [], sized(800, 700, 100)).tool == "fork"
