@@ -13,31 +13,31 @@ robot:
     wrist_2_joint: -90
     wrist_3_joint: 0
 
-# Below the table's edge, where the cameras hardly see the tools come and go.
+# Below the table's edge, where the cameras do not see the tools come and go.
 rack:
-  telescopic_splint: {xyz_mm: [-400, -720, -60]}
-  soft_suction: {xyz_mm: [-240, -720, -60]}
-  adaptive_gripper: {xyz_mm: [-400, -880, -60]}
-  three_jaw_suction: {xyz_mm: [-240, -880, -60]}
-  hydraulic_gripper: {xyz_mm: [-400, 720, -60]}
-  two_hand_clamp: {xyz_mm: [-240, 720, -60]}
-  v_fingers: {xyz_mm: [-400, 880, -60]}
-  bionic_hand: {xyz_mm: [-240, 880, -60]}
+  telescopic_splint: {xyz_mm: [-430, -690, -60]}
+  soft_suction: {xyz_mm: [-300, -690, -60]}
+  adaptive_gripper: {xyz_mm: [-170, -690, -60]}
+  three_jaw_suction: {xyz_mm: [-40, -690, -60]}
+  hydraulic_gripper: {xyz_mm: [-430, 690, -60]}
+  two_hand_clamp: {xyz_mm: [-300, 690, -60]}
+  v_fingers: {xyz_mm: [-170, 690, -60]}
+  bionic_hand: {xyz_mm: [-40, 690, -60]}
 
 bins:
-  north: {centre_mm: [-820, 740, -190], size_mm: [600, 600, 260]}
-  south: {centre_mm: [-820, -740, -190], size_mm: [600, 600, 260]}
-  food: {centre_mm: [-1450, 570, -190], size_mm: [600, 600, 260]}
-  household: {centre_mm: [-1450, -570, -190], size_mm: [600, 600, 260]}
-  reject: {centre_mm: [-1600, 0, -190], size_mm: [640, 480, 260]}
+  north: {centre_mm: [-820, 740, -170], size_mm: [600, 600, 300]}
+  south: {centre_mm: [-820, -740, -170], size_mm: [600, 600, 300]}
+  food: {centre_mm: [-1450, 570, -170], size_mm: [600, 600, 300]}
+  household: {centre_mm: [-1450, -570, -170], size_mm: [600, 600, 300]}
+  reject: {centre_mm: [-1600, 0, -170], size_mm: [640, 480, 300]}
 reject_bin: reject
 
 obstacles:
   table: {centre_mm: [0, 0, -165], size_mm: [960, 1200, 330]}
   pedestal: {centre_mm: [-850, 0, -92], size_mm: [200, 200, 476]}
   floor: {centre_mm: [0, 0, -380], size_mm: [9000, 9000, 100]}
-  south_rack: {centre_mm: [-320, -800, -215], size_mm: [320, 20, 230]}
-  north_rack: {centre_mm: [-320, 800, -215], size_mm: [320, 20, 230]}
+  south_rack: {centre_mm: [-235, -770, -215], size_mm: [500, 20, 230]}
+  north_rack: {centre_mm: [-235, 770, -215], size_mm: [500, 20, 230]}
   top_camera: {centre_mm: [0, 0, 1560], size_mm: [80, 80, 100]}
   front_camera: {centre_mm: [0, -1310, 630], size_mm: [80, 100, 80]}
   rear_camera: {centre_mm: [0, 1310, 630], size_mm: [80, 100, 80]}

@@ -84,7 +84,7 @@ def test_classify_follows_the_sorting_file_and_admits_doubt(cli, site, carton, c
     corners = rig.cameras["front"].project(box.corners())
     Image.fromarray(images["front"]).crop((*corners.min(axis=0) - 8, *corners.max(axis=0) + 8)).save(site / "1.png")
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (99, 99, 3), np.uint8)).save(site / "2.png")
-    rows = cli("classify", site, "--sorting", cell_file.with_name("sorting.yaml"), "--json").rows
+    rows = cli("classify", site, "--sorting", cell_file.with_name("suction_sorting.yaml"), "--json").rows
     assert [row["goods"] for row in rows] == ["carton", "unknown"]
     assert (rows[0]["tool"], rows[0]["grasp"]) == ("soft_suction", "suction")
 

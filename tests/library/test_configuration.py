@@ -148,7 +148,7 @@ def test_a_barcode_prefix_stays_as_typed(tmp_path_factory, prefix):
     [
         ("sorting.yaml", "bin: north", "bin: nord", "routes.1.bin: no such bin: 'nord'"),
         ("cell.yaml", "reject_bin: reject", "reject_bin: waste", "no such bin for reject_bin"),
-        ("cell.yaml", "[600, 600, 260]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
+        ("cell.yaml", "[600, 600, 300]", "[0.72, 0.6, 0.32]", "bins.north.size_mm.1"),
         ("cell.yaml", "reject_bin:", "detector: gone.onnx\nreject_bin:", "detector: there is no file"),
         ("cell.yaml", "v_fingers:", "spoon:", "rack: no such tool: 'spoon'"),
         ("cell.yaml", "  home_deg:", "  tool: v_fingers\n  home_deg:", "give either robot.tool"),

@@ -1,6 +1,7 @@
 """The portable planner: roboplan's RRT-Connect, inverse kinematics and TOPP-RA behind the `Motion` interface."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from pickcell.picking.motion import Block, NoPlanError, Trajectory
 from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
 
 _CHECK_STEP_RAD = 0.01
+_SEARCHES = 5
 _LINE_STEP_M = 0.02
 _LARGEST_LINE_STEP_RAD = 0.25
 _SPECK = Block(np.array([0, 0, 5e-4]), np.full(3, 2e-4))
@@ -91,20 +93,12 @@ class PortablePlanner:
     def plan_joints(self, start: Array, goal: Array) -> Trajectory:
         if self.collides(start) or self.collides(goal):
             raise NoPlanError("the arm would touch something at the start or the end of a move")
-        path = self._path([start, goal])
-        if not self._is_free(np.array([start, goal])):
-            options = rrt.RRTOptions(GROUP, 5000, 1.0, _CHECK_STEP_RAD, max_planning_time=5, rrt_connect=True)
-            search = rrt.RRT(self._scene, options)
-            search.setRngSeed(0)
-            try:
-                path = search.plan(
-                    core.JointConfiguration(self._names, start), core.JointConfiguration(self._names, goal)
-                )
-            except RuntimeError:
-                raise NoPlanError(f"no free path leads to {_millimetres(self.tool_pose(goal))}") from None
-            shortening = core.PathShortcuttingOptions(GROUP, _CHECK_STEP_RAD)
-            path = core.PathShortcutter(self._scene, shortening).shortcut(path)
-        return self._timed(path, toppra.SplineFittingMode.Hermite)
+        # A path that grazes something can collide once it is timed, and then another is searched for.
+        for attempt in range(-int(self._is_free(np.array([start, goal]))), _SEARCHES):
+            path = self._path([start, goal]) if attempt < 0 else self._search(start, goal, attempt)
+            with suppress(NoPlanError):
+                return self._timed(path, toppra.SplineFittingMode.Hermite)
+        raise NoPlanError(f"no free path leads to {_millimetres(self.tool_pose(goal))}")
 
     def straight(self, start: Array, table_from_tool: Array) -> Trajectory:
         ends = np.array([self.tool_pose(start), table_from_tool])
@@ -119,6 +113,17 @@ class PortablePlanner:
                 raise NoPlanError(f"the tool cannot move straight to {_millimetres(table_from_tool)}")
             points.append(joints)
         return self._timed(self._path(points), toppra.SplineFittingMode.Cubic)
+
+    def _search(self, start: Array, goal: Array, seed: int) -> core.JointPath:
+        search = rrt.RRT(
+            self._scene, rrt.RRTOptions(GROUP, 5000, 1.0, _CHECK_STEP_RAD, max_planning_time=5, rrt_connect=True)
+        )
+        search.setRngSeed(seed)
+        try:
+            path = search.plan(core.JointConfiguration(self._names, start), core.JointConfiguration(self._names, goal))
+        except RuntimeError:
+            raise NoPlanError(f"no free path leads to {_millimetres(self.tool_pose(goal))}") from None
+        return core.PathShortcutter(self._scene, core.PathShortcuttingOptions(GROUP, _CHECK_STEP_RAD)).shortcut(path)
 
     def _seeds(self, table_from_tool: Array) -> Iterator[Array]:
         """The home posture, turned to face the goal. Starting there keeps the elbow up and the wrist unflipped."""

@@ -92,8 +92,8 @@ class Changer:
         model.extend(values(static=static, pose=(*np.divide(slot.xyz_mm, 1000), np.pi, 0, np.radians(slot.yaw_deg))))
         for link in model.iter("link"):
             link.extend(values(gravity=False))
-            # The model that moves appears while this one may still be there.
-            for collision in link.findall("collision") if static else ():
+            # With them, parcels that appear after a change of tool are flung off the table.
+            for collision in link.findall("collision"):
                 link.remove(collision)
         for joint in () if static else model.findall("joint"):
             servo = values(

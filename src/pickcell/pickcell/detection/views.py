@@ -42,10 +42,12 @@ class View:
         return cv2.pointPolygonTest(cv2.convexHull(changed), (pixel / self.zoom).tolist(), False) >= 0
 
     def close_up(self) -> Image:
-        """The crop, cut down to its only detection or else to what changed."""
-        x, y, width, height = np.multiply(cv2.boundingRect(self.change), self.zoom)
+        """The crop, cut down to its only detection or else to what changed, without the shadow if that can be told."""
+        sure = (self.change == CHANGED).astype(np.uint8)
+        item = sure if cv2.countNonZero(sure) > 0.3 * cv2.countNonZero(self.change) else self.change
+        x, y, width, height = np.multiply(cv2.boundingRect(item), self.zoom)
         box = np.array(self.detections[0].box if len(self.detections) == 1 else (x, y, x + width, y + height))
-        x0, y0, x1, y1 = np.maximum(box - self.origin * 2 + self.zoom * np.array([-5, -5, 5, 5]), 0).astype(int)
+        x0, y0, x1, y1 = np.maximum(box - self.origin * 2 + self.zoom * np.array([-4, -4, 4, 4]), 0).astype(int)
         return self.crop[y0:y1, x0:x1]
 
 

@@ -11,8 +11,9 @@ from pickcell.goods.enrolled import goods_of, looks_of, products_in
 from pickcell.model import SHIPPED, Model
 
 UNKNOWN = "unknown"
-MIN_SCORE = 0.35
-_ALIKE, _ALIKE_SPREAD = 0.48, 0.04
+MIN_SCORE = 0.6
+_BLANK, _NEAREST = 2, 4
+_ALIKE, _ALIKE_SPREAD = 0.43, 0.04
 """The cosine between two looks at which they are as likely to be of one product as not, and how fast that changes."""
 
 
@@ -31,8 +32,10 @@ class Classifier:
 
     def __call__(self, photos: list[Image]) -> tuple[str, float]:
         """The goods, or `unknown` when unsure, and the score of the likeliest known class."""
+        if max(float(photo[::4, ::4].std(axis=(0, 1)).max()) for photo in photos) < _BLANK:
+            return UNKNOWN, 0
         chances, looks = map(np.array, zip(*map(self._run, photos), strict=True))
-        likeness = [(float((looks @ known.T).max(axis=1).mean()), goods) for goods, known in self._enrolled]
+        likeness = [(float(np.sort(looks @ known.T)[:, -_NEAREST:].mean()), goods) for goods, known in self._enrolled]
         if likeness and (best_likeness := max(likeness))[0] >= _ALIKE:
             return best_likeness[1], float(1 / (1 + np.exp((_ALIKE - best_likeness[0]) / _ALIKE_SPREAD)))
         # The geometric mean, so that a view of a blank side does not outvote a clear one.

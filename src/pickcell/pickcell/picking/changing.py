@@ -9,7 +9,7 @@ from pickcell.picking.cell import Cell
 from pickcell.picking.grasps import tool_blocks
 from pickcell.picking.motion import Block, Motion, MotionError, ToolIo, Trajectory
 
-_CLEAR_M = 0.05
+_CLEAR_M = 0.08
 
 
 @dataclass(frozen=True)

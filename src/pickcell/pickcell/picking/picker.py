@@ -1,6 +1,6 @@
 """Takes one item from the table to its bin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pickcell.picking.routing import Fate, Outcome, route
 from pickcell.records import Inspection
 
 _DROP_M = 0.005
-_CLEARANCE_M = 0.06
+_CLEARANCE_M, _BERTH_M = 0.06, 0.05
 
 
 @dataclass(frozen=True)
@@ -113,18 +113,21 @@ class Picker:
             motion.joints(),
             [],
         )
+        # Searched paths graze their obstacles, and the arm lags behind them in a fast move.
+        berth = replace(item, size=item.size + 2 * _BERTH_M)
         if tool and (mounted := self._io.mounted()) != tool:
             if mounted and mounted not in cell.rack:
                 raise MotionError(f"the arm carries '{mounted}', which has no slot in the rack")
-            visits = plan_change(cell, motion, scene | {"item": item}, start, mounted, tool)
+            visits = plan_change(cell, motion, scene | {"item": berth}, start, mounted, tool)
             start = visits[-1].depart.end
         scene |= racked(cell, tool)
         clear = max(0, *(other.block.top + ABOVE_RIM_M for other in cell.bins.values())) + _CLEARANCE_M
         hover = clear + max(grasp.height, item.size[2] + grasp.length)
 
-        motion.set_obstacles(scene | {"item": item})
+        motion.set_obstacles(scene | {"item": berth})
         motion.carry(grasp.tool)
         reach = motion.plan(start, item.tool_pose(hover))
+        motion.set_obstacles(scene | {"item": item})
         down = motion.straight(reach.end, item.tool_pose(grasp.height))
         lift = motion.straight(down.end, item.tool_pose(hover))
         back = motion.plan_joints(lift.end, self._home)

@@ -40,7 +40,7 @@ def route(cell: Cell, item: Inspection) -> Fate:
         return Fate(Outcome.LEFT, reason="the item is no box, and a fixed tool needs a flat top")
 
     texts = cell.sorting.barcodes.routing(item.barcodes)
-    routed = (cell.sorting.bin_for(goods.name, text) for text in [*texts] or [None])
+    routed = [cell.sorting.bin_for(goods.name, text) for text in texts] or [cell.sorting.bin_for(goods.name, None)]
     bins = {goods.bin} if goods.bin else set(filter(None, routed))
     if goods.name == UNKNOWN and not goods.bin:
         doubt = "the goods are unknown"

@@ -19,7 +19,7 @@ _SURE_SCORE = 0.55
 BOX_SUPPORT = 0.75
 """No bottle or can has this many edges where a box would."""
 _PAIR_SUPPORT, _DISSENT = 0.8, 0.65
-_SIDE_SUPPORT, _RIVAL_SUPPORT = 0.58, 0.7
+_SIDE_SUPPORT, _RIVAL_SUPPORT, _BEYOND_DOUBT = 0.58, 0.7, 0.94
 _RIVAL_MOVES_M, _RIVAL_REACH_PX = np.arange(4, 22) / 1000, 14
 _DEEP_NOTCH_M = 0.026
 
@@ -71,13 +71,16 @@ def doubtful_side(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
         found = profiles.new[..., 1:-1] * profiles.peaks() > 2
         shares = (found[..., 1:] | found[..., :-1]).mean(axis=1)[:, _RIVAL_REACH_PX - 1 :]
         for row in np.flatnonzero(edges.outline):
-            rows.append((EDGES[edges.numbers[row]], np.abs(edges.across[row]) / image.metres_per_pixel, shares[row]))
+            signs = EDGES[edges.numbers[row]]
+            rows.append((signs, np.abs(edges.across[row]) / image.metres_per_pixel, shares[row]))
     for axis, sign in product((0, 1), (-1, 1)):
         moves = [(_RIVAL_MOVES_M * pixels[axis], shares) for signs, pixels, shares in rows if signs[axis] == sign]
-        apart = np.array([pixels > 1.4 for pixels, _ in moves])
+        apart = np.array([pixels > 1.5 for pixels, _ in moves])
         seen = np.array([shares[pixels.round().astype(int).clip(0, _RIVAL_REACH_PX)] for pixels, shares in moves])
         rival = (apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))
-        if rival.any() or fit.support(EDGES[fit.seen.numbers, axis] == sign) < _SIDE_SUPPORT:
+        if (rival.any() and fit.support() < _BEYOND_DOUBT) or fit.support(
+            EDGES[fit.seen.numbers, axis] == sign
+        ) < _SIDE_SUPPORT:
             return RefusalError(
                 Status.UNRELIABLE, "a side of the box cannot be told from the print or the shadow near it"
             )

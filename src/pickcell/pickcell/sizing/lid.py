@@ -59,7 +59,7 @@ class Lid:
     def uneven_m2(self) -> float:
         """Thin streaks come from print on a bulge, and a spot of the lid's usual colour from glare in the others."""
         solid = [cv2.morphologyEx(view, cv2.MORPH_OPEN, np.ones((4, 4), np.uint8)) > _DARK for view in self._darkness]
-        return float((solid * np.where(self._dim, 1, 0.25)).sum()) * _CELL_M**2
+        return float((np.array(solid) * np.where(self._dim, 1, 0.25)).sum()) * _CELL_M**2
 
     def lifted_flap(self) -> Flap | None:
         """The flap, half as deep as the box is wide, that best explains the dark and what sticks out above the box."""

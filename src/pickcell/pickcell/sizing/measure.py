@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
+from pickcell.detection.change import CHANGED
 from pickcell.detection.views import View
 from pickcell.errors import RefusalError, Status
 from pickcell.rig.files import Rig
@@ -96,8 +98,14 @@ def _as_box(images: list[EdgeImage], fit: Fit) -> Measurement | None:
 
 
 def _round_from_above(images: list[EdgeImage]) -> bool:
-    patches = outlines(images[0], silhouette(images, images[0]))
-    return bool(patches) and is_round(images[0], patches[0]) and notch_m(images[0], patches[0]) < _SHALLOW_M
+    """Remnants of shadow have corners, so what is surely the item is tried too, if that is nearly all of it."""
+    top = images[0]
+    whole, sure = (
+        outlines(top, mask)[:1] for mask in (silhouette(images, top), (top.view.change == CHANGED).astype(np.uint8))
+    )
+    if not whole or (sure and cv2.contourArea(sure[0]) < 0.85 * cv2.contourArea(whole[0])):
+        sure = []
+    return any(is_round(top, outline) and notch_m(top, outline) < _SHALLOW_M for outline in whole + sure)
 
 
 def _enclosing(box: Cuboid, fit: Fit, flap: Flap | None) -> Measurement:

@@ -65,7 +65,7 @@ class ByGoods(nn.Module):
         super().__init__()
         self.network, self.labels, self.temperature = network, sorted(set(kinds)), 1.0
         self.members = nn.Buffer(torch.tensor([[float(kind == label) for label in self.labels] for kind in kinds]))
-        self.usual_look = nn.Buffer(torch.zeros(1))
+        self.usual_look: Tensor = nn.Buffer(torch.zeros(1))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         logits, look = self.network(image)
