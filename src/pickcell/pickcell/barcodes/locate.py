@@ -21,6 +21,7 @@ _CLOSE_LOOK = 1.8
 """A large image is searched once more, at this many of its pixels to one of the detector's."""
 _SEGMENT_SIDE = 180
 _SAME_ANGLE = np.radians(9)
+_SURE_BARS = 2.5
 _WINDOW = (128, 64)
 
 
@@ -57,8 +58,16 @@ class Locator:
         """The linear code in the box, or None if it holds no bars."""
         corners = np.reshape(box, (2, 2))
         centre, size = corners.mean(axis=0) - 0.5, corners[1] - corners[0]
-        if not len(segments := self._bars(image, centre, size)):
-            return None
+        # A low or blurred code's long sides can outweigh its bars, and then the network finds none across them.
+        regions = []
+        for segments in self._clusters(image, centre, size):
+            if region := self._fitted(image, centre, size, segments):
+                regions.append(region)
+                if region.sureness > _SURE_BARS:
+                    break
+        return max(regions, key=lambda region: region.sureness, default=None)
+
+    def _fitted(self, image: Image, centre: Array, size: Array, segments: Array) -> Region | None:
         x, y = _aligned(segments).sum(axis=0)
         angle = np.arctan2(-x, y)
         # The longest sides that a rectangle at this angle can have within the box.
@@ -74,23 +83,25 @@ class Locator:
             quad = quad_of(region.quad.mean(axis=0), angle, sides_of(region.quad) * (1.5, 1.6) + 4)
         return region
 
-    def _bars(self, image: Image, centre: Array, size: Array) -> Array:
-        """The largest cluster of parallel line segments in the box, as pairs of end points."""
+    def _clusters(self, image: Image, centre: Array, size: Array) -> list[Array]:
+        """The two largest clusters of parallel line segments in the box, as pairs of end points."""
         size = size + 0.1 * size.max()
         pixels = np.maximum(size * min(_SEGMENT_SIDE / size.max(), 2), 8).astype(int)
         x0, y0, x1, y1 = np.concatenate([centre - size / 2, centre + size / 2 + 1]).clip(0).astype(int)
         if not (crop := image[y0:y1, x0:x1]).size:
-            return np.empty((0, 2, 2))
+            return []
         grey = ink_contrast(cv2.resize(crop, pixels.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32))
         grey = cv2.GaussianBlur(grey, (0, 0), 0.6)
         found = self._segments.detect(cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8))[0]
         if found is None:
-            return np.empty((0, 2, 2))
+            return []
         segments = (found.reshape(-1, 2, 2) + 0.5) * crop.shape[1::-1] / pixels - 0.5 + np.array([x0, y0])
         x, y = (segments[:, 1] - segments[:, 0]).T
         angles = np.arctan2(y, x)
         alike = np.abs(np.sin(angles[:, None] - angles)) < _SAME_ANGLE
-        return np.asarray(segments[alike[(alike @ np.hypot(x, y) ** 0.7).argmax()]])
+        first = (weights := alike @ np.hypot(x, y) ** 0.3).argmax()
+        second = (weights * (np.abs(np.sin(angles - angles[first])) > 3 * _SAME_ANGLE)).argmax()
+        return [segments[alike[first]], segments[alike[second]]]
 
     def _mark(self, image: Image, quad: Array, segments: Array) -> Region | None:
         grey, to_image = window(image, quad, _WINDOW)

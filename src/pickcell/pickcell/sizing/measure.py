@@ -24,7 +24,7 @@ from pickcell.sizing.silhouette import is_round, notch_m, outlines, silhouette, 
 SHORTEST_M, LONGEST_M = 0.015, 1.2
 _OFF_CUBOID_M = 0.005
 """An item that is further from a cuboid is irregular."""
-_LARGEST_SIGMA_M = 0.0016
+_LARGEST_SIGMA_M = 0.002
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.7, 0.55
 _MOST_SURPLUS_M2, _MOST_UNEVEN_M2 = 0.0003, 0.0033
 _MOST_SLACK_M = 0.008
@@ -132,6 +132,10 @@ def _as_irregular(images: list[EdgeImage], fit: Fit | None) -> Measurement:
     if square > _ROUND and (refusal := causes.moved_camera(images, fit)):
         raise refusal
     around = enclose(images, [np.concatenate(view) for view in patches])
+    rimmed = [np.concatenate(outlines(image, silhouette(images, image, rims=True))) for image in images]
+    # The rims make sure that the box contains a grey item, and either kind of outline may show that the views agree.
+    if wider := enclose(images, rimmed):
+        around = replace(wider, slack=min(wider.slack, around.slack if around else np.inf))
     boxes = None if _round_from_above(images) else causes.boxes(images, patches, square, fit.support() if fit else 0)
     if not around or around.slack > _MOST_SLACK_M:
         # Outlines also disagree where boxes are as pale as the table, but then all views share their edges.

@@ -16,10 +16,11 @@ _SPILL_PX = 2
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array] = ()) -> Array:
+def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array] = (), *, rims: bool = False) -> Array:
     """The pixels of the change map that show an item, other than these convex bodies.
 
-    A shadow lies on the table, so another camera sees that spot of the table shaded just as deeply.
+    A shadow lies on the table, so another camera sees that spot of the table shaded just as deeply. `rims` keeps
+    the sharp edges among such pixels, and with them some edges of shadows.
     """
     change = image.view.change * (_drawn(image, bodies) == 0)
     mask = (change == CHANGED).astype(np.uint8)
@@ -35,7 +36,7 @@ def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array
             darkest, lightest = (_at(extreme(other.light, _SQUARE), pixels) for extreme in (cv2.erode, cv2.dilate))
             as_deep = (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
             # A grey item may be as dark as its shadow, but its rim is an edge that the other camera does not see there.
-            shadow |= as_deep & ((contrast < 2 * (lightest - darkest) + _SAME_SHADE) | bool(bodies))
+            shadow |= as_deep & ((contrast < 2 * (lightest - darkest) + _SAME_SHADE) | (not rims))
             grazing = other.camera.position[2] < 0.1 * np.linalg.norm(other.camera.position - spots, axis=1)
             hidden &= (_at(_drawn(other, bodies), other.on_change_map(pixels[None])[0]) > 0) | (grazing & bool(bodies))
         mask[*shaded[~(shadow | hidden) | (rays[:, 2] > -1e-3)].T[::-1]] = 1
