@@ -95,6 +95,7 @@ def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path
     "content",
     [
         f"{HEADER}\n0071,drinks,1250.5,bionic_hand,A1\n",
+        f"{HEADER}\n0071\0,drinks,1.2505E+03,bionic_hand,A1\nTotal,,999999,,\n",
         b"May\r\n\r\nBin;Name;Mass (kg);Tool;Class;Barcode\r\n;;;;;\r\na1;Caf\xe9;1,2505;Bionic Hand;DRINKS;0071\r\n",
         'Barcode\tGoods\tWeight\tTool\tBin\n="0071"\tdrinks\t1250,5 g\tbionic-hand\ta1\n'.encode("utf-16"),
         f'sep=,\n{HEADER},\n \'0071 , drinks,"1250,5",bionic_hand,a1,\n{HEADER},\n'.encode("utf-8-sig"),

@@ -20,7 +20,7 @@ from pickcell_msgs.msg import Outcome
 from pickcell_nodes import convert, topics
 from pickcell_nodes.client import private_node
 from pickcell_nodes.readiness import Readiness
-from pickcell_nodes.supervisor import Supervisor
+from pickcell_nodes.supervisor import CellError, Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import OVERVIEW, overview_camera, rig_cameras
 from pickcell_sim.gazebo import Gazebo
@@ -52,7 +52,7 @@ class Simulation:
         """Puts the parcel on the table, triggers the cameras, and returns the cell's record."""
         name, box = f"parcel_{len(self._fed) + 1}", parcel.cuboid
         sides = dict(zip(("length", "width", "height"), (1000 * box.size).round(2).tolist(), strict=True))
-        self._gazebo.spawn(name, model_sdf(parcel, name, self._scratch))
+        self._put_down(name, parcel)
         self._fed[name] = {"size_mm": sides, "barcode": parcel.barcode, "goods": parcel.goods}
         self._gripper.offer(name, parcel)
         self._outcomes.clear()
@@ -80,8 +80,18 @@ class Simulation:
             for name, facts in self._fed.items()
         ]
 
+    def _put_down(self, name: str, parcel: Parcel) -> None:
+        """Once tools have been changed, Gazebo now and then flings a new model away. The cause is not known."""
+        sdf = model_sdf(parcel, name, self._scratch)
+        for _ in range(3):
+            self._gazebo.spawn(name, sdf)
+            self._gazebo.let_pass(0.2)
+            if (body := self._gazebo.body(name)) and np.linalg.norm(body.position - parcel.cuboid.centre) < 0.003:
+                return
+            self._gazebo.remove(name)
+        raise CellError(f"{name} does not stay on the table")
+
     def _trigger(self) -> dict[str, Image]:
-        self._gazebo.let_pass(0.2)
         frames, stamps = self._cameras.photograph()
         for view, frame in frames.items():
             message = convert.image_message(frame)

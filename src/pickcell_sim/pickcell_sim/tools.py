@@ -92,7 +92,7 @@ class Changer:
         model.extend(values(static=static, pose=(*np.divide(slot.xyz_mm, 1000), np.pi, 0, np.radians(slot.yaw_deg))))
         for link in model.iter("link"):
             link.extend(values(gravity=False))
-            # With them, parcels that appear after a change of tool are flung off the table.
+            # The racked and the moving model of a tool overlap for a moment.
             for collision in link.findall("collision"):
                 link.remove(collision)
         for joint in () if static else model.findall("joint"):

@@ -84,7 +84,9 @@ def read_master(path: Path, goods: Collection[str], tools: Collection[str]) -> M
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str], str]]:
     """Each row's number and filled cells by column, and the unit in the header of the mass."""
     for separator in ",;\t|":
-        rows = enumerate(csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True), 1)
+        rows = enumerate(
+            csv.reader(io.StringIO(text.replace("\0", ""), newline=None), delimiter=separator, skipinitialspace=True), 1
+        )
         for number, header in rows:
             columns = [_column(name) for name in header]
             names = [name for name, _ in columns if name]
@@ -109,7 +111,8 @@ def _body(
             for (name, _), cell in zip(columns, row, strict=False)
             if name and cell.strip().lower() not in _NOTHING
         }
-        if cells and row != header and not row[0].startswith("#"):
+        says_something = cells.keys() - {"barcode"} and cells.get("barcode", "").lower() not in ("total", "sum")
+        if says_something and row != header and not row[0].startswith("#"):
             yield number, cells, dict(columns).get("mass", "")
 
 
@@ -136,7 +139,7 @@ def _choice(kind: str, cell: str | None, choices: Collection[str]) -> str | None
 
 
 def _grams(cell: str, unit: str) -> float:
-    if not (match := re.fullmatch(r"(\d*[.,]?\d+)\s*([a-z]*)", cell.lower())):
+    if not (match := re.fullmatch(r"(\d*[.,]?\d+(?:e[+-]\d\d?)?)\s*([a-z]*)", cell.lower())):
         raise ValueError(f"the mass '{cell}' is no plain number")
     number, unit = match[1], match[2] or unit
     if unit not in _GRAMS:
