@@ -96,7 +96,7 @@ def size_message(measurement: Measurement) -> msg.Size:
     box = measurement.cuboid
     size, sigma = (Vector3(x=x, y=y, z=z) for x, y, z in (box.size.tolist(), measurement.sigma))
     answer = msg.Answer(status=msg.Answer.IRREGULAR if measurement.irregular else msg.Answer.OK)
-    return msg.Size(answer=answer, x=box.x, y=box.y, yaw=box.yaw, size=size, sigma=sigma)
+    return msg.Size(answer=answer, x=float(box.x), y=float(box.y), yaw=float(box.yaw), size=size, sigma=sigma)
 
 
 def measurement_of(message: msg.Size) -> Measurement:

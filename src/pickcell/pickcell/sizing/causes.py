@@ -63,6 +63,18 @@ def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | Non
     return RefusalError(Status.UNRELIABLE, f"the {max(found)[1]} view disagrees with the others: has a camera moved?")
 
 
+def missing_outline(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
+    """A moved camera can make a low box look taller, whose top then stands in the air in another view."""
+    seen = fit.seen
+    missing = seen.outline & (EDGES[seen.numbers, 2] > 0) & (fit.agrees.mean(axis=1) <= 0.25) & ~seen.hidden.any(axis=1)
+    for number, image in enumerate(images):
+        if missing[seen.views == number].sum() > 1:
+            return RefusalError(
+                Status.UNRELIABLE, f"the {image.view.name} view does not show the box's top where the others do"
+            )
+    return None
+
+
 def doubtful_side(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
     """A side with few of its edges in sight, or with as good an outline further out, may have been fitted to print."""
     steps, rows = np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0), []

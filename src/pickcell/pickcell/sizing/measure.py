@@ -92,7 +92,7 @@ def _as_box(images: list[EdgeImage], fit: Fit) -> Measurement | None:
     _in_range(box)
     if fit.sigma.max() > _LARGEST_SIGMA_M:
         raise RefusalError(Status.UNRELIABLE, "the box's edges are too faint or too blurred to measure it")
-    if refusal := not flap and causes.doubtful_side(images, fit):
+    if refusal := causes.missing_outline(images, fit) or (not flap and causes.doubtful_side(images, fit)):
         raise refusal
     return _enclosing(box, fit, flap)
 
