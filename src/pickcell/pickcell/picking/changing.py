@@ -41,15 +41,16 @@ def plan_change(
     for name, take in [(old, False), (new, True)] if old else [(new, True)]:
         slot, tool = cell.rack[name], cell.sorting.catalogue[name]
         seat = Block(np.divide(slot.xyz_mm, 1000), np.zeros(3), np.radians(slot.yaw_deg))
-        bare, loaded = (seat.tool_pose(max(seat.top, 0) + _CLEAR_M + mm / 1000) for mm in (0, tool.length_mm))
+        # As high without a tool as with one: a low path between slots grazes the table and the item.
+        above = seat.tool_pose(max(seat.top, 0) + _CLEAR_M + tool.length_mm / 1000)
 
         motion.set_obstacles(scene | racked(cell, None if take else name))
         motion.carry([] if take else tool_blocks(tool))
-        reach = motion.plan(start, bare if take else loaded)
+        reach = motion.plan(start, above)
         down = motion.straight(reach.end, seat.tool_pose(seat.top))
         motion.set_obstacles(scene | racked(cell, name if take else None))
         motion.carry(tool_blocks(tool) if take else [])
-        up = motion.straight(down.end, loaded if take else bare)
+        up = motion.straight(down.end, above)
         visits.append(Docking(name, take, [reach, down], up))
         start = up.end
     return visits
