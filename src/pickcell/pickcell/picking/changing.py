@@ -41,7 +41,7 @@ def plan_change(
     for name, take in [(old, False), (new, True)] if old else [(new, True)]:
         slot, tool = cell.rack[name], cell.sorting.catalogue[name]
         seat = Block(np.divide(slot.xyz_mm, 1000), np.zeros(3), np.radians(slot.yaw_deg))
-        # As high without a tool as with one: a low path between slots grazes the table and the item.
+        # As high without a tool as with one: a low path between slots would pass close to the table and the item.
         above = seat.tool_pose(max(seat.top, 0) + _CLEAR_M + tool.length_mm / 1000)
 
         motion.set_obstacles(scene | racked(cell, None if take else name))
