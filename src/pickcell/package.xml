@@ -6,12 +6,10 @@
   <maintainer email="maintainers@pickcell.invalid">The pickcell maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <!-- The other libraries are missing from Ubuntu or too old there: see bootstrap/pip-jazzy.txt. -->
+  <buildtool_depend>python3-venv</buildtool_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-opencv</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>zbar</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>
