@@ -32,6 +32,9 @@ bins:
   reject: {centre_mm: [-1600, 0, -170], size_mm: [640, 480, 300]}
 reject_bin: reject
 
+# The arm waits above the last bin, and the next item may come as soon as it is there.
+overlap: true
+
 obstacles:
   table: {centre_mm: [0, 0, -165], size_mm: [960, 1200, 330]}
   pedestal: {centre_mm: [-850, 0, -92], size_mm: [200, 200, 476]}

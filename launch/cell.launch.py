@@ -1,32 +1,100 @@
-"""Starts the six nodes. The cameras, the arm's controller and the tool are started by their own drivers."""
+"""Starts the cell, in Gazebo or on real hardware, whose drivers are started by their own launch files."""
 
-from launch.actions import DeclareLaunchArgument, Shutdown
-from launch.substitutions import LaunchConfiguration
+import subprocess
+from pathlib import Path
+
+from ament_index_python import get_package_prefix
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessIO
+from launch.logging import launch_config
+from launch.substitutions import IfElseSubstitution, LaunchConfiguration, NotEqualsSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
-from pickcell_nodes.description import NODES, PACKAGE, environment, shipped_config
+from pickcell_nodes.description import BAD_CONFIGURATION, PACKAGE, PARTS, RIG_IS_WRITTEN, environment, shipped_config
+
+OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
 
 
 def generate_launch_description() -> LaunchDescription:
+    real = NotEqualsSubstitution(LaunchConfiguration("rig"), "")
     arguments = [
-        DeclareLaunchArgument("rig", description="The rig file."),
-        DeclareLaunchArgument("cell", default_value=str(shipped_config("cell.yaml")), description="The cell file."),
-        DeclareLaunchArgument("records", default_value="records.jsonl", description="Records are appended here."),
-        DeclareLaunchArgument("namespace", default_value="", description="The namespace of the nodes and topics."),
+        ("rig", "", None, "The rig file of a real cell."),
+        ("hardware", IfElseSubstitution(real, "real", "sim"), ["real", "sim"], "Real if a rig is given."),
+        ("cell", str(shipped_config("cell.yaml")), None, "The cell file, which describes the site."),
+        ("records", "records.jsonl", None, "A real cell's records. Their database lies beside them."),
+        ("planner", "moveit", ["moveit", "portable"], "What plans the arm's moves."),
+        ("rviz", "false", ["true", "false"], "Whether RViz opens."),
+        ("namespace", "", None, "Of all nodes and topics. A simulated cell's is sim, unless another is given."),
+        ("part", "both", list(PARTS), "What runs on this host."),
+        ("parcels", "10", None, "How many the simulator feeds before it ends. It writes into ./out."),
     ]
-    paths = {name: ParameterValue(LaunchConfiguration(name), value_type=str) for name in ("rig", "cell", "records")}
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, choices=choices, description=text)
+        for name, default, choices, text in arguments
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def start(context):
+    given = dict(context.launch_configurations)
+    if given["hardware"] == "real":
+        if not given["rig"]:
+            raise ValueError("hardware:=real needs rig:=FILE")
+        return cell(given)
+    if given["part"] != "both" or given["rig"]:
+        raise ValueError("hardware:=sim runs on one host, with a rig of its own")
+    # In a namespace, the simulated cell cannot command a real arm on this computer.
+    given |= {"namespace": given["namespace"] or "sim", "rig": "out/rig/rig.yaml", "records": "out/records.jsonl"}
+    simulator = Node(
+        package="pickcell_sim",
+        executable="simulator",
+        arguments=["--cell", given["cell"], "--parcels", given["parcels"], "--serve", given["namespace"]],
+        additional_env=environment() | {"PYTHONUNBUFFERED": "1"},
+        output="screen",
+        on_exit=Shutdown(reason="the simulator ended"),
+    )
+
+    def on_output(event):
+        return cell(given) if RIG_IS_WRITTEN.encode() in event.text else None
+
+    return [RegisterEventHandler(OnProcessIO(target_action=simulator, on_stdout=on_output)), simulator]
+
+
+def cell(given):
+    common = {"namespace": given["namespace"], "additional_env": environment(), "output": "screen"}
+    if given["part"] != "both":
+        profile = Path(launch_config.log_dir, "fastdds.xml")
+        profile.write_text(describe("profile", given["cell"], given["part"]))
+        common["additional_env"]["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+    parameters = {name: text(given[name]) for name in ("rig", "cell", "records", "planner", "hardware")}
     nodes = [
-        Node(
-            package=PACKAGE,
-            executable=name,
-            namespace=LaunchConfiguration("namespace"),
-            parameters=[paths],
-            additional_env=environment(),
-            output="screen",
-            on_exit=Shutdown(reason=f"the {name} node ended"),
-        )
-        for name in NODES
+        Node(package=PACKAGE, executable=name, parameters=[parameters], respawn=True, on_exit=on_exit, **common)
+        for name in PARTS[given["part"]]
     ]
-    return LaunchDescription([*arguments, *nodes])
+    if given["part"] != "perception":
+        urdf = {"robot_description": text(describe("urdf", given["cell"], given["rig"]))}
+        publisher = dict.fromkeys(("package", "executable"), "robot_state_publisher")
+        nodes.append(Node(**publisher, parameters=[urdf], remappings=OWN_TF, respawn=True, **common))
+    if given["rviz"] == "true":
+        view = ["--display-config", str(shipped_config("cell.rviz"))]
+        nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, remappings=OWN_TF, **common))
+    return nodes
+
+
+def on_exit(event, _):
+    """A node that ends for any other cause is started again."""
+    return Shutdown(reason="a node refuses its configuration") if event.returncode == BAD_CONFIGURATION else None
+
+
+def text(value):
+    return ParameterValue(value, value_type=str)
+
+
+def describe(*arguments):
+    program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "describe")
+    done = subprocess.run([program, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise ValueError(done.stderr.strip())
+    return done.stdout

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ from PIL import Image
 
 from pickcell.barcodes.decode import Barcode
 from pickcell.cuboid import Cuboid
+from pickcell.ledger.writer import Entry, Ledger
 from pickcell.picking.cell import load_cell
 from pickcell.records import Inspection
 from pickcell.rendering import scenes
 from pickcell.rig.files import save_rig
+from pickcell.settings import Storage
 from pickcell.sizing.measure import Measurement
 
 ROOT = Path(__file__).parents[1]
@@ -72,3 +75,20 @@ def inspected(cell):
         return Inspection("a", Measurement(Cuboid(*pose, *size), (0.001,) * 3), codes, cell.sorting.goods(goods, 0.9))
 
     return make
+
+
+@pytest.fixture
+def stocked(inspected, tmp_path):
+    """Stores a placed item for each barcode text, and returns the database's path."""
+
+    def store(texts, photos=None, storage=None, **fields):
+        ledger = Ledger(tmp_path / "records.jsonl", storage or Storage(), hand_off=True)
+        for number, text in enumerate(texts):
+            fate = {"outcome": "placed", "bin": "north", "outcome_reason": None, "time": datetime.now(UTC).isoformat()}
+            record = inspected(texts=[text]).record() | {"id": f"item-{number}"} | fate | fields
+            ledger.store(Entry(0, False, record), photos or {})
+            ledger.tidy()
+        ledger.close()
+        return tmp_path / "records.db"
+
+    return store

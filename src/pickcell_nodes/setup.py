@@ -1,5 +1,7 @@
 from setuptools import find_packages, setup
 
+PROGRAMS = ("sync", "detect", "size", "barcode", "classify", "pick", "monitor", "describe")
+
 setup(
     name="pickcell_nodes",
     version="0.1.0",
@@ -8,9 +10,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/pickcell_nodes"]),
         ("share/pickcell_nodes", ["package.xml"]),
     ],
-    entry_points={
-        "console_scripts": [
-            f"{node} = pickcell_nodes.{node}:main" for node in ("sync", "detect", "size", "barcode", "classify", "pick")
-        ]
-    },
+    entry_points={"console_scripts": [f"{name} = pickcell_nodes.{name}:main" for name in PROGRAMS]},
 )

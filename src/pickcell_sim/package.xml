@@ -6,7 +6,6 @@
   <maintainer email="maintainers@pickcell.invalid">The pickcell maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>control_msgs</exec_depend>
   <exec_depend>gz_sim_vendor</exec_depend>
   <exec_depend>gz_tools_vendor</exec_depend>
   <exec_depend>pickcell</exec_depend>
@@ -18,7 +17,6 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
-  <exec_depend>ur_msgs</exec_depend>
   <!-- Gazebo's Python bindings have no rosdep key: see docker/install-simulation.sh. -->
 
   <export>

@@ -8,4 +8,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/pickcell_sim"]),
         ("share/pickcell_sim", ["package.xml"]),
     ],
+    entry_points={"console_scripts": ["simulator = pickcell_sim.demo:main"]},
 )

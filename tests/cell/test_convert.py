@@ -1,11 +1,9 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
-from sensor_msgs.msg import Image
 
-from pickcell.errors import BadInputError, RefusalError, Status
+from pickcell.errors import RefusalError, Status
 from pickcell_msgs.msg import Answer
 from pickcell_nodes import convert
 
@@ -36,18 +34,3 @@ def test_any_barcode_text_survives_the_wire(inspected):
     texts = ["a\0b\x1dü", "", None]
     codes = convert.barcodes_of(wire(convert.barcodes_message(inspected(texts=texts).barcodes)))
     assert [code.text for code in codes] == texts
-
-
-@pytest.mark.parametrize(
-    ("encoding", "row", "pixel"),
-    [("rgb8", [1, 2, 3], [1, 2, 3]), ("bgr8", [1, 2, 3], [3, 2, 1]), ("mono8", [7], [7, 7, 7])],
-)
-def test_frames_with_padded_rows_become_rgb(encoding, row, pixel):
-    frame = Image(width=1, height=2, step=len(row) + 1, encoding=encoding, data=[*row, 99] * 2)
-    np.testing.assert_array_equal(convert.rgb_pixels(frame, "top"), [[pixel]] * 2)
-
-
-@pytest.mark.parametrize(("encoding", "cause"), [("yuv422", "encoded as 'yuv422'"), ("rgb8", "5 bytes")])
-def test_an_unusable_frame_is_bad_input(encoding, cause):
-    with pytest.raises(BadInputError, match=f"the top frame.*{cause}"):
-        convert.rgb_pixels(Image(width=2, height=2, step=6, encoding=encoding, data=bytes(5)), "top")

@@ -5,8 +5,8 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice
@@ -15,18 +15,26 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from scipy.optimize import linprog
+from scipy.spatial.transform import Rotation
+from std_srvs.srv import Trigger
 
-from pickcell.cuboid import Cuboid
+from pickcell.cuboid import FACES, Cuboid
 from pickcell.goods.tools import shipped_tools
+from pickcell.page.server import COMMANDS
 from pickcell.picking.grasps import tool_blocks
 from pickcell.rendering.shapes import Bottle
-from pickcell_nodes.robot import read_urdf
+from pickcell_nodes.robot import TOOL_FRAME, read_urdf
 from pickcell_sim.gripper import holds
 from pickcell_sim.parcels import Parcel, random_parcels
 from pickcell_sim.simulation import simulated_cell
+from pickcell_sim.touches import Box, depths
 
 pytestmark = pytest.mark.cell
+GREY = np.full((4, 4, 3), 99, np.uint8)
 DEMO = [sys.executable, "-m", "pickcell_sim.demo"]
 
 
@@ -36,13 +44,6 @@ def processes_with(mark):
         with suppress(OSError):
             found += [environment.parent.name] * (mark.encode() in environment.read_bytes())
     return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_the_demo_fetches_a_tool_and_puts_a_parcel_into_its_bin(tmp_path, changer_cell):
@@ -61,16 +62,73 @@ def test_the_demo_fetches_a_tool_and_puts_a_parcel_into_its_bin(tmp_path, change
     assert (tmp_path / "pictures" / "parcel_001.jpg").exists()
 
 
-def test_too_heavy_a_parcel_is_tried_twice_and_left_with_one_record(tmp_path, cell, cell_file, monkeypatch):
-    monkeypatch.setattr("pickcell_sim.photos._MOST_FRAMES", 0)
-    parcel = replace(next(random_parcels(np.random.default_rng(0), cell.sorting.routes)), mass_kg=3)
-    with simulated_cell(cell_file, tmp_path) as simulation:
-        triggers, trigger = [], simulation._trigger
-        monkeypatch.setattr(simulation, "_trigger", lambda: triggers.append(1) or trigger())
-        record = simulation.feed(parcel, tmp_path / "a.jpg")
-        assert (record["outcome"], record["outcome_reason"]) == ("left", "the tool did not get hold of the item")
-        assert simulation.truth()[0]["final_bin"] is None
-    assert (len(triggers), len((tmp_path / "records.jsonl").read_text().splitlines())) == (2, 1)
+@pytest.fixture(scope="module")
+def simulation(tmp_path_factory, cell_file):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pickcell_sim.photos._MOST_FRAMES", 0)
+        with simulated_cell(cell_file, tmp_path_factory.mktemp("gazebo")) as simulation:
+            simulation.services = {name: simulation.node.create_client(Trigger, name) for name in COMMANDS}
+            yield simulation
+
+
+def sort(simulation, cell, in_carry=None, **changes):
+    """`in_carry` is called when the parcel is well on its way."""
+    item = simulation.make(replace(next(random_parcels(np.random.default_rng(0), cell.sorting.routes)), **changes))
+
+    def watch():
+        simulation.gazebo.wait_until(
+            lambda: (body := simulation.gazebo.body(item.name)) and body.position[0] < -0.1, ""
+        )
+        in_carry()
+
+    with ThreadPoolExecutor() as pool:
+        watcher = pool.submit(watch if in_carry else int)
+        simulation.feed(item)
+        watcher.result()
+    return item
+
+
+def test_too_heavy_a_parcel_is_tried_twice_and_left_with_one_record(simulation, cell):
+    item = sort(simulation, cell, mass_kg=3)
+    assert (item.record["outcome"], item.record["outcome_reason"]) == ("left", "the tool did not get hold of the item")
+    assert (list(simulation._by_stamp.values()).count(item), simulation.truth()[-1]["final_bin"]) == (2, None)
+
+
+@pytest.mark.parametrize(("event", "mode"), [("drop", "fault"), ("stop", "stopped")])
+def test_an_item_that_is_dropped_or_stopped_in_mid_carry_is_a_fault_until_a_reset(simulation, cell, event, mode):
+    def call(name):
+        return simulation.services[name].call(Trigger.Request(), timeout_sec=30).success
+
+    item = sort(simulation, cell, simulation.gripper.drop if event == "drop" else lambda: call("stop"))
+    assert (item.record["outcome"], simulation.state.mode) == ("fault", mode)
+    simulation.gazebo.let_pass(0.4)
+    assert simulation.gripper.held == (item.name if event == "stop" else None)
+    assert simulation.gazebo.body(TOOL_FRAME).position[0] > -0.8
+    assert call("release")
+    simulation.gazebo.wait_until(lambda: not simulation.gripper.held, "the release")
+    simulation.gazebo.remove(item.name)
+    simulation.gazebo.wait_until(lambda: call("reset"), "the reset")
+    simulation.gazebo.wait_until(lambda: simulation.state.mode == "ready", "the arm to get home")
+
+
+def test_a_contact_of_the_arm_is_noticed(simulation, cell):
+    assert simulation.touches() == []
+    x, y, z = simulation.gazebo.body("wrist_2_link").position
+    item = simulation.make(Parcel(Cuboid(x, y, 0, 0.1, 0.1, 2 * z), "carton", None, dict.fromkeys(FACES, GREY)))
+    simulation.gazebo.ask_to_spawn(item.sdf.replace(item.name, "intruder", 1))
+    simulation.gazebo.wait_until(simulation.touches, "a contact")
+
+
+@given(st.integers(0, 1000))
+def test_boxes_overlap_just_when_a_linear_programme_finds_a_point_in_both(seed):
+    rng = np.random.default_rng(seed)
+    boxes = [
+        Box(rng.uniform(0, 1, 3), Rotation.random(random_state=rng).as_matrix(), rng.uniform(0.1, 1, 3)) for _ in "ab"
+    ]
+    normals = [(sign * box.axes.T, box) for box in boxes for sign in (1, -1)]
+    limits = np.concatenate([normal @ box.centre + box.size / 2 for normal, box in normals])
+    shared = linprog(np.zeros(3), np.vstack([normal for normal, _ in normals]), limits, bounds=(None, None)).success
+    assert (depths(boxes[0], boxes[1:])[0] > 0) == shared
 
 
 @pytest.mark.parametrize(
@@ -103,7 +161,7 @@ def test_a_tools_urdf_is_what_the_planner_avoids(cell, name):
     assert all(float(limit.get("upper")) >= (most - least) / 2 for limit in robot.iterfind("joint/limit"))
 
 
-def test_ctrl_c_leaves_no_process(tmp_path):
+def test_ctrl_c_leaves_no_process(tmp_path, wait_until):
     mark = uuid.uuid4().hex
     with subprocess.Popen([*DEMO, "--out", tmp_path], env=os.environ | {"MARK": mark}, stderr=subprocess.PIPE) as demo:
         try:
@@ -117,7 +175,7 @@ def test_ctrl_c_leaves_no_process(tmp_path):
     assert processes_with(mark) == []
 
 
-def test_children_die_with_a_killed_supervisor(tmp_path):
+def test_children_die_with_a_killed_supervisor(tmp_path, wait_until):
     mark = uuid.uuid4().hex
     script = f"""
 from pathlib import Path

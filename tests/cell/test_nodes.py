@@ -1,4 +1,4 @@
-"""The six nodes as processes over real DDS, with rendered frames and a fake robot."""
+"""The nodes as processes over real DDS, with rendered frames and a fake robot."""
 
 import json
 import shutil
@@ -7,6 +7,10 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+import yaml
+from nav_msgs.msg import Path
+from sensor_msgs.msg import Image
+from visualization_msgs.msg import MarkerArray
 
 from pickcell.cuboid import Cuboid
 from pickcell.inspection import Inspector
@@ -15,7 +19,9 @@ from pickcell.rendering import artwork, scenes
 from pickcell.rendering.raycast import Item
 from pickcell.rig.files import save_rig
 from pickcell_nodes import convert, topics
+from pickcell_nodes.description import shipped_config
 from pickcell_nodes.readiness import Readiness
+from pickcell_nodes.robot import read_urdf, with_cameras
 from pickcell_nodes.supervisor import CellError, Supervisor
 
 pytestmark = pytest.mark.cell
@@ -53,6 +59,18 @@ class RunningCell:
         return json.loads(self.outcomes[-1].record)
 
 
+def watch_overlays(node, supervisor):
+    """Subscribes as the shipped RViz configuration does."""
+    kinds = {"MarkerArray": MarkerArray, "Path": Path, "Image": Image}
+    displays = yaml.safe_load(shipped_config("cell.rviz").read_text())["Visualization Manager"]["Displays"]
+    shown = {}
+    for display in (display for display in displays if "Topic" in display):
+        name, kind = display["Topic"]["Value"], kinds[display["Class"].partition("/")[2]]
+        node.create_subscription(kind, name, shown.setdefault(name, []).append, 5)
+    supervisor.wait_until(lambda: all(map(node.count_publishers, shown)) and shown["overlay/scene"], 60, "the overlays")
+    return shown
+
+
 @pytest.fixture
 def running(node, robot, capture, cell_file, tmp_path):
     for folder in ("config", "urdf"):
@@ -64,21 +82,32 @@ def running(node, robot, capture, cell_file, tmp_path):
     save_rig(capture[0], tmp_path / "rig.yaml")
     with Supervisor(tmp_path / "logs") as supervisor:
         supervisor.start_nodes(
-            node.get_namespace(), cell=copy, rig=tmp_path / "rig.yaml", records=tmp_path / "r: 1.jsonl"
+            node.get_namespace(),
+            cell=copy,
+            rig=tmp_path / "rig.yaml",
+            records=tmp_path / "r: 1.jsonl",
+            planner="portable",
         )
         yield RunningCell(node, supervisor)
 
 
-def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, robot, capture, tmp_path):
+def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, node, cell, robot, capture, tmp_path):
     rig, frames = capture
+    shown = watch_overlays(node, running.supervisor)
     placed = running.sort(frames)
     assert (placed["outcome"], placed["bin"]) == ("placed", "north"), placed
     offline = Inspector(rig)("", frames).record()
     assert all(placed[key] == offline[key] for key in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score"))
     assert placed["volumetric_kg"] == offline["volumetric_kg"] > 0
     assert placed["hashes"] == offline["hashes"]
-    assert len(robot.trajectories) == 7
+    assert len(robot.trajectories) == 3
     assert not robot.holding
+    running.supervisor.wait_until(lambda: all(shown.values()), 30, "every topic that RViz shows")
+    labels = [marker.text for marker in shown["overlay/item"][0].markers if marker.text]
+    assert labels[0].splitlines()[1:] == ["PK10000007", "carton"]
+    parts = [part for messages in shown.values() for part in getattr(messages[0], "markers", messages)]
+    urdf = with_cameras(read_urdf(cell.robot.urdf), rig)
+    assert all(f'<link name="{part.header.frame_id}"' in urdf for part in parts)
 
     for shown, status, cause in [
         (rig.empty, "empty", "nothing"),
@@ -89,21 +118,15 @@ def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, r
         assert (record["status"], record["outcome"], record["bin"]) == (status, "left", None)
         assert cause in record["reason"]
 
-    barcode = running.supervisor.processes["barcode"]
-    barcode.send_signal(signal.SIGSTOP)
-    late = running.sort(frames)
-    barcode.send_signal(signal.SIGCONT)
-    assert (late["outcome"], late["reason"]) == ("left", "no answer in time from barcode")
-    assert len(robot.trajectories) == 7
-
     size = running.supervisor.processes["size"]
     size.send_signal(signal.SIGSTOP)
     unmeasured = running.sort(frames)
     size.send_signal(signal.SIGCONT)
     assert unmeasured["reason"] == "no answer in time from size"
     assert [code["text"] for code in unmeasured["barcodes"]] == ["PK10000007"]
+    assert len(robot.trajectories) == 3
 
-    robot.stuck = True
+    robot.stuck, robot.item = True, "table"
     stuck = running.sort(frames)
     assert stuck["outcome"] == "fault"
     assert "did not arrive" in stuck["outcome_reason"]
@@ -117,17 +140,19 @@ def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, r
 
 
 def test_an_interrupt_halts_the_arm_and_the_item_still_gets_its_record(running, robot, capture, tmp_path):
-    robot.stuck, robot.tick_ns = True, 0
+    robot.stuck, robot.tick_s = True, 0
     running.trigger(capture[1])
     running.supervisor.wait_until(lambda: robot.trajectories, 60, "a move")
     running.supervisor.__exit__()
-    assert [process.returncode for process in running.supervisor.processes.values()] == [0] * 6
-    assert json.loads((tmp_path / "r: 1.jsonl").read_text())["outcome_reason"] == "the arm was stopped"
+    assert [process.returncode for process in running.supervisor.processes.values()] == [0] * 7
+    assert json.loads((tmp_path / "r: 1.jsonl").read_text())["outcome_reason"] == "the cell was shut down in mid-move"
     np.testing.assert_allclose([point.positions for point in robot.trajectories[-1].points], [robot.at])
 
 
 def test_a_broken_rig_stops_the_nodes_with_its_name(node, cell_file, tmp_path):
     with Supervisor(tmp_path) as supervisor:
-        supervisor.start_nodes(node.get_namespace(), cell=cell_file, rig=tmp_path / "gone.yaml", records=tmp_path / "r")
+        supervisor.start_nodes(
+            node.get_namespace(), cell=cell_file, rig=tmp_path / "gone.yaml", records=tmp_path / "r", planner="portable"
+        )
         with pytest.raises(CellError, match=r"status 2: .*gone\.yaml: No such file"):
             supervisor.wait_until(lambda: False, 60, "a node to fail")

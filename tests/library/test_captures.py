@@ -1,73 +1,96 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pickcell.errors import RefusalError, Status
-from pickcell.picking.join import STAGES, Join
 from pickcell.rig.files import VIEWS
-from pickcell.rig.triplets import Grouper
+from pickcell.rig.triplets import MOST_PER_SECOND, Frame, Grouper, Requests
+from pickcell.rig.watch import CameraWatch
 
 SECOND = 10**9
 FRAMES = [(trigger, view) for trigger in range(1, 5) for view in VIEWS]
 
 
-@given(st.lists(st.tuples(st.sampled_from(FRAMES), st.integers(0, 5_000_000)), max_size=30))
-def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals):
-    grouper, sets = Grouper(timeout_s=1), []
-    for (trigger, view), jitter in arrivals:
-        grouper.add(view, trigger * SECOND + jitter, (trigger, view), now=0)
+def frame(view, stamp_s, arrived=0, pixels=None):
+    return Frame(view, round(stamp_s * SECOND), arrived, pixels, pixels)
+
+
+def trigger(grouper, stamp_s, now=0, pixels=None, views=VIEWS):
+    for view in views:
+        grouper.add(frame(view, stamp_s, now, pixels))
+    return grouper.close(now)
+
+
+@given(st.lists(st.sampled_from(FRAMES), max_size=30), st.lists(st.floats(0, 0.005), min_size=12, max_size=12))
+def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jitters):
+    grouper, sets = Grouper(1, 0.02), []
+    for number, view in arrivals:
+        grouper.add(frame(view, number + jitters[FRAMES.index((number, view))], 0, (number, view)))
         sets += grouper.close(now=0)
     sets += grouper.close(now=2)
-    assert sorted(frame for group in sets for frame in group.frames.values()) == sorted(
-        {frame for frame, _ in arrivals}
-    )
-    assert sorted(group.stamp_ns // SECOND for group in sets) == sorted({trigger for (trigger, _), _ in arrivals})
-    assert all(trigger == group.stamp_ns // SECOND for group in sets for trigger, _ in group.frames.values())
+    assert sorted(one.pixels for group in sets for one in group.frames.values()) == sorted(set(arrivals))
+    assert sorted(group.stamp_ns // SECOND for group in sets) == sorted({number for number, _ in arrivals})
+    assert all(one.pixels[0] == group.stamp_ns // SECOND for group in sets for one in group.frames.values())
 
 
 def test_a_silent_camera_is_named_and_its_late_frame_is_dropped():
-    grouper = Grouper(timeout_s=1)
-    for view in ("top", "rear"):
-        grouper.add(view, SECOND, None, now=0)
-    assert grouper.close(now=0.9) == []
+    assert trigger(grouper := Grouper(1, 0.02), 1, views=("top", "rear")) == grouper.close(now=0.9) == []
     assert [group.refusal.reason for group in grouper.close(now=1.1)] == ["no frame came from the front camera"]
-    grouper.add("front", SECOND, None, now=2)
-    assert grouper.close(now=9) == []
+    assert trigger(grouper, 1, now=2, views=["front"]) == grouper.close(now=9) == []
 
 
-def test_frames_without_stamps_are_refused_every_time():
-    grouper = Grouper(timeout_s=1)
-    for _ in range(2):
-        for view in VIEWS:
-            grouper.add(view, 0, None, now=0)
-        (group,) = grouper.close(now=0)
-        assert "no stamp" in group.refusal.reason
+@pytest.mark.parametrize("front_stamp", [0, 7])
+def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
+    grouper = Grouper(1, 0.02)
+    for now in (0, 5):
+        grouper.add(frame("front", front_stamp + now * bool(front_stamp), now))
+        assert [group.refusal for group in trigger(grouper, 0, now + 0.1, views=("top", "rear"))] == [None]
+    grouper.add(frame("front", 0, 10))
+    assert trigger(grouper, 0, 10.5, views=("top", "rear")) == []
+    assert all(group.refusal for group in grouper.close(12))
 
 
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(STAGES), st.floats(0, 4)), max_size=25))
-def test_every_capture_is_closed_exactly_once_and_a_missing_answer_is_no_success(answers):
-    join, now, closed = Join(deadline_s=10), 0, []
-    for name, stage, delay in answers:
-        now += delay
-        if capture := join.hear(name, 0, now, arm_busy=False):
-            capture.answers[stage] = None
-        closed += join.close(now)
-    closed += join.close(now + 11)
-    assert sorted(capture.inspection.id for capture in closed) == sorted({name for name, _, _ in answers})
-    for capture in closed:
-        silent = set(STAGES) - set(capture.answers)
-        assert bool(capture.inspection.refusal) == bool(silent)
-        assert all(stage in capture.inspection.refusal.reason for stage in silent)
+def test_a_clock_that_jumps_back_loses_no_capture_but_an_old_frame_makes_none():
+    grouper = Grouper(1, 0.02)
+    assert [len(trigger(grouper, stamp, pixels=pixels)) for stamp, pixels in zip((5, 6, 5, 6), "abcb")] == [1, 1, 1, 0]
 
 
-def test_a_refusal_reaches_the_record():
-    join = Join(deadline_s=10)
-    capture = join.hear("a", 0, 0, arm_busy=False)
-    capture.answers = {"classify": None, "barcode": None, "size": RefusalError(Status.SEVERAL, "two")}
-    assert [closed.inspection.record()["status"] for closed in join.close(1)] == ["several"]
+def test_triggers_beyond_the_limit_are_refused_until_they_slow_down():
+    grouper = Grouper(1, 0.02)
+    sets = [group for number in range(1, 21) for group in trigger(grouper, number, now=number / 100)]
+    assert [not group.refusal for group in sets] == [True] * MOST_PER_SECOND + [False] * (20 - MOST_PER_SECOND)
+    assert trigger(grouper, 30, now=2)[0].refusal is None
 
 
-def test_only_the_newest_capture_of_a_resting_arm_is_fresh():
-    join = Join(deadline_s=10)
-    first, second = (join.hear(name, 0, 0, arm_busy=False) for name in "ab")
-    assert (first.stale, second.stale) == (True, False)
-    assert join.hear("c", 0, 0, arm_busy=True).stale
+@given(st.lists(st.tuples(st.floats(0, 0.1), st.floats(0, 0.8)), min_size=3, max_size=3), st.floats(1, 2))
+def test_free_running_cameras_give_frames_of_one_moment_after_the_request(phases_and_lags, asked):
+    shots = [
+        (taken + lag, view, taken)
+        for view, (phase, lag) in zip(VIEWS, phases_and_lags, strict=True)
+        for taken in (phase + number / 10 for number in range(1, 50))
+    ]
+    requests, sets = Requests(2, 0.12), []
+    for now, view, taken in sorted([*shots, (asked, "", 0)]):
+        if view:
+            requests.add(frame(view, taken, now, taken))
+        else:
+            requests.ask("item", now, round(now * SECOND))
+        sets += requests.close(now)
+    (group,) = sets
+    lags, moments = [lag for _, lag in phases_and_lags], [one.pixels for one in group.frames.values()]
+    assert group.id == "item"
+    assert min(moments) > asked - 1e-6
+    assert max(moments) - min(moments) < 0.1201
+    assert not group.refusal or max(lags) - min(lags) > 0.01
+
+
+def test_a_camera_is_named_within_two_seconds_and_cleared_when_it_is_back():
+    watch = CameraWatch(0, free_running=False)
+    assert watch.problem("top", 100, published=True) is None
+    assert "nothing publishes" in watch.problem("top", 100, published=False)
+    watch.hear("rear", 100, None)
+    watch.await_frames(["top", "rear"], 100)
+    assert "silent" in watch.problem("top", 101.5, published=True)
+    assert "do not pair" in watch.problem("rear", 101.5, published=True)
+    watch.paired()
+    assert watch.problem("top", 102, published=True) is None
+    assert "silent" in CameraWatch(0, free_running=True).problem("top", 1.5, published=True)

@@ -9,70 +9,11 @@ from hypothesis import strategies as st
 from pickcell.errors import RefusalError, Status
 from pickcell.goods.tools import shipped_tools
 from pickcell.picking.grasps import grasp_with
-from pickcell.picking.motion import Block, MotionError, NoPlanError, Trajectory
+from pickcell.picking.motion import Block
 from pickcell.picking.packing import ABOVE_RIM_M, find_place
-from pickcell.picking.picker import Picker
 from pickcell.picking.routing import route
-
-
-class Hardware:
-    """An arm and a tool that note what happens, and fail where they are told to."""
-
-    def __init__(
-        self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True, locks=True
-    ):
-        self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
-        self.grips, self.opens = grips, opens
-        self.events, self.held, self.locks, self.tool = [], False, locks, None
-
-    def joints(self):
-        return np.zeros(6)
-
-    def plan(self, start, pose):
-        if self.unreachable(pose[:3, 3]):
-            raise NoPlanError("out of reach")
-        return self.plan_joints(start, start)
-
-    straight = plan
-
-    def plan_joints(self, start, goal):
-        return Trajectory([], np.zeros(2), np.array([start, goal]), np.zeros((2, 6)))
-
-    def set_obstacles(self, *_):
-        pass
-
-    carry = spread = set_obstacles
-
-    def execute(self, trajectory):
-        moves = self.events.count("move")
-        if moves == self.breaks_at:
-            raise MotionError("the controller gave up")
-        self.held &= moves != self.drops_at
-        self.events.append("move")
-
-    def stop(self):
-        self.events.append("stop")
-
-    def grip(self):
-        self.events.append("grip")
-        self.held = self.grips
-        return self.held
-
-    def open(self):
-        self.events.append("open")
-        self.held &= not self.opens
-        return not self.held
-
-    def holding(self):
-        return self.held
-
-    def mounted(self):
-        return self.tool
-
-    def couple(self, tool):
-        self.events.append(f"take {tool}" if tool else "leave")
-        self.tool = tool if self.locks else None
-        return self.tool == tool
+from pickcell.picking.timing import joined, timed
+from tests.library.pretence import Hardware
 
 
 @pytest.mark.parametrize(
@@ -96,42 +37,37 @@ def test_routes(cell, inspected, goods, texts, outcome, bin):
 
 def test_a_refused_item_never_moves_the_arm(cell, inspected):
     hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Status.UNRELIABLE, "no answer"))
-    assert Picker(cell, hardware, hardware).sort(item).outcome == "left"
+    assert hardware.picker(cell).sort(item, hardware).outcome == "left"
     assert hardware.events == []
 
 
 @pytest.mark.parametrize(
     ("faults", "outcome", "bin", "events"),
     [
-        ({}, "placed", "north", "move move grip move move move open move move"),
-        (
-            {"unreachable": lambda xyz: xyz[1] > 0.4},
-            "rejected",
-            "reject",
-            "move move grip move move move open move move",
-        ),
+        ({}, "placed", "north", "move grip move open move"),
+        ({"unreachable": lambda xyz: xyz[1] > 0.4}, "rejected", "reject", "move grip move open move"),
         ({"unreachable": lambda xyz: xyz[0] < -0.4}, "left", None, ""),
-        ({"grips": False}, "left", None, "move move grip open move move"),
-        ({"breaks_at": 3}, "fault", None, "move move grip move stop"),
-        ({"drops_at": 3}, "fault", None, "move move grip move move stop"),
-        ({"opens": False}, "fault", None, "move move grip move move move open stop"),
-        ({"breaks_at": 6}, "placed", "north", "move move grip move move move open move stop"),
+        ({"grips": False}, "left", None, "move grip open move"),
+        ({"breaks_at": 1}, "fault", None, "move grip stop"),
+        ({"drops_at": 1}, "fault", None, "move grip move stop"),
+        ({"opens": False}, "fault", None, "move grip move open stop"),
+        ({"breaks_at": 2}, "placed", "north", "move grip move open stop"),
     ],
 )
 def test_the_outcome_says_where_the_item_is(cell, inspected, faults, outcome, bin, events):
     hardware = Hardware(**faults)
-    picker = Picker(cell, hardware, hardware)
-    fate = picker.sort(inspected())
+    picker = hardware.picker(cell)
+    fate = picker.sort(inspected(), hardware)
     assert (fate.outcome, fate.bin, hardware.events) == (outcome, bin, events.split())
     if "stop" in events:
-        assert picker.sort(inspected()).outcome == "left"
+        assert picker.sort(inspected(), hardware).outcome == "left"
         assert hardware.events == events.split()
 
 
 def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, inspected):
     hardware = Hardware()
-    picker = Picker(cell, hardware, hardware)
-    fates = [picker.sort(inspected(size=(0.5, 0.45, 0.3))) for _ in range(3)]
+    picker = hardware.picker(cell)
+    fates = [picker.sort(inspected(size=(0.5, 0.45, 0.3)), hardware) for _ in range(3)]
     assert [fate.outcome for fate in fates] == ["placed", "rejected", "left"]
     assert "north bin has no room" in fates[1].reason
 
@@ -163,16 +99,16 @@ def product(cell, inspected, goods, size=(0.1, 0.08, 0.15), texts=()):
 
 
 def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected):
-    picker = Picker(changer_cell, hardware := Hardware(), hardware)
-    fates = [picker.sort(product(changer_cell, inspected, goods)) for goods in ("drinks", "drinks", "misc")]
+    picker = (hardware := Hardware()).picker(changer_cell)
+    fates = [picker.sort(product(changer_cell, inspected, goods), hardware) for goods in ("drinks", "drinks", "misc")]
     assert [fate.bin for fate in fates] == ["food", "food", "household"]
     changes = [event for event in hardware.events if event.startswith(("take", "leave"))]
-    assert changes == ["take three_jaw_suction", "leave", "take bionic_hand"]
+    assert changes == ["leave", "take three_jaw_suction", "leave", "take bionic_hand"]
 
 
 def test_a_tool_that_does_not_lock_stops_the_arm_in_the_slot_and_leaves_the_item(changer_cell, inspected):
-    picker = Picker(changer_cell, hardware := Hardware(locks=False), hardware)
-    fate = picker.sort(product(changer_cell, inspected, "drinks"))
+    picker = (hardware := Hardware(locks=False)).picker(changer_cell)
+    fate = picker.sort(product(changer_cell, inspected, "drinks"), hardware)
     assert (fate.outcome, hardware.events[-2:]) == ("left", ["take three_jaw_suction", "stop"])
     assert "did not lock" in fate.reason
 
@@ -183,10 +119,12 @@ def test_only_a_route_that_says_so_does_without_a_barcode(changer_cell, inspecte
 
 
 def test_a_bin_is_reported_full_before_it_overflows_and_takes_items_once_emptied(changer_cell, inspected):
-    picker = Picker(changer_cell, hardware := Hardware(), hardware)
+    picker = (hardware := Hardware()).picker(changer_cell)
     reports = 0
     for _ in range(12):
-        assert picker.sort(product(changer_cell, inspected, "carton", (0.3, 0.22, 0.18), ["PK1"])).bin == "north"
+        assert (
+            picker.sort(product(changer_cell, inspected, "carton", (0.3, 0.22, 0.18), ["PK1"]), hardware).bin == "north"
+        )
         if picker.bins.full:
             picker.bins.empty("north")
             reports += 1
@@ -212,3 +150,20 @@ def test_open_jaws_clear_the_item_and_the_table_and_yet_reach_the_item(inspected
         assert abs(jaw.centre[1]) - jaw.size[1] / 2 > grasp.item.size[1] / 2 + 0.005
         assert 0.005 < grasp.height - jaw.top < height - 0.012
     assert 1000 * grasp.opening <= tool.opening_mm[1]
+
+
+moves = st.lists(st.floats(-2, 2), min_size=6, max_size=6).map(np.array)
+
+
+@given(moves, moves, st.floats(0, 1), st.booleans())
+def test_joined_moves_keep_the_limits_and_cut_the_corner_only_where_it_is_free(cell, first, second, most_s, free):
+    corner, names = first, list("abcdef")
+    parts = [timed(names, np.array(ends), cell.limits) for ends in ((0 * first, corner), (corner, corner + second))]
+    move = joined(*parts, most_s, cell.limits, lambda _: free)
+    speeds = np.diff(move.positions, axis=0) / (step := move.times[1])
+    np.testing.assert_allclose(move.positions[[0, -1]], [0 * first, first + second], atol=1e-6)
+    assert not move.velocities[-1].any()
+    assert (np.abs(speeds) <= 1.02 * cell.limits.speed).all()
+    assert (np.abs(np.diff(speeds, axis=0) / step) <= 1.1 * cell.limits.acceleration).all()
+    assert move.times[-1] <= sum(part.times[-1] for part in parts) + 1e-9
+    assert free or np.abs(move.positions - corner).max(axis=1).min() < 0.002

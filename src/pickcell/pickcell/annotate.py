@@ -20,11 +20,11 @@ _CAPTION_PX = 48
 
 def annotate(rig: Rig, images: Mapping[str, Image], record: Json) -> PilImage.Image:
     """The views side by side with the measured box and the barcodes, over a caption."""
-    panels = [_panel(rig, view, image, record) for view, image in images.items()]
-    height = max(panel.height for panel in panels)
+    panels = [panel(rig, view, image, record) for view, image in images.items()]
+    height = max(one.height for one in panels)
     sheet = PilImage.new("RGB", (_VIEW_PX * len(panels), height + _CAPTION_PX), (28, 30, 34))
-    for number, panel in enumerate(panels):
-        sheet.paste(panel, (number * _VIEW_PX, 0))
+    for number, one in enumerate(panels):
+        sheet.paste(one, (number * _VIEW_PX, 0))
     size = f"{size_cell(record['size_mm'])} mm" if record["size_mm"] else record["status"]
     facts = [size, barcodes_cell(record), record["goods"], f"{record.get('outcome', '')} {record.get('bin') or ''}"]
     caption = printable("     ".join(filter(None, facts)))
@@ -32,9 +32,9 @@ def annotate(rig: Rig, images: Mapping[str, Image], record: Json) -> PilImage.Im
     return sheet
 
 
-def _panel(rig: Rig, view: str, image: Image, record: Json) -> PilImage.Image:
-    panel = PilImage.fromarray(shrunk(image, _VIEW_PX))
-    draw, camera = ImageDraw.Draw(panel), rig.cameras[view].resized(*panel.size)
+def panel(rig: Rig, view: str, image: Image, record: Json) -> PilImage.Image:
+    small = PilImage.fromarray(shrunk(image, _VIEW_PX))
+    draw, camera = ImageDraw.Draw(small), rig.cameras[view].resized(*small.size)
     if record["size_mm"]:
         pose, sides = record["pose"], np.array(list(record["size_mm"].values())) / 1000
         box = Cuboid(pose["x_mm"] / 1000, pose["y_mm"] / 1000, math.radians(pose["yaw_deg"]), *sides)
@@ -43,7 +43,7 @@ def _panel(rig: Rig, view: str, image: Image, record: Json) -> PilImage.Image:
                 draw.line(camera.project(face[[0, 1, 2, 3, 0]]).ravel().tolist(), (0, 255, 110), 2)
     for code in record["barcodes"]:
         if code["view"] == view:
-            polygon = np.array(code["polygon"] + code["polygon"][:1]) * panel.width / image.shape[1]
+            polygon = np.array(code["polygon"] + code["polygon"][:1]) * small.width / rig.cameras[view].width
             draw.line(polygon.ravel().tolist(), (255, 60, 60) if code["text"] is None else (0, 170, 255), 3)
     draw.text((10, 6), view, "white", ImageFont.load_default(22), stroke_width=2, stroke_fill="black")
-    return panel
+    return small

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -27,10 +28,14 @@ def images_in(folder: Path) -> list[Path]:
 
 
 def read_image(path: Path) -> Image:
-    """Any grey, colour or 16-bit image as RGB bytes, turned as its EXIF data says."""
+    return decode_image(path, str(path))
+
+
+def decode_image(source: Path | BinaryIO, path: str) -> Image:
+    """Any grey, colour or 16-bit image as RGB bytes, turned as its EXIF data says. `path` names it in errors."""
     too_large = BadInputError(f"{path}: the image has more than {MAX_MEGAPIXELS} megapixels")
     try:
-        with warnings.catch_warnings(action="ignore"), PilImage.open(path, formats=_FORMATS) as file:
+        with warnings.catch_warnings(action="ignore"), PilImage.open(source, formats=_FORMATS) as file:
             if file.width * file.height > MAX_MEGAPIXELS * 10**6:
                 raise too_large
             return _as_rgb(ImageOps.exif_transpose(file))

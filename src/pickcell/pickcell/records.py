@@ -1,20 +1,41 @@
 """Everything that is known about one item, and its form in JSON."""
 
+import io
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
+
+from pickcell.arrays import Image
 from pickcell.barcodes.decode import Barcode
 from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.billing import Billing
 from pickcell.errors import RefusalError, Status
 from pickcell.goods.sorting import Goods, Sorting
+from pickcell.images import decode_image
 from pickcell.sizing.measure import Measurement
 
 Json = dict[str, Any]
 _SIDES = ("length", "width", "height")
 _USUAL_BILLING = Billing()
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A frame as it is stored."""
+
+    format: str
+    data: bytes
+
+    @classmethod
+    def of(cls, image: Image, kind: str) -> "Photo":
+        quality = [cv2.IMWRITE_JPEG_QUALITY, 95] if kind == "jpg" else []
+        return cls(kind, cv2.imencode(f".{kind}", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)[1].tobytes())
+
+    def pixels(self) -> Image:
+        return decode_image(io.BytesIO(self.data), "a stored frame")
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Reads the item's barcodes, on the faces of the measured box."""
 
 import time
+from contextlib import ExitStack
 
 from rclpy.node import Node
 
@@ -18,7 +19,7 @@ _REMEMBERED_SIZES = 50
 class Reading:
     """Holds each capture's views until its size comes. If that takes too long, they are read as they are."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, _: ExitStack) -> None:
         cell, self._rig = load_cell(path_parameter(node, "cell")), load_rig(path_parameter(node, "rig"))
         self._reader, self._patience_s = BarcodeReader(cell.sorting.barcodes.readers), cell.timeouts.answers_s / 2
         self._waiting: list[tuple[float, Views]] = []
@@ -50,9 +51,5 @@ class Reading:
         return convert.barcodes_message(read_views(self._reader, self._rig, convert.views_of(views), measurement))
 
 
-def set_up(node: Node) -> None:
-    Reading(node)
-
-
 def main() -> None:
-    run_node("barcode", set_up)
+    run_node("barcode", Reading)

@@ -1,5 +1,7 @@
 """Names the item's goods and the tool that takes them."""
 
+from contextlib import ExitStack
+
 from rclpy.node import Node
 
 from pickcell.goods.classifier import Classifier
@@ -10,7 +12,7 @@ from pickcell_nodes import convert, topics
 from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 
-def set_up(node: Node) -> None:
+def set_up(node: Node, _: ExitStack) -> None:
     sorting = load_cell(path_parameter(node, "cell")).sorting
     classifier = Classifier(sorting.enrolled)
 

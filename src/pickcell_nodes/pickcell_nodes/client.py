@@ -1,4 +1,4 @@
-"""A node for a program that plays the cell's surroundings, as the simulator and the tests do."""
+"""Nodes that spin in a thread: for the arm, and for programs that play the cell's surroundings."""
 
 import os
 import secrets
@@ -21,14 +21,30 @@ def private_node(name: str) -> Iterator[Node]:
     So it cannot command a real arm, nor hear another run on the same computer.
     """
     os.environ |= environment() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(100))}
+    with node_in(f"/cell_{secrets.token_hex(4)}", name) as node:
+        yield node
+
+
+@contextmanager
+def node_in(namespace: str, name: str) -> Iterator[Node]:
     context = rclpy.Context()
     rclpy.init(
         args=[name, "--ros-args", "--disable-external-lib-logs"],
         context=context,
         signal_handler_options=SignalHandlerOptions.NO,
     )
-    node = Node(name, namespace=f"/cell_{secrets.token_hex(4)}", context=context)
-    executor, done = SingleThreadedExecutor(context=context), threading.Event()
+    node = Node(name, namespace=namespace, context=context)
+    try:
+        with spinning(node):
+            yield node
+    finally:
+        context.shutdown()
+
+
+@contextmanager
+def spinning(node: Node) -> Iterator[Node]:
+    """Spins the node in a thread of its own, and destroys it at the end."""
+    executor, done = SingleThreadedExecutor(context=node.context), threading.Event()
     executor.add_node(node)
 
     def spin() -> None:
@@ -43,4 +59,3 @@ def private_node(name: str) -> Iterator[Node]:
         done.set()
         thread.join()
         node.destroy_node()
-        context.shutdown()

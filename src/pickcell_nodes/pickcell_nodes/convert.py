@@ -1,26 +1,29 @@
 """Converts between the library's types and messages."""
 
 import array
-from typing import Any
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Vector3
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from rclpy.duration import Duration
+from rclpy.node import Node
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image as ImageMessage
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pickcell.arrays import Array
 from pickcell.barcodes.decode import Barcode
 from pickcell.cuboid import Cuboid
 from pickcell.detection.detector import Detection
 from pickcell.detection.views import View
-from pickcell.errors import BadInputError, RefusalError, Status
+from pickcell.errors import RefusalError, Status
 from pickcell.goods.sorting import Goods
 from pickcell.sizing.measure import Measurement
 from pickcell_msgs import msg
 
 _STATUSES = {getattr(msg.Answer, status.name): status for status in Status}
-# Each encoding's bytes a pixel, and where red, green and blue are among them.
-_ENCODINGS: dict[str, tuple[int, Any]] = {"rgb8": (3, np.s_[:]), "bgr8": (3, np.s_[::-1]), "mono8": (1, [0, 0, 0])}
 
 
 def nanoseconds(stamp: Time) -> int:
@@ -51,14 +54,37 @@ def image_message(pixels: Array) -> ImageMessage:
     return ImageMessage(height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
 
 
-def rgb_pixels(image: ImageMessage, name: str) -> Array:
-    if image.encoding not in _ENCODINGS:
-        raise BadInputError(f"the {name} frame is encoded as '{image.encoding}'; use {', '.join(_ENCODINGS)}")
-    depth, channels = _ENCODINGS[image.encoding]
-    if len(image.data) != image.height * image.step or image.step < image.width * depth:
-        raise BadInputError(f"the {name} frame's {len(image.data)} bytes do not make {image.width}x{image.height}")
-    rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, : image.width * depth]
-    return np.ascontiguousarray(rows.reshape(image.height, image.width, depth)[..., channels])
+def pose_message(table_from_it: Array) -> Pose:
+    (x, y, z), turn = table_from_it[:3, 3].tolist(), Rotation.from_matrix(np.array(table_from_it[:3, :3])).as_quat()
+    return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(**dict(zip("xyzw", turn.tolist(), strict=True))))
+
+
+def trajectory_message(names: list[str], times: Array, positions: Array, velocities: Array) -> JointTrajectory:
+    points = [
+        JointTrajectoryPoint(time_from_start=Duration(seconds=at).to_msg(), positions=where, velocities=speed)
+        for at, where, speed in zip(times.tolist(), positions.tolist(), velocities.tolist(), strict=True)
+    ]
+    return JointTrajectory(joint_names=names, points=points)
+
+
+def samples_of(trajectory: JointTrajectory, names: list[str]) -> tuple[Array, Array, Array]:
+    """Times, positions and velocities, with the joints in the order of the names."""
+    order, points = [trajectory.joint_names.index(name) for name in names], trajectory.points
+    times = np.array([nanoseconds(point.time_from_start) / 1e9 for point in points])
+    positions, velocities = [point.positions for point in points], [point.velocities for point in points]
+    return times, np.array(positions)[:, order], np.array(velocities)[:, order]
+
+
+def diagnostics(node: Node, problems: Mapping[str, str | None], warnings: Collection[str] = ()) -> DiagnosticArray:
+    """Each part's problem is an error, unless the part is among the warnings."""
+    report, space = DiagnosticArray(), node.get_namespace()
+    report.header.stamp = node.get_clock().now().to_msg()
+    for part, problem in problems.items():
+        level = DiagnosticStatus.WARN if part in warnings else DiagnosticStatus.ERROR
+        status = DiagnosticStatus(name=f"pickcell {space}: {part}", hardware_id=space, message=problem or "OK")
+        status.level = level if problem else DiagnosticStatus.OK
+        report.status.append(status)
+    return report
 
 
 def views_message(views: list[View]) -> msg.Views:
@@ -83,7 +109,7 @@ def views_of(message: msg.Views) -> list[View]:
             view.name,
             [Detection(one.label, one.score, tuple(one.box.tolist())) for one in view.detections],
             np.frombuffer(view.change.data, np.uint8).reshape(view.change.height, view.change.width),
-            rgb_pixels(view.crop, view.name),
+            np.frombuffer(view.crop.data, np.uint8).reshape(view.crop.height, view.crop.width, 3),
             (int(view.origin[0]), int(view.origin[1])),
             tuple(view.gain.tolist()),
             view.zoom,

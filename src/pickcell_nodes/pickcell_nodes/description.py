@@ -1,11 +1,20 @@
-"""Which processes make up the cell. The launch file and the demo both start them from here."""
+"""Which processes make up the cell. The launch file and the demo both start them from here.
+
+`ros2 launch` imports this with the system's Python, which lacks the libraries that pip has installed.
+"""
 
 from pathlib import Path
 
 from ament_index_python import get_package_share_path
 
 PACKAGE = "pickcell_nodes"
-NODES = ("sync", "detect", "size", "barcode", "classify", "pick")
+PERCEPTION = ("sync", "detect", "size", "barcode", "classify")
+STAGES = (*PERCEPTION, "pick")
+PARTS = {"perception": PERCEPTION, "motion": ("pick", "monitor"), "both": (*STAGES, "monitor")}
+BAD_CONFIGURATION = 2
+"""The exit status of a node that there is no point in starting again."""
+RIG_IS_WRITTEN = "The simulated rig is written"
+"""The simulator prints this when the nodes can start."""
 
 
 def shipped_config(name: str) -> Path:

@@ -1,26 +1,45 @@
-"""Runs EODNet on a capture, and passes on only the crops of what stands on the table."""
+"""Runs EODNet on a capture. It passes on the crops of what stands on the table, and compressed frames to be stored."""
+
+import array
+from contextlib import ExitStack
 
 from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage
 
+from pickcell.arrays import Image
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder
-from pickcell.picking.cell import load_cell
+from pickcell.records import Photo
 from pickcell.rig.files import VIEWS, load_rig
-from pickcell_msgs.msg import Triplet, Views
-from pickcell_nodes import convert, topics
-from pickcell_nodes.runner import answer_each, path_parameter, run_node
+from pickcell_msgs.msg import Evidence, Triplet, Views
+from pickcell_nodes import convert, frames, topics
+from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node
 
 
-def set_up(node: Node) -> None:
-    detector = Detector(load_cell(path_parameter(node, "cell")).detector)
-    rig = load_rig(path_parameter(node, "rig"))
-    find = ItemFinder(rig, detector)
+def set_up(node: Node, _: ExitStack) -> None:
+    cell, rig = cell_parameter(node), load_rig(path_parameter(node, "rig"))
+    find = ItemFinder(rig, detector := Detector(cell.detector))
+    pixels: dict[str, Image] = {}
 
-    def work(triplet: Triplet) -> Views:
-        frames = {view: convert.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)}
-        return convert.views_message(find(frames))
+    def look(triplet: Triplet) -> Views:
+        pixels.update({view: frames.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)})
+        return convert.views_message(find(pixels))
 
-    answer_each(node, topics.TRIPLET, topics.ITEM_VIEWS, work, rig=rig.digest, detector=detector.digest)
+    def compress(_: Triplet) -> Evidence:
+        photos = [Photo.of(image, cell.storage.image_format) for image in pixels.values() if cell.storage.images_gb]
+        return Evidence(images=[CompressedImage(format=one.format, data=array.array("B", one.data)) for one in photos])
+
+    answers = [
+        answering(node, topics.ITEM_VIEWS, look, rig=rig.digest, detector=detector.digest),
+        answering(node, topics.EVIDENCE, compress),
+    ]
+
+    def on_triplet(triplet: Triplet) -> None:
+        for answer in answers:
+            answer(triplet)
+        pixels.clear()
+
+    topics.TRIPLET.subscribe(node, on_triplet)
 
 
 def main() -> None:

@@ -1,25 +1,36 @@
-"""Joins the stages' answers, moves the item, and gives each capture its one outcome."""
+"""Joins the stages' answers, moves the item, and gives each item its one outcome."""
 
 import json
+import sys
 import time
-import traceback
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, cast
 
 from rclpy.node import Node
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from pickcell.errors import ConfigError
-from pickcell.picking.cell import load_cell
-from pickcell.picking.join import Capture, Join
+from pickcell.ledger.writer import Entry, Ledger
+from pickcell.picking.cell import Cell
+from pickcell.picking.dispatcher import Dispatcher
+from pickcell.picking.motion import Arm, Planner
 from pickcell.picking.picker import Picker
-from pickcell.picking.routing import Fate, Outcome
+from pickcell.picking.trips import Trip
+from pickcell.records import Inspection, Photo
+from pickcell.rig.files import VIEWS
 from pickcell_msgs import msg
 from pickcell_nodes import convert, topics
-from pickcell_nodes.hardware import Controller, TopicTool
-from pickcell_nodes.planner import PortablePlanner
-from pickcell_nodes.runner import Step, path_parameter, run_node
+from pickcell_nodes.client import spinning
+from pickcell_nodes.hardware.arm import TopicController
+from pickcell_nodes.hardware.tool import ReportingTool, TopicTool
+from pickcell_nodes.overlays import TripOverlay
+from pickcell_nodes.planners.process import PlannerProcess
+from pickcell_nodes.planners.reach import check_reach
+from pickcell_nodes.runner import cell_parameter, path_parameter, run_node
 
 # For each stage: its topic, the field of the inspection that it fills, and the conversion.
 _RESULTS = {
@@ -27,115 +38,125 @@ _RESULTS = {
     "barcode": (topics.BARCODES, "barcodes", convert.barcodes_of),
     "classify": (topics.GOODS, "goods", convert.goods_of),
 }
+_STATE_PERIOD_S = 0.5
 
 
 class Picking:
-    """The arm is driven from a second thread; everything else happens in the node's own."""
+    """A second node, with a thread of its own, talks to the hardware and hears a stop, whatever this one waits for."""
 
-    def __init__(self, node: Node) -> None:
-        cell, self._records = load_cell(path_parameter(node, "cell")), path_parameter(node, "records")
-        try:
-            self._records.open("a").close()
-        except OSError as error:
-            raise ConfigError(f"{self._records}: {error.strerror}") from None
-        self._log, self._join = node.get_logger(), Join(cell.timeouts.answers_s)
-        self._cell = cell
-        self._controller = Controller(node, list(cell.robot.home_deg), cell.timeouts.feedback_s)
-        self._tool = TopicTool(node, cell.timeouts.feedback_s)
-        self._picker = Picker(cell, PortablePlanner(cell.robot, self._controller), self._tool)
-        self._arm = ThreadPoolExecutor(1)
-        self._moving: tuple[Capture, Future[Fate]] | None = None
-        self._missed: tuple[Capture, Fate, float] | None = None
-        self._emptied: set[str] = set()
+    def __init__(self, node: Node, stack: ExitStack) -> None:
+        cell, self._log = cell_parameter(node), node.get_logger()
+        ledger = Ledger(path_parameter(node, "records"), cell.storage, hand_off=bool(cell.handoff))
+        stack.callback(ledger.close)
+        name = node.declare_parameter("planner", "moveit").value
+        self._process = PlannerProcess(name, cell, node.get_namespace())
+        stack.callback(self._process.close)
+        check_reach(cell, planner := cast(Planner, self._process))
+        self._log.info(f"planning with the {name} planner")
+
+        hardware = Node("arm", start_parameter_services=False)
+        arm, self._tool = _hardware(hardware, cell)
+        self._cell, self._overlay = cell, TripOverlay(node, cell, planner)
         self._outcomes, self._recaptures = topics.OUTCOME.publisher(node), topics.RECAPTURE.publisher(node)
+        self._stored, self._states = topics.CAPTURE_STORED.publisher(node), topics.STATE.publisher(node)
+        self._published: tuple[msg.CellState | None, float] = None, 0.0
+        self.wake = node.create_guard_condition(self._advance).trigger
+        self._dispatcher = Dispatcher(cell, ledger, Picker(cell, planner, arm, self._tool), self, time.monotonic())
+        _serve(hardware, "stop", self._dispatcher.stop)
+        stack.enter_context(spinning(hardware))
+        stack.callback(lambda: self._dispatcher.shut_down(time.monotonic()))
+
+        _serve(node, "pause", partial(self._dispatcher.pause, True))
+        _serve(node, "resume", partial(self._dispatcher.pause, False))
+        _serve(node, "reset", self._dispatcher.reset)
+        _serve(node, "release", partial(self._dispatcher.reset, release=True))
         topics.EMPTIED.subscribe(node, self._on_emptied)
-        topics.CAPTURE.subscribe(node, self._hear)
+        topics.CAPTURE.subscribe(node, partial(self._on_capture, again=False))
+        topics.CAPTURE_AGAIN.subscribe(node, partial(self._on_capture, again=True))
+        topics.EVIDENCE.subscribe(node, partial(self._on_result, "images"))
         for stage, (topic, _, _) in _RESULTS.items():
             topic.subscribe(node, partial(self._on_result, stage))
-        node.create_timer(0.05, self._advance)
+        node.create_timer(0.1, self._advance)
 
-    def shut_down(self) -> None:
-        self._controller.stop()
-        self._tool.abandon()
-        self._arm.shutdown()
-        self._collect()
-        self._give_up_retry()
-        for capture in self._join.close(time.monotonic(), everything=True):
-            self._report(capture, Fate(Outcome.LEFT, reason="the cell was shut down"))
-
-    def _hear(self, answer: msg.Answer) -> Capture | None:
-        taken = convert.nanoseconds(answer.stamp)
-        return self._join.hear(answer.capture_id, taken, time.monotonic(), arm_busy=self._moving is not None)
-
-    def _on_result(self, stage: str, message: Any) -> None:
-        capture = self._hear(message.answer)
-        if capture and stage not in capture.answers:
-            capture.answers[stage] = convert.refusal_of(message.answer)
-            capture.inspection.seconds[stage] = message.answer.elapsed
-            capture.inspection.hashes.update(entry.split("=") for entry in message.answer.hashes)
-            if not capture.answers[stage]:
-                _, field, conversion = _RESULTS[stage]
-                setattr(capture.inspection, field, conversion(message))
-            self._advance()
-
-    def _on_emptied(self, name: String) -> None:
-        if name.data.lower() in self._cell.bins:
-            self._emptied.add(name.data.lower())
-        else:
-            self._log.error(f"there is no bin {name.data!r} to have been emptied")
-
-    def _advance(self) -> None:
-        self._collect()
-        while self._emptied and not self._moving:
-            self._picker.bins.empty(self._emptied.pop())
-        if self._missed and time.monotonic() > self._missed[2]:
-            self._give_up_retry()
-        for capture in self._join.close(time.monotonic()):
-            capture.inspection.settle(self._cell.sorting, self._cell.rack or None)
-            if self._missed and not capture.stale:
-                capture.inspection.id, capture.retried, self._missed = self._missed[0].inspection.id, True, None
-            if capture.stale or self._moving:
-                self._report(capture, Fate(Outcome.LEFT, reason="it was captured while another item was in hand"))
-            else:
-                self._moving = capture, self._arm.submit(self._picker.sort, capture.inspection)
-
-    def _collect(self) -> None:
-        if not self._moving or not self._moving[1].done():
-            return
-        (capture, future), self._moving = self._moving, None
-        if error := future.exception():
-            self._log.error("".join(traceback.format_exception(error)))
-            self._picker.halt(f"picking failed: {error!r}")
-        fate = Fate(Outcome.FAULT, reason=self._picker.fault) if error else future.result()
-        if fate.missed and not capture.retried and not self._picker.fault and self._recaptures.get_subscription_count():
-            self._missed = (
-                capture,
-                fate,
-                time.monotonic() + self._cell.timeouts.frames_s + self._cell.timeouts.answers_s,
-            )
-            self._recaptures.publish(String(data=capture.inspection.id))
-        else:
-            self._report(capture, fate)
-
-    def _give_up_retry(self) -> None:
-        if self._missed:
-            (capture, fate, _), self._missed = self._missed, None
-            self._report(capture, fate)
-
-    def _report(self, capture: Capture, fate: Fate) -> None:
-        record = json.dumps(capture.inspection.record(self._cell.sorting.billing) | fate.fields())
-        with self._records.open("a") as file:
-            file.write(record + "\n")
-        self._log.info(f"{capture.inspection.id} {fate.outcome}: {fate.reason or fate.bin}")
-        outcome = msg.Outcome(capture_id=capture.inspection.id, stamp=convert.stamp(capture.stamp_ns), record=record)
-        outcome.outcome, outcome.bin = getattr(msg.Outcome, fate.outcome.name), fate.bin or ""
-        outcome.full_bins = sorted(self._picker.bins.full.copy() - self._emptied)
+    def tell(self, entry: Entry) -> None:
+        record = entry.record
+        self._log.info(f"{record['id']} {record['outcome']}: {record['outcome_reason'] or record['bin']}")
+        outcome = msg.Outcome(capture_id=record["id"], stamp=convert.stamp(entry.stamp_ns), record=json.dumps(record))
+        outcome.outcome, outcome.bin = getattr(msg.Outcome, record["outcome"].upper()), record["bin"] or ""
+        outcome.full_bins = self._dispatcher.state().full_bins
         self._outcomes.publish(outcome)
 
+    def recapture(self, item_id: str) -> bool:
+        self._recaptures.publish(String(data=item_id))
+        return bool(self._recaptures.get_subscription_count())
 
-def set_up(node: Node) -> Step:
-    return Picking(node).shut_down
+    def show(self, item: Inspection, trip: Trip) -> None:
+        self._overlay.publish(item, trip)
+
+    def complain(self, text: str) -> None:
+        self._log.error(text)
+
+    def _on_capture(self, answer: msg.Answer, *, again: bool) -> None:
+        taken = convert.nanoseconds(answer.stamp)
+        if self._dispatcher.announce(answer.capture_id, taken, time.monotonic(), again=again):
+            self._stored.publish(String(data=answer.capture_id))
+        self._advance()
+
+    def _on_result(self, stage: str, message: Any) -> None:
+        answer = message.answer
+        capture = self._dispatcher.hear(answer.capture_id, convert.nanoseconds(answer.stamp), time.monotonic())
+        if not capture or stage in capture.answers:
+            return
+        capture.answers[stage] = convert.refusal_of(answer)
+        capture.inspection.seconds[stage] = answer.elapsed
+        capture.inspection.hashes.update(entry.split("=") for entry in answer.hashes)
+        if stage == "images":
+            photos = (Photo(image.format, image.data.tobytes()) for image in message.images)
+            capture.photos = dict(zip(VIEWS, photos, strict=False))
+        elif not capture.answers[stage]:
+            _, field, conversion = _RESULTS[stage]
+            setattr(capture.inspection, field, conversion(message))
+        self._advance()
+
+    def _on_emptied(self, name: String) -> None:
+        if not self._dispatcher.emptied(name.data.lower()):
+            self._log.error(f"there is no bin {name.data!r} to have been emptied")
+        self._advance()
+
+    def _advance(self) -> None:
+        self._dispatcher.advance(now := time.monotonic())
+        state = self._dispatcher.state()
+        message = msg.CellState(mode=state.mode, reason=state.reason, advice=state.advice, full_bins=state.full_bins)
+        message.can_take_item, message.newest_stamp = state.can_take_item, convert.stamp(state.newest_stamp_ns)
+        message.bins, message.bin_items = list(state.bins), list(state.bins.values())
+        message.tool = self._cell.robot.tool or self._tool.last_mounted() or ""
+        if message != self._published[0] or now > self._published[1] + _STATE_PERIOD_S:
+            self._published = message, now
+            self._states.publish(message)
+        if self._process.process.poll() is not None and state.mode != "sorting":
+            sys.exit("the planner's process has ended")
+
+
+def _hardware(node: Node, cell: Cell) -> tuple[Arm, ReportingTool]:
+    if not cell.ur:
+        return TopicController(node, cell), TopicTool(node, cell)
+    if missing := [name for name in ("control_msgs", "ur_msgs") if not find_spec(name)]:
+        raise ConfigError(f"{cell.path}: ur needs the ROS packages {' and '.join(missing)}, which are not installed")
+    from pickcell_nodes.hardware.ur import UrController, UrTool
+
+    return UrController(node, cell, cell.ur), UrTool(node, cell, cell.ur)
+
+
+def _serve(node: Node, name: str, command: Callable[[], str | None]) -> None:
+    """The command returns why it is refused."""
+
+    def on_request(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.message = command() or ""
+        response.success = not response.message
+        return response
+
+    node.create_service(Trigger, name, on_request)
 
 
 def main() -> None:
-    run_node("pick", set_up)
+    run_node("pick", Picking)

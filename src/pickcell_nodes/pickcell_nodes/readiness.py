@@ -4,11 +4,11 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pickcell_nodes import topics
-from pickcell_nodes.description import NODES
+from pickcell_nodes.description import STAGES
 
 _RECEIVERS = {
     "sync": {topics.CAPTURE: {"pick"}, topics.TRIPLET: {"detect"}},
-    "detect": {topics.ITEM_VIEWS: {"size", "barcode", "classify"}},
+    "detect": {topics.ITEM_VIEWS: {"size", "barcode", "classify"}, topics.EVIDENCE: {"pick"}},
     "size": {topics.SIZE: {"pick", "barcode"}},
     "barcode": {topics.BARCODES: {"pick"}},
     "classify": {topics.GOODS: {"pick"}},
@@ -17,7 +17,9 @@ _RECEIVERS = {
 
 
 def announce(node: Node, name: str) -> None:
-    """Publishes the node's name twice a second while it knows of all its receivers."""
+    """Publishes a stage's name twice a second while it knows of all its receivers."""
+    if name not in STAGES:
+        return
     publisher = topics.READY.publisher(node)
 
     def check() -> None:
@@ -28,11 +30,11 @@ def announce(node: Node, name: str) -> None:
 
 
 class Readiness:
-    def __init__(self, node: Node) -> None:
-        self._node, self._heard = node, set[str]()
+    def __init__(self, node: Node, *, compressed: bool = False) -> None:
+        self._node, self._heard, self._suffix = node, set[str](), "/compressed" * compressed
         topics.READY.subscribe(node, lambda name: self._heard.add(name.data))
 
     def __call__(self) -> bool:
         """Whether frames that the node publishes now reach every stage."""
-        cameras = topics.CAMERAS.values()
-        return self._heard >= set(NODES) and all("sync" in camera.listeners(self._node) for camera in cameras)
+        cameras = [self._node.count_subscribers(camera.name + self._suffix) for camera in topics.CAMERAS.values()]
+        return self._heard >= set(STAGES) and all(cameras)

@@ -1,10 +1,13 @@
 """What the nodes have in common: starting, parameters, and answering each capture once."""
 
+import fcntl
 import signal
 import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +16,56 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pickcell.errors import ConfigError, RefusalError, Status
+from pickcell.picking.cell import Cell, load_cell
+from pickcell.settings import Cameras
 from pickcell_nodes import convert
+from pickcell_nodes.description import BAD_CONFIGURATION
 from pickcell_nodes.readiness import announce
 from pickcell_nodes.topics import Topic
 
-Step = Callable[[], object]
+_JUST_MADE_S = 2
 
 
-def run_node(name: str, set_up: Callable[[Node], Step | None]) -> None:
-    """Spins until SIGINT or SIGTERM. `set_up` may return a last step, which can still publish."""
+def run_node(name: str, set_up: Callable[[Node, ExitStack], object]) -> None:
+    """Spins until SIGINT or SIGTERM. What `set_up` leaves on the stack ends first, and can still publish."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
+    _free_shared_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name)
     try:
-        last_step = set_up(node)
-        announce(node, name)
-        executor = rclpy.get_global_executor()
-        executor.add_node(node)
-        while not signals:
-            executor.spin_once(timeout_sec=0.2)
-        if last_step:
-            last_step()
+        with ExitStack() as stack:
+            set_up(node, stack)
+            announce(node, name)
+            executor = rclpy.get_global_executor()
+            executor.add_node(node)
+            while not signals:
+                executor.spin_once(timeout_sec=0.2)
     except ConfigError as error:
         print(error, file=sys.stderr)
-        sys.exit(2)
+        sys.exit(BAD_CONFIGURATION)
     finally:
         node.destroy_node()
         rclpy.shutdown()
+
+
+def _free_shared_memory() -> None:
+    """Fast DDS leaves 100 MB behind for each process that is killed. A living one keeps its segment's lock."""
+    for lock in Path("/dev/shm").glob("fastrtps_" + 16 * "[0-9a-f]" + "_el"):
+        with suppress(OSError), lock.open() as file:
+            if time.time() - lock.stat().st_mtime > _JUST_MADE_S:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
+                lock.unlink()
+
+
+def cell_parameter(node: Node) -> Cell:
+    """A simulated cell drives no real arm and tells no warehouse system, whatever its file says."""
+    cell = load_cell(path_parameter(node, "cell"))
+    if node.declare_parameter("hardware", "real").value == "sim":
+        return replace(cell, ur=None, handoff=None, cameras=Cameras())
+    return cell
 
 
 def path_parameter(node: Node, name: str) -> Path:

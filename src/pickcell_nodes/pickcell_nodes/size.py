@@ -1,5 +1,7 @@
 """Measures the item."""
 
+from contextlib import ExitStack
+
 from rclpy.node import Node
 
 from pickcell.rig.files import load_rig
@@ -9,7 +11,7 @@ from pickcell_nodes.convert import size_message, views_of
 from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 
-def set_up(node: Node) -> None:
+def set_up(node: Node, _: ExitStack) -> None:
     rig = load_rig(path_parameter(node, "rig"))
     answer_each(node, topics.ITEM_VIEWS, topics.SIZE, lambda views: size_message(measure(rig, views_of(views))))
 

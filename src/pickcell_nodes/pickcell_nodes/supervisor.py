@@ -7,16 +7,21 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from ament_index_python import get_package_prefix
 
-from pickcell_nodes.description import NODES, PACKAGE
+from pickcell_nodes.description import PACKAGE, PARTS
 
-_PR_SET_PDEATHSIG = 1
+_PRCTL, _PR_SET_PDEATHSIG = ctypes.CDLL(None).prctl, 1
 _GRACE_S = 5
+
+
+def die_with_parent() -> None:
+    """For a child process, before it starts its program."""
+    _PRCTL(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class CellError(Exception):
@@ -32,8 +37,7 @@ class Supervisor:
         logs.mkdir(parents=True, exist_ok=True)
 
     def start(self, name: str, command: list[str], variables: Mapping[str, str] | None = None) -> None:
-        prctl = ctypes.CDLL(None).prctl
-        with (self._logs / f"{name}.log").open("w") as log:
+        with (self._logs / f"{name}.log").open("a" if name in self.processes else "w") as log:
             self.processes[name] = subprocess.Popen(
                 command,
                 env={**os.environ, **(variables or {})},
@@ -41,15 +45,16 @@ class Supervisor:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
+                preexec_fn=die_with_parent,
             )
 
-    def start_nodes(self, namespace: str, **paths: Path) -> None:
-        """`paths` are the nodes' parameters: `cell`, `rig` and `records`."""
+    def start_nodes(self, namespace: str, nodes: Sequence[str] = PARTS["both"], **parameters: Path | str) -> None:
+        """The parameters are `cell`, `rig`, `records`, `planner` and `hardware`."""
         arguments = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:={namespace}"]
-        for name, path in paths.items():
-            arguments += ["-p", f"{name}:={json.dumps(str(path.absolute()), ensure_ascii=False)}"]
-        for node in NODES:
+        for name, value in parameters.items():
+            text = str(value.absolute()) if isinstance(value, Path) else value
+            arguments += ["-p", f"{name}:={json.dumps(text, ensure_ascii=False)}"]
+        for node in nodes:
             self.start(node, [str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, node)), *arguments])
 
     def wait_until(self, condition: Callable[[], object], timeout_s: float, what: str) -> None:

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Path
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool, Float64, String
 from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
 
 from pickcell.rig.files import VIEWS
 from pickcell_msgs import msg
@@ -34,9 +37,15 @@ class Topic:
 
 
 CAMERAS = {view: Topic(f"cameras/{view}/image_raw", Image, 4) for view in VIEWS}
+TRIGGER = Topic("trigger", String)
+CAMERA_TRIGGER = Topic("cameras/trigger", String)
+CAMERA_HEALTH = Topic("cameras/health", DiagnosticArray, 1)
 CAPTURE = Topic("capture", msg.Answer)
+CAPTURE_AGAIN = Topic("capture/again", msg.Answer)
+CAPTURE_STORED = Topic("capture/stored", String)
 TRIPLET = Topic("triplet", msg.Triplet, 4)
 ITEM_VIEWS = Topic("views", msg.Views, 8)
+EVIDENCE = Topic("evidence", msg.Evidence, 4)
 SIZE = Topic("size", msg.Size)
 BARCODES = Topic("barcodes", msg.Barcodes)
 GOODS = Topic("goods", msg.Goods)
@@ -44,6 +53,13 @@ OUTCOME = Topic("outcome", msg.Outcome)
 RECAPTURE = Topic("recapture", String)
 EMPTIED = Topic("bins/emptied", String)
 READY = Topic("ready", String)
+STATE = Topic("state", msg.CellState, 4)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, 4)
+
+OVERLAY_SCENE = Topic("overlay/scene", MarkerArray, 1)
+OVERLAY_ITEM = Topic("overlay/item", MarkerArray, 1)
+OVERLAY_PATH = Topic("overlay/path", Path, 1)
+OVERLAY_VIEWS = {view: Topic(f"overlay/{view}", Image, 1) for view in VIEWS}
 
 JOINT_STATES = Topic("joint_states", JointState, 1)
 TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)

@@ -11,8 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from pickcell.arrays import Array
 from pickcell_nodes import convert, topics
 from pickcell_sim.gazebo import Gazebo
-
-_SERVO_PERIOD_S = 0.004
+from pickcell_sim.world import STEP_S
 
 
 class SimulatedArm:
@@ -21,29 +20,23 @@ class SimulatedArm:
         self._state = JointState()
         self._states = topics.JOINT_STATES.publisher(node)
         self._servo = gazebo.advertise(GzTrajectory, "/trajectory")
-        gazebo.subscribe(Model, "/joints", self._on_joints, per_second=40)
+        gazebo.subscribe(Model, "/joints", self._on_joints, per_second=50)
         topics.TRAJECTORY.subscribe(node, self._on_trajectory)
 
     def go_home(self, home: Array) -> None:
         """Gazebo starts the arm stretched out, with every joint at zero."""
         self._gazebo.wait_until(lambda: self._state.name and self._servo.has_connections(), "Gazebo's arm")
-        self._follow([2.5], [home], [0 * home])
+        self._follow(np.array([2.5]), home[None], 0 * home[None])
         self._gazebo.wait_until(lambda: np.abs(self._state.position - home).max() < 1e-4, "the arm to get home")
 
     def _on_trajectory(self, trajectory: JointTrajectory) -> None:
-        order = [trajectory.joint_names.index(name) for name in self._names]
-        points = trajectory.points
-        self._follow(
-            [convert.nanoseconds(point.time_from_start) / 1e9 for point in points],
-            [np.take(point.positions, order) for point in points],
-            [np.take(point.velocities, order) for point in points],
-        )
+        self._follow(*convert.samples_of(trajectory, self._names))
 
-    def _follow(self, times: list[float], positions: list[Array], velocities: list[Array]) -> None:
+    def _follow(self, times: Array, positions: Array, velocities: Array) -> None:
         """ros2_control runs a spline from the present state through the points; Gazebo's servo only steps."""
         state = self._state
         spline = CubicHermiteSpline([0, *times], [state.position, *positions], [state.velocity, *velocities])
-        ticks = np.linspace(0, times[-1], 2 + int(times[-1] / _SERVO_PERIOD_S))
+        ticks = np.linspace(0, times[-1], 2 + int(times[-1] / STEP_S))
         command = GzTrajectory(joint_names=self._names)
         for tick, position, velocity in zip(ticks, spline(ticks), spline(ticks, 1), strict=True):
             point = command.points.add(positions=position, velocities=velocity * (tick < times[-1]))

@@ -1,6 +1,7 @@
 """`./run demo`: sorts parcels in the simulated cell, and compares the records with the simulator's truth."""
 
 import json
+import math
 import signal
 import sys
 from itertools import islice
@@ -10,17 +11,17 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.cli.output import barcodes_cell, print_table, size_cell
+from pickcell.annotate import annotate
 from pickcell.errors import ConfigError
-from pickcell.goods.sorting import Sorting
 from pickcell.picking.cell import load_cell
-from pickcell.records import Json
 from pickcell_nodes.description import shipped_config
+from pickcell_nodes.planners.process import check_installed
 from pickcell_nodes.supervisor import CellError
 from pickcell_sim.parcels import random_parcels
-from pickcell_sim.simulation import simulated_cell
+from pickcell_sim.simulation import Fed, Simulation, simulated_cell
+from pickcell_sim.summary import print_pace, print_results
 
-_OUTPUTS = ("records.jsonl", "truth.jsonl", "demo.gif", "pictures/parcel_*.jpg")
+_OUTPUTS = ("records.jsonl", "records.db*", "truth.jsonl", "demo.gif", "pictures/parcel_*.jpg")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -32,37 +33,53 @@ def demo(
         "out"
     ),
     cell: Annotated[Path | None, typer.Option(help="Another cell file than config/cell.yaml.")] = None,
+    planner: Annotated[str, typer.Option(help="portable, or moveit where that is installed.")] = "portable",
+    serve: Annotated[str | None, typer.Option(hidden=True, help="For the launch file: the nodes' namespace.")] = None,
+    _: Annotated[bool, typer.Option("--ros-args", hidden=True)] = False,
 ) -> None:
     """Sort parcels in the simulated cell, headless."""
     cell = cell or shipped_config("cell.yaml")
-    sorting, records = load_cell(cell).sorting, []
+    sorting = load_cell(cell).sorting
+    if not serve:
+        check_installed(planner)
     _clear(out)
-    _say("Starting Gazebo and the six nodes")
-    with simulated_cell(cell, out) as simulation:
+    _say("Starting Gazebo and the nodes")
+    with simulated_cell(cell, out, planner, serve) as simulation:
+        stream = islice(random_parcels(np.random.default_rng(seed), sorting.routes), parcels)
         try:
-            for number, parcel in enumerate(
-                islice(random_parcels(np.random.default_rng(seed), sorting.routes), parcels), 1
-            ):
-                records.append(record := simulation.feed(parcel, out / "pictures" / f"parcel_{number:03d}.jpg"))
-                _say(f"Parcel {number} of {parcels}: {record['outcome']} ({record['outcome_reason'] or record['bin']})")
-                if record["outcome"] == "fault":
-                    break
+            _sort(simulation, [simulation.make(parcel) for parcel in stream])
         finally:
             truth = simulation.truth()
             (out / "truth.jsonl").write_text("".join(json.dumps(row) + "\n" for row in truth))
     simulation.film.save(out / "demo.gif")
-    _summarise([record | {"truth": row} for record, row in zip(records, truth, strict=True)], sorting)
+    records = [item.record or {} for item in simulation.fed]
+    for number, (item, record) in enumerate(zip(simulation.fed, records, strict=True), 1):
+        annotate(simulation.rig, item.frames or {}, record).save(out / f"pictures/parcel_{number:03d}.jpg", quality=88)
+    rows = [record | {"truth": row} for record, row in zip(records, truth, strict=True)]
+    print_results(rows, sorting)
+    print_pace(records, [item.done_s for item in simulation.fed])
+    print("; ".join(touches := simulation.touches()) or "The arm, its tools and their loads touched nothing else.")
     print(f"Records, truth, pictures and demo.gif are in {out}")
-    if any(
-        record["outcome"] == "fault" or record["bin"] != row["final_bin"]
-        for record, row in zip(records, truth, strict=True)
-    ):
-        raise CellError("the cell had a fault, or a parcel is not where its record says")
+    if touches or any(row["outcome"] == "fault" or row["bin"] != row["truth"]["final_bin"] for row in rows):
+        raise CellError("the cell had a fault or a collision, or a parcel is not where its record says")
+
+
+def _sort(simulation: Simulation, items: list[Fed]) -> None:
+    for number, item in enumerate(items, 1):
+        _say(f"Parcel {number} of {len(items)}: {item.parcel.goods}")
+        simulation.feed(item)
+        if simulation.state.mode not in ("ready", "sorting"):
+            _say(f"The cell is {simulation.state.mode}: {simulation.state.reason}")
+            if simulation.state.mode != "paused":
+                break
+            simulation.supervisor.wait_until(lambda: simulation.state.mode != "paused", math.inf, "Resume")
+    simulation.finish()
 
 
 def _clear(out: Path) -> None:
-    if (out / "records.jsonl").exists() and not (out / "truth.jsonl").exists():
-        raise ConfigError(f"{out / 'records.jsonl'} is not from a demo: choose another folder with --out")
+    for records in (out / "records.jsonl", out / "records.db"):
+        if records.exists() and not (out / "truth.jsonl").exists():
+            raise ConfigError(f"{records} is not from a demo: choose another folder with --out")
     try:
         (out / "pictures").mkdir(parents=True, exist_ok=True)
         for old in (path for pattern in _OUTPUTS for path in out.glob(pattern)):
@@ -72,39 +89,11 @@ def _clear(out: Path) -> None:
         raise ConfigError(f"{error.filename}: {error.strerror}") from None
 
 
-def _summarise(rows: list[Json], sorting: Sorting) -> None:
-    def right(row: Json) -> bool:
-        truth, texts = row["truth"], [code["text"] for code in row["barcodes"] if code["text"]]
-        wanted = sorting.bin_for(truth["goods"], truth["barcode"])
-        return (
-            texts == [truth["barcode"]] * bool(truth["barcode"])
-            and row["goods"] == truth["goods"]
-            and truth["final_bin"] == wanted
-        )
-
-    columns = {
-        "measured (mm)": lambda row: size_cell(row["size_mm"]) or row["status"],
-        "true (mm)": lambda row: size_cell(row["truth"]["size_mm"]),
-        "barcode": barcodes_cell,
-        "goods": lambda row: row["goods"],
-        "tool": lambda row: row["tool"],
-        "outcome": lambda row: row["outcome"],
-        "lies in": lambda row: row["truth"]["final_bin"],
-        "right": lambda row: "yes" if right(row) else "no",
-    }
-    print_table(rows, columns)
-    print(f"{sum(map(right, rows))} of {len(rows)} parcels have the right barcode, class and bin.")
-    boxes = [row for row in rows if row["status"] == "ok"]
-    errors = [abs(value / row["truth"]["size_mm"][side] - 1) for row in boxes for side, value in row["size_mm"].items()]
-    if errors:
-        print(f"The mean error of a box's side is {np.mean(errors):.2%}.")
-
-
 def _say(news: str) -> None:
     print(news, file=sys.stderr, flush=True)
 
 
-if __name__ == "__main__":
+def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     try:
@@ -112,3 +101,7 @@ if __name__ == "__main__":
     except (ConfigError, CellError) as error:
         _say(f"The demo failed: {error}")
         sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -27,7 +27,16 @@ PATIENCE_S = 120
 class Body:
     id: int
     position: Array
-    rotation: Rotation
+    quaternion: tuple[float, ...]
+
+    @property
+    def rotation(self) -> Rotation:
+        return Rotation.from_quat(self.quaternion)
+
+
+def _body(pose: Any) -> Body:
+    at, turn = pose.position, pose.orientation
+    return Body(pose.id, np.array([at.x, at.y, at.z]), (turn.x, turn.y, turn.z, turn.w))
 
 
 class Gazebo:
@@ -36,9 +45,8 @@ class Gazebo:
         command = ["gz", "sim", "-s", "-r", "-v", "2", "--headless-rendering", str(world)]
         supervisor.start("gazebo", command, {"GZ_HOMEDIR": str(world.parent)})
         self._supervisor, self._node, self._topics = supervisor, Node(), list[str]()
-        # A node that subscribes can miss the reply to its request.
-        self._requests = Node()
         self._poses = Pose_V()
+        self.on_poses: Callable[[], object] = lambda: None
         self.subscribe(Pose_V, f"/world/{WORLD}/dynamic_pose/info", self._on_poses, per_second=30)
 
     @property
@@ -47,11 +55,12 @@ class Gazebo:
 
     def body(self, name: str) -> Body | None:
         """The true pose of a model that can move, or of a link of the arm."""
-        for pose in self._poses.pose:
-            if pose.name == name:
-                at, turn = pose.position, pose.orientation
-                return Body(pose.id, np.array([at.x, at.y, at.z]), Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]))
-        return None
+        return next((_body(pose) for pose in self._poses.pose if pose.name == name), None)
+
+    def snapshot(self) -> Callable[[], dict[str, Body]]:
+        """Gives all bodies as they are now, whenever it is called."""
+        poses = self._poses
+        return lambda: {pose.name: _body(pose) for pose in poses.pose}
 
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
         self._supervisor.wait_until(condition, PATIENCE_S, what)
@@ -95,8 +104,9 @@ class Gazebo:
             self._node.unsubscribe(topic)
 
     def _request(self, service: str, request: Any) -> None:
-        """A request can time out though it is carried out, so callers look for its effect instead."""
-        self._requests.request(f"/world/{WORLD}/{service}", request, type(request), Boolean, 3000)
+        """Callers look for its effect. Waiting for the reply would hold Python's lock, which the reply needs."""
+        self._node.request(f"/world/{WORLD}/{service}", request, type(request), Boolean, 1)
 
     def _on_poses(self, poses: Pose_V) -> None:
         self._poses = poses
+        self.on_poses()

@@ -43,14 +43,23 @@ class Gripper:
         self._cell, self._gazebo, self._changer, self._coupling = cell, gazebo, changer, Coupling(gazebo, "grip")
         self._offered: tuple[str, Parcel] | None = None
         self._gripping, self._opening, self._reported_s = False, 0.0, 0.0
+        self._taken: str | None = None
         self._reports = topics.HOLDING.publisher(node)
         topics.GRIP.subscribe(node, self._on_command)
         topics.OPENING.subscribe(node, self._on_opening)
-        node.create_timer(0.05, self._report)
+        node.create_timer(0.02, self._report)
 
     def offer(self, name: str, parcel: Parcel) -> None:
         """Names the parcel on the table, which can be gripped once."""
         self._offered = name, parcel
+
+    def drop(self) -> None:
+        """The grip fails."""
+        self._gripping = False
+
+    @property
+    def held(self) -> str | None:
+        return self._taken if self._coupling.joined else None
 
     def _on_opening(self, opening: Float64) -> None:
         self._opening = opening.data
@@ -68,13 +77,13 @@ class Gripper:
             if holds(
                 tool, self._opening, points - (0, 0, tool.length_mm / 1000 * bool(self._cell.rack)), parcel.mass_kg
             ):
-                self._offered = None
+                self._offered, self._taken = None, name
                 self._coupling.join(name, "box")
                 self._changer.set_jaws(min(self._opening, 2 * np.abs(points[:, 1]).max() + 0.006))
 
     def _report(self) -> None:
         """Reports go by simulated time, so that a slow simulator does not look like a failed grip."""
-        if self._gazebo.time_s < self._reported_s + 0.08:
+        if self._gazebo.time_s < self._reported_s + 0.03:
             return
         self._reported_s = self._gazebo.time_s
         if self._coupling.joined and not self._gripping:

@@ -14,8 +14,8 @@ from pickcell_sim.cameras import OVERVIEW
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import trigger_topic
 
-_FRAME_PERIOD_S = 0.3
-_MOST_FRAMES = 70
+_FRAME_PERIOD_S = 0.35
+_MOST_FRAMES = 45
 
 
 class RigCameras:

@@ -1,26 +1,29 @@
-"""Runs Gazebo with the six nodes, and plays the operator who feeds parcels, clears the table and empties full bins."""
+"""Runs Gazebo with the nodes, and plays the operator who feeds parcels, clears the table and empties full bins."""
 
 import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pickcell.annotate import annotate
 from pickcell.arrays import Image
+from pickcell.images import shrunk
 from pickcell.picking.cell import Cell, load_cell
 from pickcell.picking.packing import ABOVE_RIM_M
 from pickcell.records import Json
 from pickcell.rig.files import Rig, save_rig
-from pickcell_msgs.msg import Outcome
+from pickcell_msgs.msg import CellState, Outcome
 from pickcell_nodes import convert, topics
-from pickcell_nodes.client import private_node
+from pickcell_nodes.client import node_in, private_node
+from pickcell_nodes.description import RIG_IS_WRITTEN
 from pickcell_nodes.readiness import Readiness
-from pickcell_nodes.supervisor import CellError, Supervisor
+from pickcell_nodes.robot import optical_frame
+from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import OVERVIEW, overview_camera, rig_cameras
 from pickcell_sim.gazebo import Gazebo
@@ -28,85 +31,115 @@ from pickcell_sim.gripper import Gripper
 from pickcell_sim.parcels import Parcel, model_sdf
 from pickcell_sim.photos import Film, RigCameras
 from pickcell_sim.tools import Changer
+from pickcell_sim.touches import Touches
 from pickcell_sim.world import write_world
 
 _LONGEST_CYCLE_S = 600
+_KEPT_PX = 640
+
+
+@dataclass(eq=False)
+class Fed:
+    """A parcel, and what became of it."""
+
+    name: str
+    parcel: Parcel
+    sdf: str
+    frames: dict[str, Image] | None = None
+    record: Json | None = None
+    done_s: float = 0
+    """When its outcome came, in simulated time."""
+    emptied_from: str | None = None
 
 
 class Simulation:
     def __init__(self, cell: Cell, node: Node, supervisor: Supervisor, gazebo: Gazebo, scratch: Path) -> None:
-        self._cell, self._supervisor, self._gazebo, self._scratch = cell, supervisor, gazebo, scratch
-        self._fed: dict[str, Json] = {}
-        self._outcomes: list[Outcome] = []
-        self._frames = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
-        topics.OUTCOME.subscribe(node, self._outcomes.append)
+        self._cell, self.supervisor, self.gazebo, self._scratch, self.node = cell, supervisor, gazebo, scratch, node
+        self.fed: list[Fed] = []
+        self.state, self._made = CellState(), 0
+        self._by_stamp: dict[int, Fed] = {}
         self._recaptures: list[String] = []
+        self._frames = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        topics.OUTCOME.subscribe(node, self._on_outcome)
+        topics.STATE.subscribe(node, lambda state: setattr(self, "state", state))
         topics.RECAPTURE.subscribe(node, self._recaptures.append)
         self._emptied, self._cameras, self.film = topics.EMPTIED.publisher(node), RigCameras(gazebo), Film(gazebo)
-        SimulatedArm(node, gazebo, list(cell.robot.home_deg)).go_home(np.radians(list(cell.robot.home_deg.values())))
-        self._gripper = Gripper(cell, node, gazebo, Changer(cell, node, gazebo, scratch))
+        SimulatedArm(node, gazebo, list(cell.robot.home_deg)).go_home(cell.robot.home)
+        self.gripper = Gripper(cell, node, gazebo, changer := Changer(cell, node, gazebo, scratch))
+        self._touches = Touches(cell, gazebo, changer, self.gripper)
         gazebo.let_pass(0.2)
         self.rig = Rig(rig_cameras(), self._cameras.photograph()[0])
 
-    def feed(self, parcel: Parcel, picture: Path) -> Json:
-        """Puts the parcel on the table, triggers the cameras, and returns the cell's record."""
-        name, box = f"parcel_{len(self._fed) + 1}", parcel.cuboid
-        sides = dict(zip(("length", "width", "height"), (1000 * box.size).round(2).tolist(), strict=True))
-        self._put_down(name, parcel)
-        self._fed[name] = {"size_mm": sides, "barcode": parcel.barcode, "goods": parcel.goods}
-        self._gripper.offer(name, parcel)
-        self._outcomes.clear()
+    def make(self, parcel: Parcel) -> Fed:
+        """Writes the parcel's model, which takes a moment."""
+        self._made += 1
+        name = f"parcel_{self._made}"
+        return Fed(name, replace(parcel, faces={}), model_sdf(parcel, name, self._scratch))
 
-        def answered() -> bool:
-            self.film.roll()
-            return bool(self._outcomes or self._recaptures)
-
-        while not self._outcomes:
+    def feed(self, item: Fed) -> None:
+        """Puts the parcel on the table and triggers the cameras. Returns once the table is free for the next."""
+        self.gazebo.spawn(item.name, item.sdf)
+        self.gazebo.let_pass(0.05)
+        self.fed.append(item)
+        self.gripper.offer(item.name, item.parcel)
+        while True:
             self._recaptures.clear()
-            frames = self._trigger()
-            self._supervisor.wait_until(answered, _LONGEST_CYCLE_S, "the parcel's outcome")
-        record = json.loads(self._outcomes[0].record)
-        annotate(self.rig, frames, record).save(picture, quality=88)
-        if record["outcome"] == "left":
-            self._gazebo.remove(name)
-        for bin in self._outcomes[0].full_bins:
-            self._empty(bin)
-        return record
+            stamp = self._trigger(item)
+
+            def answered(stamp: int = stamp) -> object:
+                self.film.roll()
+                known = convert.nanoseconds(self.state.newest_stamp) == stamp
+                taken = self.state.mode == "sorting" and self.state.can_take_item
+                return self._recaptures or (known and (taken or (item.record and self.state.mode != "sorting")))
+
+            self.supervisor.wait_until(answered, _LONGEST_CYCLE_S, "the parcel's outcome")
+            if not self._recaptures:
+                break
+        if item.record and item.record["outcome"] == "left":
+            self.gazebo.remove(item.name)
+        if self.state.full_bins:
+            self.finish()
+            for bin in self.state.full_bins:
+                self._empty(bin)
+            self.supervisor.wait_until(lambda: not self.state.full_bins, 60, "the bins to count as empty")
+
+    def finish(self) -> None:
+        self.supervisor.wait_until(lambda: all(item.record for item in self.fed), _LONGEST_CYCLE_S, "an outcome")
+
+    def touches(self) -> list[str]:
+        return self._touches({item.name: item.parcel for item in self.fed})
 
     def truth(self) -> list[Json]:
         """What each parcel is, and the bin that it lies in now, or lay in when the operator emptied that."""
-        return [
-            {**facts, "final_bin": facts.get("final_bin") or self._bin_around(name)}
-            for name, facts in self._fed.items()
-        ]
+        rows = []
+        for item in self.fed:
+            sides = zip(("length", "width", "height"), (1000 * item.parcel.cuboid.size).round(2).tolist(), strict=True)
+            facts = {"size_mm": dict(sides), "barcode": item.parcel.barcode, "goods": item.parcel.goods}
+            rows.append(facts | {"final_bin": item.emptied_from or self._bin_around(item.name)})
+        return rows
 
-    def _put_down(self, name: str, parcel: Parcel) -> None:
-        """Once tools have been changed, Gazebo now and then flings a new model away. The cause is not known."""
-        sdf = model_sdf(parcel, name, self._scratch)
-        for _ in range(3):
-            self._gazebo.spawn(name, sdf)
-            self._gazebo.let_pass(0.2)
-            if (body := self._gazebo.body(name)) and np.linalg.norm(body.position - parcel.cuboid.centre) < 0.003:
-                return
-            self._gazebo.remove(name)
-        raise CellError(f"{name} does not stay on the table")
+    def _on_outcome(self, outcome: Outcome) -> None:
+        if (item := self._by_stamp.get(convert.nanoseconds(outcome.stamp))) and not item.record:
+            item.done_s, item.record = self.gazebo.time_s, json.loads(outcome.record)
 
-    def _trigger(self) -> dict[str, Image]:
+    def _trigger(self, item: Fed) -> int:
         frames, stamps = self._cameras.photograph()
+        self._by_stamp[stamps["top"]] = item
         for view, frame in frames.items():
             message = convert.image_message(frame)
-            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), f"{view}_optical_frame"
+            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), optical_frame(view)
             self._frames[view].publish(message)
-        return frames
+        item.frames = {view: shrunk(frame[::2, ::2], _KEPT_PX) for view, frame in frames.items()}
+        return stamps["top"]
 
     def _empty(self, bin: str) -> None:
-        for name in [name for name in self._fed if self._bin_around(name) == bin]:
-            self._fed[name]["final_bin"] = bin
-            self._gazebo.remove(name)
+        for item in [item for item in self.fed if self._bin_around(item.name) == bin]:
+            item.emptied_from = bin
+            self.gazebo.remove(item.name)
         self._emptied.publish(String(data=bin))
 
     def _bin_around(self, parcel: str) -> str | None:
-        if body := self._gazebo.body(parcel):
+        if (body := self.gazebo.body(parcel)) and parcel != self.gripper.held:
             for name, bin in self._cell.bins.items():
                 if (np.abs(body.position - bin.block.centre) < bin.block.size / 2 + (0, 0, ABOVE_RIM_M)).all():
                     return name
@@ -114,20 +147,27 @@ class Simulation:
 
 
 @contextmanager
-def simulated_cell(cell_file: Path, out: Path) -> Iterator[Simulation]:
-    """A running cell with an empty table. It writes `records.jsonl`, `rig/` and `logs/` into `out`."""
-    cell = load_cell(cell_file)
+def simulated_cell(
+    cell_file: Path, out: Path, planner: str = "portable", serve: str | None = None
+) -> Iterator[Simulation]:
+    """A running cell with an empty table. It writes the records, `rig/` and `logs/` into `out`.
+
+    With `serve`, somebody else starts the nodes, in that namespace.
+    """
+    cell, rig = load_cell(cell_file), out / "rig" / "rig.yaml"
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pickcell-")))
         write_world(cell, rig_cameras() | {OVERVIEW: overview_camera()}, scratch / "world.sdf")
-        node = stack.enter_context(private_node("simulator"))
+        node = stack.enter_context(node_in(serve, "simulator") if serve else private_node("simulator"))
         supervisor = stack.enter_context(Supervisor(out / "logs"))
         gazebo = Gazebo(supervisor, scratch / "world.sdf")
         stack.callback(gazebo.close)
         simulation = Simulation(cell, node, supervisor, gazebo, scratch)
-        save_rig(simulation.rig, out / "rig" / "rig.yaml")
-        supervisor.start_nodes(
-            node.get_namespace(), cell=cell_file, rig=out / "rig" / "rig.yaml", records=out / "records.jsonl"
-        )
-        supervisor.wait_until(Readiness(node), 120, "the six nodes")
+        save_rig(simulation.rig, rig)
+        if serve:
+            print(RIG_IS_WRITTEN, flush=True)
+        else:
+            files = {"cell": cell_file, "rig": rig, "records": out / "records.jsonl"}
+            supervisor.start_nodes(node.get_namespace(), planner=planner, hardware="sim", **files)
+        supervisor.wait_until(Readiness(node), 120, "the nodes")
         yield simulation

@@ -35,12 +35,14 @@ class Changer:
         self._jaws, self._reports = gazebo.advertise(Double, _JAWS), topics.MOUNTED.publisher(node)
         self._steps: Iterator[None] = iter(())
         self._changes, self._moving_model, self.tool = 0, "", cell.robot.tool
+        self.opening: float | None = None
         topics.LOCK.subscribe(node, self._on_command)
 
     def set_jaws(self, opening: float) -> None:
         if self._cell.rack and self.tool:
             closed, widest = np.divide(self._cell.sorting.catalogue[self.tool].opening_mm, 1000)
-            self._jaws.publish(Double(data=(np.clip(opening, closed, widest) - closed) / 2))
+            self.opening = float(np.clip(opening, closed, widest))
+            self._jaws.publish(Double(data=(self.opening - closed) / 2))
 
     def tick(self) -> None:
         next(self._steps, None)
@@ -63,7 +65,7 @@ class Changer:
         self._coupling.join(self._moving_model, "body")
         while not self._coupling.joined:
             yield
-        self.tool = name
+        self.tool, self.opening = name, None
 
     def _leave(self, into_slot: str | None) -> Iterator[None]:
         while self._coupling.joined:

@@ -18,18 +18,21 @@ from pickcell_sim.sdf import plugin, tag, values
 
 WORLD = "cell"
 ARM = "arm"
+STEP_S = 0.004
+CONTACTS = "/contacts"
 _COLOURS = {"table": (0.3, 0.33, 0.36), "floor": (0.52, 0.53, 0.54), "reject": (0.65, 0.1, 0.08)}
 _BIN_COLOURS = ((0.08, 0.25, 0.6), (0.1, 0.45, 0.2), (0.8, 0.6, 0.08), (0.4, 0.2, 0.55))
-# The servo's stiffness and damping for each joint, from the base outwards.
-_GAINS = ((120_000, 1300), (120_000, 1300), (60_000, 550), (16_000, 110), (12_000, 90), (8000, 70))
+# The servo's stiffness and damping for each joint, from the base outwards. At this step they are stable only with
+# twice the inertias that a URDF gives, which also stands for the motors' rotors.
+_GAINS = ((60_000, 1300), (60_000, 1300), (30_000, 550), (8000, 110), (6000, 90), (4000, 70))
 
 
 def write_world(cell: Cell, cameras: dict[str, Camera], path: Path) -> None:
     sun = values(cast_shadows=True, diffuse=(0.55, 0.55, 0.53, 1), specular=(0, 0, 0, 1), direction=(-0.35, 0.25, -1))
     world = tag(
         "world",
-        tag("physics", *values(max_step_size=0.002, real_time_factor=1), name="physics", type="ignored"),
-        *(plugin(system) for system in ("physics", "user-commands", "scene-broadcaster")),
+        tag("physics", *values(max_step_size=STEP_S, real_time_factor=1), name="physics", type="ignored"),
+        *(plugin(system) for system in ("physics", "user-commands", "scene-broadcaster", "contact")),
         plugin("sensors", *values(render_engine="ogre2")),
         tag("scene", *values(ambient=(0.75, 0.75, 0.75, 1), background=(0.7, 0.72, 0.75, 1), grid=False)),
         tag("light", *sun, name="sun", type="directional"),
@@ -96,6 +99,10 @@ def _arm(cell: Cell, scratch: Path) -> Element:
     # A real controller compensates for the arm's own weight; this servo cannot.
     for link in model.iter("link"):
         link.extend(values(gravity=False))
+        for moment in link.iterfind("inertial/inertia/*"):
+            moment.text = str(2 * float(moment.text or 0))
+        if parts := [name for part in link.iter("collision") for name in values(collision=part.attrib["name"])]:
+            link.append(tag("sensor", tag("contact", *parts, *values(topic=CONTACTS)), name="skin", type="contact"))
     servo = values(topic="/trajectory")
     for joint, (stiffness, damping) in zip(cell.robot.home_deg, _GAINS, strict=True):
         servo += values(joint_name=joint, position_p_gain=stiffness, velocity_p_gain=damping)

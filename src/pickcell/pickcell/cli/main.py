@@ -10,8 +10,8 @@ import typer
 
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import BarcodeReader
-from pickcell.cli import calibration, goods, training
-from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, SortingFile, numbers
+from pickcell.cli import calibration, goods, shift, training
+from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
 from pickcell.errors import BadInputError, ConfigError, Status
@@ -24,9 +24,9 @@ from pickcell.rig.files import load_rig
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(goods.app)
+app.add_typer(shift.app)
 app.add_typer(training.app)
 app.add_typer(calibration.app, name="calibrate")
-RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")]
 
 
 def _print_version(wanted: bool) -> None:

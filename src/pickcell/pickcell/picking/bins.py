@@ -8,6 +8,7 @@ from pickcell.picking.cell import Bin
 from pickcell.picking.grasps import Grasp
 from pickcell.picking.motion import Block, NoPlanError
 from pickcell.picking.packing import find_place
+from pickcell.records import Json
 
 _USUAL_ROOM_M = np.array([0.32, 0.27, 0.2])
 """A bin is reported full when an item of this size, with its tool, no longer fits."""
@@ -34,11 +35,31 @@ class Bins:
         return Block(place.centre, grasp.item.size, place.yaw)
 
     def add(self, name: str, place: Block, *, irregular: bool) -> None:
+        self.full |= {name} if self.is_full_with(name, place, irregular=irregular) else set()
         self._contents[name].append(place)
         self._uneven |= {place} if irregular else set()
-        inside = self._inside[name]
-        if not find_place(inside, self._contents[name], np.minimum(_USUAL_ROOM_M, 0.8 * inside.size), self._uneven):
-            self.full.add(name)
+
+    def is_full_with(self, name: str, place: Block, *, irregular: bool) -> bool:
+        inside, uneven = self._inside[name], self._uneven | ({place} if irregular else set())
+        room = np.minimum(_USUAL_ROOM_M, 0.8 * inside.size)
+        return not find_place(inside, [*self._contents[name], place], room, uneven)
+
+    def counts(self) -> dict[str, int]:
+        return {name: len(blocks) for name, blocks in self._contents.items()}
+
+    def stored(self) -> Json:
+        return {
+            name: [{"block": block.numbers, "irregular": block in self._uneven} for block in blocks]
+            for name, blocks in self._contents.items()
+        }
+
+    def restore(self, stored: Json) -> None:
+        """Contents that are no longer within their bin are forgotten: it has been moved."""
+        for name, inside in self._inside.items():
+            for entry in stored.get(name, []):
+                place = Block(np.array(entry["block"][:3]), np.array(entry["block"][3:6]), entry["block"][6])
+                if (np.abs(place.centre - inside.centre) + place.extent / 2 < inside.size / 2 + (0, 0, 0.1)).all():
+                    self.add(name, place, irregular=entry["irregular"])
 
     def empty(self, name: str) -> None:
         self._uneven -= set(self._contents[name])

@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
+from pickcell.arrays import Array
 from pickcell.errors import ConfigError
 from pickcell.goods.sorting import Sorting, load_sorting
-from pickcell.picking.motion import Block
+from pickcell.picking.motion import Block, Limits
+from pickcell.settings import Cameras, Handoff, Network, Page, Storage, Ur
 from pickcell.yaml_files import Name, Section, Vector, one_of, read_yaml
 
 _WALL_M = 0.01
 _Side = Annotated[float, Field(ge=10, le=10_000)]
+_Rate = tuple[Annotated[float, Field(gt=0, le=50)]]
+_Section = TypeVar("_Section", bound=Section)
 
 
 class Solid(Section):
@@ -47,6 +51,19 @@ class Robot(Section):
     home_deg: dict[str, float]
     """Each joint's angle, from the base outwards, where the arm waits with its tool pointing down."""
 
+    @property
+    def home(self) -> Array:
+        return np.radians(list(self.home_deg.values()))
+
+
+class _JointLimit(Section):
+    max_velocity: _Rate
+    max_acceleration: _Rate
+
+
+class _LimitsFile(Section):
+    joint_limits: dict[str, _JointLimit]
+
 
 class Slot(Section):
     """Where the changer's face is when it is docked to the tool."""
@@ -54,11 +71,16 @@ class Slot(Section):
     xyz_mm: Vector
     yaw_deg: float = 0
 
+    @property
+    def seat(self) -> Block:
+        return Block(np.divide(self.xyz_mm, 1000), np.zeros(3), np.radians(self.yaw_deg))
+
 
 class Timeouts(Section):
     frames_s: PositiveFloat = 2
     answers_s: PositiveFloat = 10
     feedback_s: PositiveFloat = 1
+    grip_s: PositiveFloat = 2
 
 
 class _CellFile(Section):
@@ -70,18 +92,29 @@ class _CellFile(Section):
     timeouts: Timeouts = Timeouts()
     detector: Path | None = None
     rack: dict[Name, Slot] = Field(default_factory=dict)
+    overlap: bool = False
+    cameras: Cameras = Cameras()
+    ur: Ur | None = None
+    network: Network | None = None
+    storage: Storage = Storage()
+    handoff: Handoff | None = None
+    page: Page = Page()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if bool(self.rack) == bool(self.robot.tool):
             raise ValueError("give either robot.tool for a fixed tool, or a rack for a tool changer")
         one_of("bin for reject_bin", self.reject_bin, self.bins)
+        if self.ur and set(self.rack) != set(self.ur.changer.ids if self.ur.changer else ()):
+            raise ValueError("ur.changer.ids must list the tools of the rack, and no others")
         return self
 
 
 @dataclass(frozen=True)
 class Cell:
+    path: Path
     robot: Robot
+    limits: Limits
     sorting: Sorting
     bins: dict[str, Bin]
     reject_bin: str
@@ -89,6 +122,13 @@ class Cell:
     timeouts: Timeouts
     detector: Path | None
     rack: dict[str, Slot]
+    overlap: bool
+    cameras: Cameras
+    ur: Ur | None
+    network: Network | None
+    storage: Storage
+    handoff: Handoff | None
+    page: Page
 
     @property
     def tools(self) -> list[str]:
@@ -102,9 +142,9 @@ class Cell:
 
 def load_cell(path: Path) -> Cell:
     file = read_yaml(path, _CellFile)
-    paths = {key: path.parent / value for key, value in file.robot if isinstance(value, Path)}
-    for key, named in paths.items():
-        if not named.is_file():
+    robot = _beside(path, file.robot)
+    for key, named in robot:
+        if isinstance(named, Path) and not named.is_file():
             raise ConfigError(f"{path}: robot.{key}: there is no file {named}")
     sorting = load_sorting(path.parent / file.sorting)
     source = path.parent / file.sorting
@@ -123,7 +163,19 @@ def load_cell(path: Path) -> Cell:
                 one_of(kind, name, choices)
             except ValueError as error:
                 raise ConfigError(f"{where}: {error}") from None
-    robot, detector = file.robot.model_copy(update=paths), file.detector and path.parent / file.detector
-    if detector and not detector.is_file():
+    if (detector := file.detector and path.parent / file.detector) and not detector.is_file():
         raise ConfigError(f"{path}: detector: there is no file {detector}")
-    return Cell(robot, sorting, file.bins, file.reject_bin, file.obstacles, file.timeouts, detector, file.rack)
+    read = {"robot": robot, "limits": _read_limits(robot), "sorting": sorting, "detector": detector}
+    located = {"handoff": file.handoff and _beside(path, file.handoff), "page": _beside(path, file.page)}
+    return Cell(path, **(dict(file) | read | located))
+
+
+def _beside(file: Path, section: _Section) -> _Section:
+    return section.model_copy(update={key: file.parent / value for key, value in section if isinstance(value, Path)})
+
+
+def _read_limits(robot: Robot) -> Limits:
+    joints = read_yaml(robot.joint_limits, _LimitsFile).joint_limits
+    if set(joints) != set(robot.home_deg):
+        raise ConfigError(f"{robot.joint_limits}: expected the joints of robot.home_deg: {', '.join(robot.home_deg)}")
+    return Limits(*np.array([joints[name].max_velocity + joints[name].max_acceleration for name in robot.home_deg]).T)

@@ -1,54 +1,53 @@
 """Joins the stages' answers by capture id, so that every capture is closed exactly once."""
 
-from collections import deque
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from pickcell.errors import RefusalError, Status
-from pickcell.records import Inspection
+from pickcell.records import Inspection, Json, Photo
 
-STAGES = ("size", "barcode", "classify")
-_REMEMBERED = 10_000
+STAGES = ("size", "barcode", "classify", "images")
+CROWDED = "it was captured while another item was in hand"
 
 
-@dataclass
+@dataclass(eq=False)
 class Capture:
     inspection: Inspection
     opened: float
     stamp_ns: int
-    stale: bool
-    """The table may have changed since the photos were taken, so they must not move the arm."""
+    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
+    stale: str | None = None
+    """Why the table may have changed since the photos were taken. Then they must not move the arm."""
+    announced: bool = False
+    """The first word of it was heard, so its age is known."""
     retried: bool = False
     """It is the second capture of an item that the tool missed."""
     answers: dict[str, RefusalError | None] = field(default_factory=dict)
+    photos: dict[str, Photo] = field(default_factory=dict)
+    motion_s: Json | None = None
 
 
 class Join:
     def __init__(self, deadline_s: float) -> None:
         self._deadline_s = deadline_s
-        self._open: dict[str, Capture] = {}
-        self._closed: deque[str] = deque(maxlen=_REMEMBERED)
+        self.open: dict[str, Capture] = {}
 
-    def hear(self, capture_id: str, stamp_ns: int, now: float, *, arm_busy: bool) -> Capture | None:
-        """The capture, which is opened if it is new. None if it has been closed."""
-        if capture_id not in self._open and capture_id not in self._closed:
-            for earlier in self._open.values():
-                earlier.stale = True
-            self._open[capture_id] = Capture(Inspection(capture_id), now, stamp_ns, stale=arm_busy)
-        return self._open.get(capture_id)
-
-    def close(self, now: float, *, everything: bool = False) -> list[Capture]:
+    def close(self, now: float, *, everything: bool = False) -> dict[str, Capture]:
         """Takes out the captures that have all their answers or are past the deadline."""
-        done = [
-            capture
-            for capture in self._open.values()
-            if everything or len(capture.answers) == len(STAGES) or now - capture.opened > self._deadline_s
-        ]
-        for capture in done:
+        done = {
+            name: capture
+            for name, capture in self.open.items()
+            if everything
+            or (capture.announced and len(capture.answers) == len(STAGES))
+            or now - capture.opened > self._deadline_s
+        }
+        for name, capture in done.items():
             item = capture.inspection
-            del self._open[item.id]
-            self._closed.append(item.id)
+            del self.open[name]
             item.seconds["total"] = now - capture.opened
             item.refusal = next(filter(None, map(capture.answers.get, STAGES)), None)
             if not item.refusal and (silent := [stage for stage in STAGES if stage not in capture.answers]):
                 item.refusal = RefusalError(Status.UNRELIABLE, f"no answer in time from {', '.join(silent)}")
+            if not capture.announced:
+                capture.stale = capture.stale or "the age of its photos is not known"
         return done

@@ -1,6 +1,6 @@
-"""What picking needs from an arm and its tool. Everything is in the table frame, in metres and radians."""
+"""What picking needs from a planner, an arm and its tool. All is in the table frame, in metres and radians."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -34,9 +34,18 @@ class Block:
     def top(self) -> float:
         return float(self.centre[2] + self.size[2] / 2)
 
-    def tool_pose(self, z: float) -> Array:
+    @property
+    def extent(self) -> Array:
+        """Its size along the table's axes."""
+        return np.abs(self.table_from_block[:3, :3]) @ self.size
+
+    @property
+    def numbers(self) -> list[float]:
+        return [*self.centre.tolist(), *self.size.tolist(), float(self.yaw)]
+
+    def tool_pose(self, z: float, turn: float = 0) -> Array:
         """`table_from_tool` for a tool at height `z` that points down at the block's middle."""
-        return _pose(np.array([*self.centre[:2], z]), Rotation.from_euler("xz", [np.pi, self.yaw]))
+        return _pose(np.array([*self.centre[:2], z]), Rotation.from_euler("xz", [np.pi, self.yaw + turn]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +60,46 @@ class Trajectory:
         return np.asarray(self.positions[-1])
 
 
-class Motion(Protocol):
-    """A planner with its arm. `carry` changes only what the planner avoids."""
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Of each joint."""
 
-    def joints(self) -> Array:
-        """The measured joints. Raises `MotionError` if they are stale."""
+    speed: Array
+    acceleration: Array
+
+
+class Planner(Protocol):
+    """Each way of planning may raise `NoPlanError`. All trajectories start and end at rest."""
+
+    def tool_pose(self, joints: Array) -> Array: ...
 
     def set_obstacles(self, blocks: Mapping[str, Block]) -> None: ...
 
-    def plan(self, start: Array, table_from_tool: Array) -> Trajectory:
-        """Any collision-free move of the tool to the pose. Like the next two, it may raise `NoPlanError`."""
+    def carry(self, blocks: Sequence[Block]) -> None:
+        """From now on these blocks, which are in the tool's frame, move with it in place of any earlier ones."""
+
+    def is_free(self, points: Array) -> bool:
+        """Whether the arm touches nothing on the lines between these joint positions."""
+
+    def plan(self, start: Array, *table_from_tool: Array) -> Trajectory:
+        """Any collision-free move of the tool to whichever of the poses is nearest."""
 
     def plan_joints(self, start: Array, goal: Array) -> Trajectory: ...
 
     def straight(self, start: Array, table_from_tool: Array) -> Trajectory: ...
 
-    def carry(self, blocks: Sequence[Block]) -> None:
-        """From now on these blocks, which are in the tool's frame, move with it in place of any earlier ones."""
 
-    def execute(self, trajectory: Trajectory) -> None:
-        """Returns once the measured joints are at the end, or raises `MotionError`."""
+class Arm(Protocol):
+    def joints(self) -> Array:
+        """The measured joints. Raises `MotionError` if they are stale."""
+
+    def execute(self, trajectory: Trajectory, watch: Callable[[Array], None]) -> None:
+        """Returns once the measured joints are at the end, or raises `MotionError`. `watch` gets them on the way."""
 
     def stop(self) -> None:
-        """Halts the arm, from any thread. The running `execute` and all later ones fail."""
+        """Halts the arm, from any thread. The running `execute` and all later ones fail, until `resume`."""
+
+    def resume(self) -> None: ...
 
 
 class ToolIo(Protocol):
@@ -93,6 +119,11 @@ class ToolIo(Protocol):
         """Whether the tool then reports that it holds nothing."""
 
     def holding(self) -> bool: ...
+
+    def stop(self) -> None:
+        """Ends all waiting, from any thread. Grip and lock stay as they are until `resume`."""
+
+    def resume(self) -> None: ...
 
 
 def _pose(position: Array, rotation: Rotation) -> Array:

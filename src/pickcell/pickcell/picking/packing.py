@@ -1,9 +1,9 @@
 """Finds room for a parcel in a bin."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from pickcell.arrays import Array
 from pickcell.picking.motion import Block
@@ -32,16 +32,21 @@ def find_place(inside: Block, contents: list[Block], size: Array, uneven: Collec
         cells = np.ceil((_footprint(size, yaw) + 2 * _GAP_M) / _CELL_M).astype(int)
         if (cells > heights.shape).any():
             continue
-        windows = sliding_window_view(heights, tuple(cells))
-        base = windows.max(axis=(2, 3))
+        base, quarter = _over_windows(maximum_filter, heights, cells), cells // 4
         # A parcel does not tip if the middle half of it is carried.
-        middle = windows[..., cells[0] // 4 : -(cells[0] // 4) or None, cells[1] // 4 : -(cells[1] // 4) or None]
-        fits = (middle.min(axis=(2, 3)) > base - 0.002) & (base + size[2] <= inside.top + ABOVE_RIM_M)
+        lowest = _over_windows(minimum_filter, heights, cells - 2 * quarter)[quarter[0] :, quarter[1] :]
+        fits = (lowest[: base.shape[0], : base.shape[1]] > base - 0.002) & (base + size[2] <= inside.top + ABOVE_RIM_M)
         if fits.any():
             at = np.unravel_index(np.where(fits, base, np.inf).argmin(), base.shape)
             centre = np.array([*(corner[:2] + (at + cells / 2) * _CELL_M), base[at] + size[2] / 2])
             places.append(Block(centre, size, yaw))
     return min(places, key=lambda place: (round(place.top, 3), place.centre[0]), default=None)
+
+
+def _over_windows(extreme: Callable[..., Array], heights: Array, cells: Array) -> Array:
+    """For each window that fits into the bin, by its first corner."""
+    counts = heights.shape - cells + 1
+    return extreme(heights, cells)[cells[0] // 2 :, cells[1] // 2 :][: counts[0], : counts[1]]
 
 
 def _footprint(size: Array, yaw: float) -> Array:

@@ -1,46 +1,45 @@
 """Takes one item from the table to its bin."""
 
-from dataclasses import dataclass, replace
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
+from pickcell.arrays import Array
 from pickcell.picking.bins import Bins
 from pickcell.picking.cell import Cell
-from pickcell.picking.changing import Docking, change, plan_change, racked
-from pickcell.picking.grasps import Grasp, grasp_with
-from pickcell.picking.motion import Block, Motion, MotionError, NoPlanError, ToolIo, Trajectory
-from pickcell.picking.packing import ABOVE_RIM_M
+from pickcell.picking.grasps import grasp_with
+from pickcell.picking.motion import Arm, MotionError, NoPlanError, Planner, ToolIo
 from pickcell.picking.routing import Fate, Outcome, route
+from pickcell.picking.trips import Hop, Trip, TripPlanner
 from pickcell.records import Inspection
 
-_DROP_M = 0.005
-_CLEARANCE_M, _BERTH_M = 0.06, 0.05
 
+class Witness(Protocol):
+    """Is told how a trip goes, in the thread that makes it."""
 
-@dataclass(frozen=True)
-class _Trip:
-    """Every move for one item. All are planned before the first starts, so a failed plan leaves the item alone."""
+    def starting(self, trip: Trip) -> None:
+        """Comes before the first move. Raising `MotionError` calls the trip off."""
 
-    place: Block
-    change: list[Docking]
-    fetch: list[Trajectory]
-    give_up: list[Trajectory]
-    carry: list[Trajectory]
-    leave: list[Trajectory]
+    def cleared(self) -> None:
+        """The item is above its bin, which has room for more, and the arm will not come back unasked."""
+
+    def released(self, fate: Fate) -> None: ...
 
 
 class Picker:
-    """Goes through change, fetch, grip, carry, open and leave. After a fault it never moves again."""
+    """Goes through change, fetch, grip, carry, open and leave. After a fault it moves again only for `retreat`."""
 
-    def __init__(self, cell: Cell, motion: Motion, io: ToolIo) -> None:
-        self._cell, self._motion, self._io = cell, motion, io
-        self._home = np.radians(list(cell.robot.home_deg.values()))
-        self._fixtures = cell.fixtures()
+    def __init__(self, cell: Cell, planner: Planner, arm: Arm, io: ToolIo) -> None:
+        self._cell, self._trips, self._arm, self._io = cell, TripPlanner(cell, planner), arm, io
+        self._switching = threading.Lock()
         self.bins = Bins(cell.bins)
         self.fault: str | None = None
 
-    def sort(self, item: Inspection) -> Fate:
-        fate = route(self._cell, item)
+    def sort(self, item: Inspection, witness: Witness) -> Fate:
+        fate, started = route(self._cell, item), time.perf_counter()
         if fate.bin is None or item.measurement is None or item.goods is None:
             return fate
         if self.fault:
@@ -48,98 +47,116 @@ class Picker:
         tool = item.goods.tool if self._cell.rack else None
         try:
             if self._io.holding():
-                raise MotionError("the tool already holds something")
+                self.halt("the tool already holds something")
+                raise MotionError(self.fault)
             grasp = grasp_with(self._cell.sorting.catalogue[tool] if tool else None, item.measurement)
+
+            def plan(bin: str) -> Trip:
+                place = self.bins.place_for(bin, grasp)
+                return self._trips.trip(self._arm.joints(), self._mounted(), tool, grasp, place, self.bins.blocks())
+
             try:
-                trip = self._plan(tool, grasp, fate.bin)
+                trip = plan(fate.bin)
             except NoPlanError as error:
                 fate = Fate(Outcome.REJECTED, self._cell.reject_bin, str(error))
-                trip = self._plan(tool, grasp, self._cell.reject_bin)
+                trip = plan(self._cell.reject_bin)
+            item.seconds["plan"] = time.perf_counter() - started
+            if self.fault:
+                raise MotionError(f"the cell has stopped: {self.fault}")
+            witness.starting(trip)
         except (NoPlanError, MotionError) as error:
             return Fate(Outcome.LEFT, reason=str(error))
-        return self._run(trip, grasp, fate, irregular=item.measurement.irregular)
+        return self._run(trip, fate, witness, irregular=item.measurement.irregular)
 
     def halt(self, fault: str) -> None:
-        """Stops the arm for good. The tool keeps its grip."""
-        self.fault = fault
-        self._motion.stop()
+        """Stops the arm, from any thread. The tool keeps its grip."""
+        with self._switching:
+            self.fault = self.fault or fault
+            self._arm.stop()
+            self._io.stop()
 
-    def _run(self, trip: _Trip, grasp: Grasp, fate: Fate, *, irregular: bool) -> Fate:
-        settled = None
+    def resume(self) -> None:
+        """Lifts a halt. `retreat` or `release` must come next."""
+        with self._switching:
+            self.fault = None
+            self._arm.resume()
+            self._io.resume()
+
+    def retreat(self) -> None:
+        """Goes home by a new plan, from the measured joints and with the tool that the changer reports."""
+        try:
+            if self._io.holding():
+                raise MotionError("the tool holds an item: take hold of it, then release it")
+            self._withdraw(self._trips.retreat(self._arm.joints(), self._mounted(), self.bins.blocks()))
+        except NoPlanError as error:
+            self.halt(f"{error}: jog the arm clear")
+        except MotionError as error:
+            self.halt(str(error))
+
+    def release(self, fault: str) -> None:
+        """Opens the tool for an operator, and halts again."""
+        try:
+            self._open()
+        except MotionError as error:
+            fault = str(error)
+        self.halt(fault)
+
+    def _run(self, trip: Trip, fate: Fate, witness: Witness, *, irregular: bool) -> Fate:
+        settled, bin = None, str(fate.bin)
         try:
             try:
-                change(self._motion, self._io, trip.change)
+                self._change(trip)
             except MotionError as error:
                 settled = Fate(Outcome.LEFT, reason=f"the cell has stopped: {error}")
                 raise
-            self._io.spread(grasp.opening or 0)
-            self._execute(trip.fetch)
+            self._move(trip.fetch, trip.fetch.risen_s, lambda: self._io.spread(trip.grasp.opening or 0))
             if not self._io.grip():
                 self._open()
                 settled = Fate(Outcome.LEFT, reason="the tool did not get hold of the item", missed=True)
                 self._withdraw(trip.give_up)
                 return settled
-            for move in trip.carry:
-                self._motion.execute(move)
-                if not self._io.holding():
-                    raise MotionError("the item was lost on the way")
+            early = self._cell.overlap and not self.bins.is_full_with(bin, trip.place, irregular=irregular)
+            self._move(trip.carry, trip.carry.arrived_s, witness.cleared if early else lambda: None, loaded=True)
             self._open()
             settled = fate
-            self.bins.add(str(fate.bin), trip.place, irregular=irregular)
+            self.bins.add(bin, trip.place, irregular=irregular)
+            witness.released(fate)
             self._withdraw(trip.leave)
         except MotionError as error:
             self.halt(str(error))
         return settled or Fate(Outcome.FAULT, reason=self.fault)
 
-    def _execute(self, moves: list[Trajectory]) -> None:
-        for move in moves:
-            self._motion.execute(move)
+    def _change(self, trip: Trip) -> None:
+        """The arm leaves a slot only once the changer confirms which tool it has."""
+        if trip.change and trip.change[0].take and not self._io.couple(None):
+            raise MotionError("the empty changer did not unlock")
+        for visit in trip.change:
+            self._move(visit.hop, 0, lambda: self._io.spread(0))
+            if not self._io.couple(visit.tool if visit.take else None):
+                raise MotionError(f"the changer did not {'lock' if visit.take else 'let go of'} {visit.tool}")
 
-    def _withdraw(self, moves: list[Trajectory]) -> None:
+    def _withdraw(self, hop: Hop) -> None:
         """The jaws close once they are clear of the item, so that the tool fits its slot."""
-        self._execute(moves[:1])
-        self._io.spread(0)
-        self._execute(moves[1:])
+        self._move(hop, hop.risen_s, lambda: self._io.spread(0))
+
+    def _move(self, hop: Hop, cue_s: float, cue: Callable[[], None], *, loaded: bool = False) -> None:
+        """Calls `cue` once, when the arm has come as far as it was to be at `cue_s`."""
+        move, cues = hop.move, [cue]
+
+        def watch(joints: Array) -> None:
+            if loaded and not self._io.holding():
+                raise MotionError("the item was lost on the way")
+            if cues and move.times[np.abs(move.positions - joints).sum(axis=1).argmin()] >= cue_s:
+                cues.pop()()
+
+        watch(move.positions[0])
+        self._arm.execute(move, watch)
+        cue_s = 0
+        watch(move.end)
+
+    def _mounted(self) -> str | None:
+        return self._io.mounted() if self._cell.rack else None
 
     def _open(self) -> None:
         if not self._io.open():
             raise MotionError("the tool did not let go")
-
-    def _plan(self, tool: str | None, grasp: Grasp, bin_name: str) -> _Trip:
-        cell, motion, item = self._cell, self._motion, grasp.item
-        place, scene, start, visits = (
-            self.bins.place_for(bin_name, grasp),
-            self._fixtures | self.bins.blocks(),
-            motion.joints(),
-            [],
-        )
-        # Searched paths graze their obstacles, and the arm lags behind them in a fast move.
-        berth = replace(item, size=item.size + 2 * _BERTH_M)
-        if tool and (mounted := self._io.mounted()) != tool:
-            if mounted and mounted not in cell.rack:
-                raise MotionError(f"the arm carries '{mounted}', which has no slot in the rack")
-            visits = plan_change(cell, motion, scene | {"item": berth}, start, mounted, tool)
-            start = visits[-1].depart.end
-        scene |= racked(cell, tool)
-        clear = max(0, *(other.block.top + ABOVE_RIM_M for other in cell.bins.values())) + _CLEARANCE_M
-        hover = clear + max(grasp.height, item.size[2] + grasp.length)
-
-        motion.set_obstacles(scene | {"item": berth})
-        motion.carry(grasp.tool)
-        reach = motion.plan(start, item.tool_pose(hover))
-        motion.set_obstacles(scene | {"item": item})
-        down = motion.straight(reach.end, item.tool_pose(grasp.height))
-        lift = motion.straight(down.end, item.tool_pose(hover))
-        back = motion.plan_joints(lift.end, self._home)
-
-        motion.set_obstacles(scene)
-        motion.carry(grasp.loaded)
-        loaded_lift = motion.straight(down.end, item.tool_pose(hover))
-        across = motion.plan(loaded_lift.end, place.tool_pose(hover))
-        lower = motion.straight(across.end, place.tool_pose(place.top - item.size[2] + grasp.height + _DROP_M))
-
-        motion.set_obstacles(scene | {"item": place})
-        motion.carry(grasp.tool)
-        rise = motion.straight(lower.end, place.tool_pose(clear + grasp.length))
-        home = motion.plan_joints(rise.end, self._home)
-        return _Trip(place, visits, [reach, down], [lift, back], [loaded_lift, across, lower], [rise, home])

@@ -1,0 +1,109 @@
+"""Checks a site before a shift, without ROS and without moving anything."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from pickcell.detection.detector import Detector
+from pickcell.errors import ConfigError, Status
+from pickcell.inspection import Inspector
+from pickcell.ledger.database import database_of, reading
+from pickcell.ledger.outbox import backlog
+from pickcell.picking.cell import Cell, load_cell
+from pickcell.picking.trips import racked
+from pickcell.records import Json
+from pickcell.rig.files import Rig, load_rig
+from pickcell.settings import read_secret
+
+
+class _DoubtError(Exception):
+    """The cell can run, but somebody should look."""
+
+
+def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
+    """A row for each check, whose `result` is ok, warning or failed."""
+    cell, rig = cache(lambda: load_cell(cell_file)), cache(lambda: load_rig(rig_file))
+    checks: dict[str, Callable[[], str]] = {
+        "cell": lambda: f"{len(cell().bins)} bins and {len(cell().sorting.routes)} routes",
+        "rig": lambda: _rig(rig()),
+        "models": lambda: _models(cell(), rig()),
+        "tools": lambda: _tools(cell()),
+        "secrets": lambda: _secrets(cell()),
+        "disk": lambda: _disk(cell(), records),
+        "records": lambda: _records(records),
+    }
+    told = set()
+    for name, check in checks.items():
+        try:
+            result, detail = "ok", check()
+        except _DoubtError as doubt:
+            result, detail = "warning", str(doubt)
+        except (ConfigError, sqlite3.Error) as error:
+            result, detail = "failed", "not checked, for the cause above" if str(error) in told else str(error)
+            told.add(str(error))
+        yield {"check": name, "result": result, "detail": detail}
+
+
+def _rig(rig: Rig) -> str:
+    if blind := [view for view, camera in rig.cameras.items() if not camera.sees(rig.focus[None]).all()]:
+        raise ConfigError(f"the {' and the '.join(blind)} camera does not look where the others do")
+    for view, image in rig.empty.items():
+        if not 15 < np.median(image) < 250:
+            raise _DoubtError(f"the {view} camera's empty view is nearly black or burnt out")
+    coarsest = max(1000 * camera.metres_per_pixel(rig.focus) for camera in rig.cameras.values())
+    return f"a pixel is at most {coarsest:.2f} mm, enough for bars of {2 * coarsest:.1f} mm"
+
+
+def _models(cell: Cell, rig: Rig) -> str:
+    inspector = Inspector(rig, cell.sorting, Detector(cell.detector))
+    if (found := inspector("", rig.empty)).status != Status.EMPTY:
+        raise ConfigError(f"the empty views are not taken for an empty table, but are {found.status}")
+    return ", ".join(f"{name} {digest}" for name, digest in inspector.hashes.items())
+
+
+def _tools(cell: Cell) -> str:
+    for (first, a), (second, b) in combinations(racked(cell, None).items(), 2):
+        if (np.abs(a.centre - b.centre) < (a.extent + b.extent) / 2).all():
+            raise ConfigError(f"{cell.path}: rack: the {first} and the {second} overlap")
+    wanted = {route.goods: cell.sorting.goods(route.goods, 1).tool for route in cell.sorting.routes if route.goods}
+    if lacking := [f"{goods} ({tool or 'none'})" for goods, tool in wanted.items() if tool not in cell.tools]:
+        raise _DoubtError(f"these goods have a route, but their own tool is not in the cell: {', '.join(lacking)}")
+    return ", ".join(cell.tools)
+
+
+def _secrets(cell: Cell) -> str:
+    cell.page.token()
+    read_secret(secret := cell.handoff.secret_file if cell.handoff else None)
+    if exposed := [str(path) for path in (secret, cell.page.token_file) if path and path.stat().st_mode & 0o004]:
+        raise _DoubtError(f"every user of this computer can read {' and '.join(exposed)}")
+    return "readable" if secret or cell.page.token_file else "none is needed"
+
+
+def _disk(cell: Cell, records: Path) -> str:
+    if not (folder := records.absolute().parent).is_dir() or not os.access(folder, os.W_OK):
+        raise ConfigError(f"{folder}: the records cannot be written there")
+    free, database = shutil.disk_usage(folder).free, database_of(records)
+    if free < 1e6 * cell.storage.reserve_mb:
+        raise ConfigError(f"{folder}: {free / 1e6:.0f} MB are free, which is less than storage.reserve_mb")
+    used = database.stat().st_size if database.exists() else 0
+    if free + used < 1e9 * cell.storage.images_gb + 1e6 * cell.storage.reserve_mb:
+        raise _DoubtError(f"{free / 1e9:.1f} GB are free: the disk will fill before storage.images_gb is reached")
+    return f"{free / 1e9:.1f} GB are free"
+
+
+def _records(records: Path) -> str:
+    if not database_of(records).exists():
+        return "there is no database yet"
+    with reading(database_of(records)) as database:
+        if (damage := database.execute("PRAGMA quick_check(items)").fetchone()[0]) != "ok":
+            raise ConfigError(f"{database_of(records)}: {damage}")
+        left, (count,) = backlog(database), database.execute("SELECT count(*) FROM items").fetchone()
+    if left["waiting"] or left["set_aside"]:
+        raise _DoubtError(f"{left['waiting']} wait to be sent, and {left['set_aside']} were refused")
+    return f"{count} are stored"

@@ -1,0 +1,1 @@
+"""The stored records: the database, its journal, the outbox and the exports."""

@@ -1,0 +1,90 @@
+"""Uses stored captures again: to compare another rig or model with the records, and as a data set."""
+
+import hashlib
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from PIL import Image as PilImage
+
+from pickcell.arrays import Image
+from pickcell.billing import Billing
+from pickcell.detection.detector import Detector
+from pickcell.detection.views import ItemFinder
+from pickcell.errors import RefusalError, Status
+from pickcell.goods.classifier import UNKNOWN
+from pickcell.inspection import Inspector
+from pickcell.ledger.search import photos_of
+from pickcell.records import Json, Photo
+from pickcell.rig.files import Rig
+
+_SURE_SCORE = 0.8
+
+
+def replay(
+    database: sqlite3.Connection, records: Iterable[Json], inspect: Inspector, billing: Billing, tolerance_mm: float
+) -> Iterator[Json]:
+    """For each record, the fields that differ now, as [before, after]."""
+    for before in records:
+        if not (photos := photos_of(database, before["id"])):
+            continue
+        try:
+            after = inspect(before["id"], _decoded(photos)).record(billing)
+        except RefusalError as error:
+            yield {"id": before["id"], "status": error.status, "reason": error.reason, "changes": {}, "record": None}
+            continue
+        old, new = (_comparable(record) for record in (before, after))
+        changes = {key: [old[key], new[key]] for key in old if old[key] != new[key]}
+        sides = zip(*((record["size_mm"] or {}).values() for record in (before, after)), strict=False)
+        if before["size_mm"] and after["size_mm"] and all(abs(a - b) <= tolerance_mm for a, b in sides):
+            changes.pop("size_mm", None)
+        yield {key: after[key] for key in ("id", "status", "reason")} | {"changes": changes, "record": after}
+
+
+def is_doubtful(record: Json) -> bool:
+    unsure = record["goods"] == UNKNOWN or (record["goods"] and record["score"] < _SURE_SCORE)
+    return bool(unsure or record["outcome"] == "rejected" or record["status"] in (Status.UNRELIABLE, Status.SEVERAL))
+
+
+def write_data_set(database: sqlite3.Connection, records: Iterable[Json], rig: Rig, out: Path) -> int:
+    """YOLO's layout with the detector's own boxes, and close-ups by item. Returns the number of items."""
+    find, written = ItemFinder(rig, detector := Detector()), 0
+    for folder in ("images", "labels"):
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    (out / "classes.txt").write_text("\n".join(detector.labels) + "\n")
+    for record in records:
+        if not (photos := photos_of(database, record["id"])):
+            continue
+        name, images, written = _file_name(record["id"]), _decoded(photos), written + 1
+        for view, photo in photos.items():
+            (out / "images" / f"{name}_{view}.{photo.format}").write_bytes(photo.data)
+            rows, (height, width) = [], images[view].shape[:2]
+            for found in detector(images[view]):
+                x0, y0, x1, y1 = found.box
+                box = ((x0 + x1) / 2 / width, (y0 + y1) / 2 / height, (x1 - x0) / width, (y1 - y0) / height)
+                rows.append(f"{detector.labels.index(found.label)} {' '.join(f'{part:.5f}' for part in box)}\n")
+            (out / "labels" / f"{name}_{view}.txt").write_text("".join(rows))
+        try:
+            views = find(images)
+        except RefusalError:
+            continue
+        (close := out / "close_ups" / name).mkdir(parents=True, exist_ok=True)
+        for seen in views:
+            PilImage.fromarray(seen.close_up()).save(close / f"{seen.name}.jpg", quality=95)
+    return written
+
+
+def _decoded(photos: Mapping[str, Photo]) -> dict[str, Image]:
+    return {view: photo.pixels() for view, photo in photos.items()}
+
+
+def _comparable(record: Json) -> Json:
+    texts = sorted(code["text"] for code in record["barcodes"] if code["text"] is not None)
+    return {key: record[key] for key in ("status", "size_mm", "goods")} | {"barcodes": texts}
+
+
+def _file_name(item_id: str) -> str:
+    """An id may come from the site."""
+    plain = re.sub(r"[^a-z0-9-]", "-", item_id)
+    return plain if plain == item_id else f"{plain}-{hashlib.sha256(item_id.encode()).hexdigest()[:8]}"

@@ -1,0 +1,42 @@
+"""Prints what the launch file needs to know of a site: `describe urdf CELL RIG` or `describe profile CELL PART`."""
+
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import SubElement
+
+from pickcell.errors import ConfigError
+from pickcell.picking.cell import Cell, load_cell
+from pickcell.rig.files import load_rig
+from pickcell_nodes.description import BAD_CONFIGURATION, shipped_config
+from pickcell_nodes.robot import read_urdf, with_cameras
+
+_FAST_DDS = "http://www.eprosima.com"
+
+
+def profile(cell: Cell, part: str) -> str:
+    """The Fast DDS profile, opened to the one interface and the one host that the cell file names."""
+    if not cell.network:
+        raise ConfigError(f"{cell.path}: part:={part} needs the addresses network.perception and network.motion")
+    addresses = {name: str(address) for name, address in cell.network}
+    own, (other,) = addresses.pop(part), addresses.values()
+    ElementTree.register_namespace("", _FAST_DDS)
+    profiles = ElementTree.parse(shipped_config("fastdds.xml")).getroot()
+    for allowed in profiles.iterfind(".//{*}interfaceWhiteList"):
+        SubElement(allowed, "address").text = own
+    for peers in profiles.iterfind(".//{*}initialPeersList"):
+        SubElement(SubElement(SubElement(peers, "locator"), "udpv4"), "address").text = other
+    return ElementTree.tostring(profiles, encoding="unicode")
+
+
+def main() -> None:
+    what, cell_file, argument = sys.argv[1:]
+    try:
+        cell = load_cell(Path(cell_file))
+        if what == "profile":
+            print(profile(cell, argument))
+        else:
+            print(with_cameras(read_urdf(cell.robot.urdf, scheme="file://"), load_rig(Path(argument))))
+    except ConfigError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_CONFIGURATION)

@@ -1,0 +1,124 @@
+"""The portable planner: roboplan's collision checks, inverse kinematics and RRT-Connect."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import combinations, pairwise
+
+import numpy as np
+from roboplan import core, rrt, simple_ik
+from scipy.spatial.transform import Rotation, Slerp
+
+from pickcell.arrays import Array
+from pickcell.errors import ConfigError
+from pickcell.picking.cell import Cell
+from pickcell.picking.motion import Block, Trajectory
+from pickcell.picking.timing import joined, timed
+from pickcell_nodes.planners.base import CHECK_STEP_RAD, BasePlanner
+from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
+
+_SEARCHES, _SEARCH_S = 3, 2
+_LINE_STEP_M = 0.05
+_CORNER_S = 0.3
+_SPECK = Block(np.array([0, 0, 5e-4]), np.full(3, 2e-4))
+_COLOUR = np.ones(4)
+
+
+class PortablePlanner(BasePlanner):
+    def __init__(self, cell: Cell) -> None:
+        source = cell.robot.urdf
+        try:
+            self._scene = core.Scene("cell", core.loadUrdfSceneDescriptionFromXml(read_urdf(source)))
+            self._scene.importSrdf((source := cell.robot.srdf).read_text())
+            names = self._scene.getJointGroupInfo(GROUP).joint_names
+        except (RuntimeError, ValueError) as error:
+            raise ConfigError(f"{source}: {error}") from None
+        super().__init__(cell, names)
+        self._placed: list[str] = []
+        self._carried: list[str] = []
+        self._load: Sequence[Block] = [_SPECK]
+        self._outdated = True
+        options = simple_ik.SimpleIkOptions(GROUP, 60, 1.0, 0, 0.8, 1e-4, 5e-5, 2e-4, check_collisions=False)
+        self._ik = simple_ik.SimpleIk(self._scene, options)
+
+    def tool_pose(self, joints: Array) -> Array:
+        return self._scene.forwardKinematics(joints, TOOL_FRAME)
+
+    def collides(self, joints: Array) -> bool:
+        if self._outdated:
+            self._hang_load()
+        return self._scene.hasCollisions(joints)
+
+    def carry(self, blocks: Sequence[Block]) -> None:
+        blocks = blocks or [_SPECK]
+        self._outdated |= [block.numbers for block in blocks] != [block.numbers for block in self._load]
+        self._load = blocks
+
+    def _hang_load(self) -> None:
+        blocks, self._outdated = self._load, False
+        for name in self._carried:
+            self._scene.removeGeometry(name)
+        self._carried = [f"carried {number}" for number in range(len(blocks))]
+        # roboplan ignores the offset of a fixed frame, so the blocks hang on the last joint.
+        wrist = self._names[-1]
+        wrist_from_tool = np.linalg.inv(self._scene.forwardKinematics(self._home, wrist)) @ self.tool_pose(self._home)
+        for name, block in zip(self._carried, blocks, strict=True):
+            self._scene.addBoxGeometry(
+                name, wrist, core.Box(*block.size), wrist_from_tool @ block.table_from_block, _COLOUR
+            )
+        self._scene.setCollisions(list(combinations(self._carried, 2)), False)
+
+    def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
+        for name in gone:
+            self._scene.removeGeometry(name)
+            self._placed.remove(name)
+        for name, block in new.items():
+            self._scene.addBoxGeometry(name, "universe", core.Box(*block.size), block.table_from_block, _COLOUR)
+            # roboplan would count two obstacles that touch as a collision.
+            self._scene.setCollisions([(name, other) for other in self._placed], False)
+            self._placed.append(name)
+        # After a removal, roboplan's table of collision pairs is wrong until something is added.
+        self._outdated |= bool(gone) and not new
+
+    def _base(self) -> Array:
+        return self._scene.forwardKinematics(self._home, self._names[0])[:3, 3]
+
+    def _solve(self, table_from_tool: Array, seed: Array) -> Array | None:
+        goal, solution = core.CartesianConfiguration("", TOOL_FRAME, table_from_tool), core.JointConfiguration()
+        solved = self._ik.solveIk(goal, core.JointConfiguration(self._names, seed), solution)
+        return np.array(solution.positions) if solved else None
+
+    def _transfer(self, start: Array, goal: Array) -> Trajectory | None:
+        for attempt in range(-1, _SEARCHES):
+            points = np.array([start, goal]) if attempt < 0 else self._search(start, goal, attempt)
+            if points is None:
+                return None
+            if self.is_free(points):
+                moves = (timed(self._names, np.array(ends), self._limits) for ends in pairwise(points))
+                return reduce(lambda a, b: joined(a, b, _CORNER_S, self._limits, self.is_free), moves)
+        return None
+
+    def _line(self, start: Array, table_from_tool: Array) -> Array | None:
+        ends = np.array([self.tool_pose(start), table_from_tool])
+        steps = 2 + int(np.linalg.norm(ends[1, :3, 3] - ends[0, :3, 3]) / _LINE_STEP_M)
+        shares, points = np.linspace(0, 1, steps + 1)[1:], [start]
+        turns = Slerp([0, 1], Rotation.from_matrix(ends[:, :3, :3]))(shares).as_matrix()
+        for share, turn in zip(shares, turns, strict=True):
+            pose = (1 - share) * ends[0] + share * ends[1]
+            pose[:3, :3] = turn
+            if (joints := self._solve(pose, points[-1])) is None:
+                return None
+            points.append(joints)
+        return np.array(points)
+
+    def _search(self, start: Array, goal: Array, seed: int) -> Array | None:
+        step = CHECK_STEP_RAD / 2
+        search = rrt.RRT(
+            self._scene, rrt.RRTOptions(GROUP, 5000, 1.0, step, max_planning_time=_SEARCH_S, rrt_connect=True)
+        )
+        search.setRngSeed(seed)
+        try:
+            path = search.plan(core.JointConfiguration(self._names, start), core.JointConfiguration(self._names, goal))
+        except RuntimeError:
+            return None
+        shortcutter = core.PathShortcutter(self._scene, core.PathShortcuttingOptions(GROUP, step))
+        return np.array(shortcutter.shortcut(path).positions)

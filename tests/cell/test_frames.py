@@ -1,0 +1,82 @@
+"""cv_bridge and the portable conversion, against frames that are made byte by byte."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image as PilImage
+from sensor_msgs.msg import CompressedImage, Image
+
+from pickcell.errors import BadInputError
+from pickcell.rig.camera import Camera
+from pickcell_nodes import frames
+
+COLOUR = np.array([200, 120, 40], np.uint8)
+CAMERA = Camera(8, 6, np.eye(3), np.zeros(3), np.eye(3))
+PICTURE = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+
+
+@pytest.fixture(params=["portable", "cv_bridge"])
+def convert(request):
+    if request.param == "cv_bridge":
+        pytest.importorskip("cv_bridge")
+    return lambda frame: frames.rgb_pixels(frame, "top", bridge=request.param == "cv_bridge")
+
+
+def message(pixels, encoding, padding=0):
+    rows = [row.tobytes() + padding * b"\xff" for row in pixels]
+    big = int(pixels.dtype.byteorder == ">")
+    return Image(width=8, height=6, encoding=encoding, step=len(rows[0]), is_bigendian=big, data=b"".join(rows))
+
+
+def mosaic(pattern):
+    """ROS spells out the top left two by two pixels, row by row."""
+    return np.tile(COLOUR[["rgb".index(letter) for letter in pattern]].reshape(2, 2), (3, 4))
+
+
+@pytest.mark.parametrize("padding", [0, 1, 4])
+@pytest.mark.parametrize(
+    ("encoding", "channels"),
+    [("rgb8", [0, 1, 2]), ("bgr8", [2, 1, 0]), ("rgba8", [0, 1, 2, 0]), ("bgra8", [2, 1, 0, 0])],
+)
+def test_colour_frames_become_rgb(convert, encoding, channels, padding):
+    np.testing.assert_array_equal(convert(message(PICTURE[..., channels], encoding, padding)), PICTURE)
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize(("kind", "bits"), [("u1", 8), ("<u2", 16), (">u2", 16), ("<u2", 12), (">u2", 10)])
+def test_grey_frames_keep_their_brightness_in_either_byte_order(convert, kind, bits, padding):
+    frame = message((PICTURE[..., 0].astype(int) << bits - 8).astype(kind), "mono8" if bits == 8 else "mono16", padding)
+    np.testing.assert_array_equal(convert(frame), PICTURE[..., [0, 0, 0]])
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_each_bayer_pattern_gives_the_true_colour(convert, pattern, padding):
+    assert (convert(message(mosaic(pattern), f"bayer_{pattern}8", padding)) == COLOUR).all()
+
+
+@pytest.mark.parametrize(
+    ("pixels", "kind", "label"),
+    [
+        (np.tile(COLOUR, (6, 8, 1)), "JPEG", "bgr8; jpeg compressed bgr8"),
+        (np.tile(COLOUR, (6, 8, 1)), "PNG", "png"),
+        (mosaic("grbg"), "PNG", "bayer_grbg8; png compressed "),
+    ],
+)
+def test_compressed_frames_become_rgb(convert, pixels, kind, label):
+    PilImage.fromarray(pixels).save(file := io.BytesIO(), kind)
+    assert frames.objection(frame := CompressedImage(format=label, data=file.getvalue()), "top", CAMERA) is None
+    assert np.abs(convert(frames.uncompressed(frame, "top")) - COLOUR.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize(("encoding", "cause"), [("yuv422", "encoded as 'yuv422'"), ("rgb8", "5 bytes")])
+def test_an_unusable_frame_is_bad_input(convert, encoding, cause):
+    with pytest.raises(BadInputError, match=f"the top frame.*{cause}"):
+        convert(Image(width=2, height=2, step=6, encoding=encoding, data=bytes(5)))
+
+
+def test_a_frame_of_another_size_is_refused_before_it_is_decoded():
+    PilImage.new("1", (9000, 9000)).save(file := io.BytesIO(), "PNG")
+    assert "9000x9000" in frames.objection(CompressedImage(data=file.getvalue()), "top", CAMERA)
+    assert "neither" in frames.objection(CompressedImage(data=b"words"), "top", CAMERA)
