@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import unquote
 
 
 class Warehouse:
@@ -32,7 +33,7 @@ class Warehouse:
                 owner.headers.append(dict(self.headers))
                 status, headers, body = owner.answer(record)
                 if status < 300:
-                    owner.received[self.headers["Idempotency-Key"]].append(record)
+                    owner.received[unquote(self.headers["Idempotency-Key"])].append(record)
                 self.send_response(status)
                 for header in headers.items():
                     self.send_header(*header)

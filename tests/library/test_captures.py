@@ -51,7 +51,9 @@ def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
 
 def test_a_clock_that_jumps_back_loses_no_capture_but_an_old_frame_makes_none():
     grouper = Grouper(1, 0.02)
-    assert [len(trigger(grouper, stamp, pixels=pixels)) for stamp, pixels in zip((5, 6, 5, 6), "abcb")] == [1, 1, 1, 0]
+    assert [
+        len(trigger(grouper, stamp, pixels=pixels)) for stamp, pixels in zip((5, 6, 5, 6), "abcb", strict=True)
+    ] == [1, 1, 1, 0]
 
 
 def test_triggers_beyond_the_limit_are_refused_until_they_slow_down():

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Protocol
 
@@ -22,16 +23,27 @@ class Network(Protocol):
     def run(self, image: Array) -> list[Array]: ...
 
 
+def _provider() -> str:
+    if (name := os.environ.get("PICKCELL_PROVIDER", "cpu").upper() or "CPU") not in ("CPU", "CUDA"):
+        raise ConfigError(f"PICKCELL_PROVIDER: no such provider: '{name.lower()}'; choose from cpu, cuda")
+    if f"{name}ExecutionProvider" not in onnxruntime.get_available_providers():
+        raise ConfigError("PICKCELL_PROVIDER: cuda needs the package onnxruntime-gpu in place of onnxruntime")
+    return f"{name}ExecutionProvider"
+
+
 class Model:
     """An ONNX file that takes one image in 0..255, and whose metadata gives its labels and input size."""
 
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        provider = _provider()
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
         except Exception as error:  # onnxruntime's errors share no base class.
             raise ConfigError(f"{path}: not a usable ONNX model: {error}") from None
+        if provider not in self._session.get_providers():
+            raise ConfigError(f"PICKCELL_PROVIDER: onnxruntime could not start its {provider}")
         metadata = self._session.get_modelmeta().custom_metadata_map
         if "pickcell" not in metadata:
             raise ConfigError(f"{path}: this model was not exported by pickcell, so its labels are unknown")

@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from pickcell.memory import keep_freed_memory
 from pickcell_nodes.description import environment
 
 
@@ -27,6 +28,7 @@ def private_node(name: str) -> Iterator[Node]:
 
 @contextmanager
 def node_in(namespace: str, name: str) -> Iterator[Node]:
+    keep_freed_memory()
     context = rclpy.Context()
     rclpy.init(
         args=[name, "--ros-args", "--disable-external-lib-logs"],

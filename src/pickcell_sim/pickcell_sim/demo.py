@@ -1,7 +1,6 @@
 """`./run demo`: sorts parcels in the simulated cell, and compares the records with the simulator's truth."""
 
 import json
-import math
 import signal
 import sys
 from itertools import islice
@@ -47,7 +46,7 @@ def demo(
     with simulated_cell(cell, out, planner, serve) as simulation:
         stream = islice(random_parcels(np.random.default_rng(seed), sorting.routes), parcels)
         try:
-            _sort(simulation, [simulation.make(parcel) for parcel in stream])
+            _sort(simulation, [simulation.make(parcel) for parcel in stream], patient=bool(serve))
         finally:
             truth = simulation.truth()
             (out / "truth.jsonl").write_text("".join(json.dumps(row) + "\n" for row in truth))
@@ -64,15 +63,16 @@ def demo(
         raise CellError("the cell had a fault or a collision, or a parcel is not where its record says")
 
 
-def _sort(simulation: Simulation, items: list[Fed]) -> None:
+def _sort(simulation: Simulation, items: list[Fed], *, patient: bool) -> None:
+    """A fault ends the run, unless it is `patient` and waits for a reset."""
     for number, item in enumerate(items, 1):
         _say(f"Parcel {number} of {len(items)}: {item.parcel.goods}")
         simulation.feed(item)
         if simulation.state.mode not in ("ready", "sorting"):
             _say(f"The cell is {simulation.state.mode}: {simulation.state.reason}")
-            if simulation.state.mode != "paused":
+            if simulation.state.mode == "fault" and not patient:
                 break
-            simulation.supervisor.wait_until(lambda: simulation.state.mode != "paused", math.inf, "Resume")
+            simulation.await_operator(item)
     simulation.finish()
 
 

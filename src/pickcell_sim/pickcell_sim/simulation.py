@@ -1,6 +1,7 @@
 """Runs Gazebo with the nodes, and plays the operator who feeds parcels, clears the table and empties full bins."""
 
 import json
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -102,6 +103,14 @@ class Simulation:
             for bin in self.state.full_bins:
                 self._empty(bin)
             self.supervisor.wait_until(lambda: not self.state.full_bins, 60, "the bins to count as empty")
+
+    def await_operator(self, item: Fed) -> None:
+        """Takes the item away once the tool has let go of it, and waits for a reset or a resume."""
+        self.finish()
+        self.supervisor.wait_until(lambda: not self.gripper.held, math.inf, "the release")
+        if item.record and not item.record["bin"]:
+            self.gazebo.remove(item.name)
+        self.supervisor.wait_until(lambda: self.state.mode == "ready", math.inf, "the cell to be ready")
 
     def finish(self) -> None:
         self.supervisor.wait_until(lambda: all(item.record for item in self.fed), _LONGEST_CYCLE_S, "an outcome")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from pickcell.arrays import Array
 from pickcell.calibration.boards import Corners
@@ -42,7 +42,7 @@ class Solution:
 
 
 def placed(pose: Array, points: Array) -> Array:
-    return Rotation.from_rotvec(pose[:3]).apply(points) + pose[3:]
+    return scipy.spatial.transform.Rotation.from_rotvec(pose[:3]).apply(points) + pose[3:]
 
 
 def adjust(
@@ -111,12 +111,15 @@ def _misses(camera: Camera, pose: Array, corners: Corners) -> Array:
 
 def _numbers(camera: Camera) -> Array:
     """The focal lengths as logarithms and the centre in image widths, so that one step size suits all."""
-    turn, matrix = Rotation.from_matrix(camera.table_from_camera).as_rotvec(), camera.matrix
+    turn, matrix = scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera).as_rotvec(), camera.matrix
     lens = [np.log(matrix.diagonal()[:2]), matrix[:2, 2] / camera.width, camera.distortion]
     return np.concatenate([turn, camera.position, *lens])
 
 
 def _camera(like: Camera, numbers: Array) -> Camera:
     (fx, fy), (cx, cy) = np.exp(numbers[6:8].clip(0, 20)), numbers[8:10] * like.width
-    matrix, turn = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), Rotation.from_rotvec(numbers[:3]).as_matrix()
+    matrix, turn = (
+        np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]),
+        scipy.spatial.transform.Rotation.from_rotvec(numbers[:3]).as_matrix(),
+    )
     return Camera(like.width, like.height, matrix, numbers[3:6], turn, numbers[10:])

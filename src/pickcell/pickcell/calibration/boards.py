@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from pickcell.arrays import Array, Image
 from pickcell.errors import ConfigError
@@ -62,7 +62,7 @@ class Board:
         if len(points) < _FEWEST_CORNERS or np.linalg.eigvalsh(np.cov(points[:, :2].T))[0] < 0.2 * self.square_m**2:
             return None
         # The window must hold no other edge than the corner's own, and markers come closer than the next corner.
-        spacing = np.percentile(KDTree(pixels).query(pixels, 2)[0][:, 1], 20)
+        spacing = np.percentile(scipy.spatial.KDTree(pixels).query(pixels, 2)[0][:, 1], 20)
         reach = int(np.clip(spacing * (0.14 if self.charuco else 0.25), 2, 15))
         until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 0.002)
         smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.7)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from pickcell.arrays import Array
 from pickcell.calibration.adjustment import Sighting, Solution, adjust
@@ -84,7 +84,9 @@ def calibrate_lens(photos: Photos, model: str) -> Lens:
     poses = {one.placing: solution.poses[one.placing] for one in used}
     lens = Lens(photos, solution := adjust(solution.cameras, poses, used, {view: _POSE}), used)
 
-    normals = Rotation.from_rotvec([pose[:3] for pose in solution.poses.values()]).as_matrix()[:, :, 2]
+    normals = scipy.spatial.transform.Rotation.from_rotvec([pose[:3] for pose in solution.poses.values()]).as_matrix()[
+        :, :, 2
+    ]
     tilt = np.degrees(np.arccos(np.clip(normals @ normals.T, -1, 1).min()))
     if tilt < _LEAST_TILT_DEG or not solution.focal_sigma[view] < _LARGEST_FOCAL_SIGMA:
         raise ConfigError(
@@ -103,7 +105,9 @@ def board_pose(camera: Camera, corners: Corners) -> Array:
     """In the frame that the camera's own pose is given in."""
     rays = camera.rays(corners.pixels) @ camera.table_from_camera
     _, turn, shift = cv2.solvePnP(corners.points, rays[:, :2] / rays[:, 2:], np.eye(3), None)
-    rotation = Rotation.from_matrix(camera.table_from_camera) * Rotation.from_rotvec(turn.ravel())
+    rotation = scipy.spatial.transform.Rotation.from_matrix(
+        camera.table_from_camera
+    ) * scipy.spatial.transform.Rotation.from_rotvec(turn.ravel())
     return np.concatenate([rotation.as_rotvec(), camera.table_from_camera @ shift.ravel() + camera.position])
 
 

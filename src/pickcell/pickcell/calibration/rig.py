@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from pickcell.arrays import Array
 from pickcell.calibration.adjustment import Sighting, Solution, adjust
@@ -59,7 +59,7 @@ def calibrate_rig(folder: Path, board: Board, thickness_m: float, model: str) ->
 
     cameras, poses = _chain(lenses, sightings, {flat[0]: np.array([0, 0, 0, 0, 0, thickness_m])})
     for name in flat:
-        yaw = Rotation.from_rotvec(poses[name][:3]).as_euler("xyz")[2]
+        yaw = scipy.spatial.transform.Rotation.from_rotvec(poses[name][:3]).as_euler("xyz")[2]
         poses[name] = np.array([0, 0, yaw, *poses[name][3:5], thickness_m])
     solution = adjust(cameras, poses, sightings, dict.fromkeys(flat, _FLAT) | {flat[0]: list(range(6))})
     _check_agreement(solution, sightings, lenses)
@@ -103,7 +103,10 @@ def _chain(
             continue
         link = max(links, key=lambda seen: len(seen.corners.points))
         there, from_camera = poses[link.placing], board_pose(lens.camera, link.corners)
-        turn = Rotation.from_rotvec(there[:3]) * Rotation.from_rotvec(from_camera[:3]).inv()
+        turn = (
+            scipy.spatial.transform.Rotation.from_rotvec(there[:3])
+            * scipy.spatial.transform.Rotation.from_rotvec(from_camera[:3]).inv()
+        )
         camera = replace(
             lens.camera, position=there[3:] - turn.apply(from_camera[3:]), table_from_camera=turn.as_matrix()
         )

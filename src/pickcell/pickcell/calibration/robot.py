@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.spatial.transform import Rotation
 
 from pickcell.errors import ConfigError
 from pickcell.records import Json
@@ -33,7 +33,7 @@ def locate_robot(path: Path) -> list[Json]:
             raise ConfigError(f"{path}: a point of {key} is over 100 m away")
         if np.linalg.eigvalsh(np.cov(points.T))[1] < _LEAST_SPREAD_MM**2:
             raise ConfigError(f"{path}: the points of {key} lie close to one line, or are not in millimetres")
-    turn = Rotation.align_vectors(table - table.mean(axis=0), robot - robot.mean(axis=0))[0]
+    turn = scipy.spatial.transform.Rotation.align_vectors(table - table.mean(axis=0), robot - robot.mean(axis=0))[0]
     shift = table.mean(axis=0) - turn.apply(robot.mean(axis=0))
     misses = np.linalg.norm(turn.apply(robot) + shift - table, axis=1)
     if misses.max() > _LARGEST_MISS_MM:

@@ -18,7 +18,8 @@ from pickcell.errors import BadInputError, ConfigError, Status
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import load_sorting
 from pickcell.images import image_paths, read_image
-from pickcell.inspection import inspect_folder
+from pickcell.inspection import Inspector, inspect_folder
+from pickcell.memory import keep_freed_memory
 from pickcell.records import Json, barcode_fields, goods_fields
 from pickcell.rig.files import load_rig
 
@@ -52,6 +53,27 @@ def inspect(
     records = inspect_folder(folder, load_rig(rig), load_sorting(sorting), Detector(detector))
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
     raise typer.Exit(report(records, columns | fields("goods", "tool", "reason"), as_json=as_json))
+
+
+@app.command()
+def bench(
+    folder: Captures,
+    rig: RigFile,
+    repeat: Annotated[int, typer.Option(min=1, max=1000, help="How often each capture is inspected.")] = 3,
+    sorting: SortingFile = None,
+    detector: DetectorFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Time each stage on the captures in DIR, on one thread: median, 99th percentile and peak memory."""
+    from pickcell.bench import bench as timed
+
+    inspector = Inspector(cameras := load_rig(rig), load_sorting(sorting), Detector(detector))
+    try:
+        rows = timed(inspector, cameras, folder, repeat)
+    except BadInputError as error:
+        print(printable(error.reason), file=sys.stderr)
+        raise typer.Exit(1) from None
+    report(rows, fields(*rows[0]), as_json=as_json)
 
 
 @app.command()
@@ -144,6 +166,7 @@ def _report_images(
 
 
 def main() -> None:
+    keep_freed_memory()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="pickcell")

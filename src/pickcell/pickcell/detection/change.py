@@ -1,5 +1,7 @@
 """What differs between a photo and the empty table."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -10,19 +12,23 @@ SHADED, CHANGED = 1, 2
 _DEEPEST_SHADOW = 0.3
 _BURNT_OUT = 250
 _SHIFT_SIDE = 160
+_BLUR, _SQUARE = cv2.getGaussianKernel(7, 0.9, cv2.CV_32F), np.ones((3, 3), np.uint8)
 
 
 def exposure_gain(image: Image, empty: Image) -> Array:
     """How much brighter each channel is than in the empty view, judged on the margins, where the item is not."""
     now, before = (_margins(pixels).astype(np.float32) for pixels in (image, empty))
-    usable = (np.maximum(now, before).max(axis=1) < _BURNT_OUT) & (before.max(axis=1) > 15)
+    brightest, brightest_before = (reduce(np.maximum, pixels.T) for pixels in (np.maximum(now, before), before))
+    usable = (brightest < _BURNT_OUT) & (brightest_before > 15)
     return np.median((now[usable] + 0.5) / (before[usable] + 0.5), axis=0) if usable.any() else np.ones(3)
 
 
 def exposed(empty: Image, gain: Array, image: Image) -> Array:
     """The empty view at the image's exposure, in floats. Where it was burnt out, anything bright enough may be it."""
-    expected = np.minimum(cv2.transform(empty.astype(np.float32), np.diag(gain)), 255)
-    return np.maximum(expected, image, out=expected, where=empty >= _BURNT_OUT)
+    expected = cv2.LUT(empty, np.minimum(np.arange(256)[:, None, None] * gain, 255).astype(np.float32))
+    return (
+        np.maximum(expected, image, out=expected, where=empty >= _BURNT_OUT) if empty.max() >= _BURNT_OUT else expected
+    )
 
 
 def compare(image: Image, empty: Image) -> tuple[Array, Array]:
@@ -52,22 +58,32 @@ def background_shift(image: Image, empty: Image) -> float:
 
 
 def _change_map(image: Image, expected: Array) -> Array:
-    now, before = (cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.9) for pixels in (image, expected))
-    noise = float(np.median(np.linalg.norm(_margins(now - before), axis=1)))
-    power = _dot(before, before) + 1
-    brightness = np.sqrt(power)
+    """It works on one channel at a time and in place, which keeps the arrays in the processor's cache."""
+    power, shared, apart = np.zeros((3, *image.shape[:2]), np.float32)
+    margins = []
+    for channel in range(3):
+        now, before = (
+            cv2.sepFilter2D(cv2.extractChannel(pixels, channel), cv2.CV_32F, _BLUR, _BLUR)
+            for pixels in (image, expected)
+        )
+        now -= before
+        margins.append(_margins(now))
+        cv2.accumulateSquare(before, power)
+        cv2.accumulateSquare(now, apart)
+        cv2.accumulateProduct(now, before, shared)
+    noise = float(np.median(np.linalg.norm(margins, axis=0)))
+    brightness = cv2.sqrt(power + 1)
     # Edges in the background flicker with focus and vibration.
-    contrast = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    tolerance = (max(7, 3 * noise) + 0.02 * brightness + 0.3 * contrast) ** 2
+    contrast = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _SQUARE)
+    tolerance = cv2.addWeighted(brightness, 0.02, contrast, 0.3, max(7, 3 * noise))
+    tolerance *= tolerance
 
-    shade = np.clip(_dot(now, before) / power, _DEEPEST_SHADOW, 1)
-    difference, unshaded = now - before, now - shade[..., None] * before
-    levels = (_dot(difference, difference) > tolerance).astype(np.uint8) + (_dot(unshaded, unshaded) > tolerance)
-    return cv2.morphologyEx(levels, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-
-
-def _dot(a: Array, b: Array) -> Array:
-    return cv2.transform(a * b, np.ones((1, 3)))
+    levels = (apart > tolerance).view(np.uint8)
+    at = np.flatnonzero(levels)
+    power, shared, apart, tolerance = (values.ravel()[at] for values in (power, shared, apart, tolerance))
+    darkening = np.clip(shared / (power + 1), _DEEPEST_SHADOW - 1, 0)
+    levels.flat[at] += apart - 2 * darkening * shared + darkening**2 * power > tolerance
+    return cv2.morphologyEx(levels, cv2.MORPH_OPEN, _SQUARE)
 
 
 def _margins(image: Array) -> Array:

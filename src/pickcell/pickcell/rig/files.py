@@ -6,7 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import cv2
 import numpy as np
+import scipy
 import yaml
 from PIL import Image as PilImage
 from pydantic import (
@@ -19,7 +21,6 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from scipy.spatial.transform import Rotation
 
 from pickcell.arrays import Array, Image
 from pickcell.errors import BadInputError, ConfigError
@@ -195,12 +196,19 @@ class _RigFile(_Lenient):
     standard_part: StandardPart | None = None
 
 
+def _matrix_of(quat_xyzw: tuple[float, ...]) -> Array:
+    """Importing SciPy's rotations would double the time that a command takes to start."""
+    axis = np.array(quat_xyzw[:3])
+    sine = float(np.linalg.norm(axis))
+    return cv2.Rodrigues(axis * 2 * np.arctan2(sine, quat_xyzw[3]) / max(sine, 1e-300))[0]
+
+
 def load_rig(path: Path) -> Rig:
     file = read_yaml(path, _RigFile)
     rig = Rig({}, {}, file.standard_part)
     for view, mount in file.cameras:
         info = read_yaml(path.parent / mount.camera_info, _CameraInfo)
-        rig.cameras[view] = info.camera(np.array(mount.xyz), Rotation.from_quat(mount.quat_xyzw).as_matrix())
+        rig.cameras[view] = info.camera(np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
         try:
             rig.empty[view] = read_image(path.parent / mount.empty)
             rig.check_size(view, rig.empty[view], path.parent / mount.empty)
@@ -226,7 +234,7 @@ def save_rig(rig: Rig, path: Path) -> None:
             "camera_info": f"{view}.yaml",
             "empty": f"{view}_empty.png",
             "xyz": camera.position.tolist(),
-            "quat_xyzw": Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
+            "quat_xyzw": scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
         }
     part = {"standard_part": rig.standard_part.model_dump()} if rig.standard_part else {}
     path.write_text(yaml.safe_dump({"cameras": mounts} | part, sort_keys=False, default_flow_style=None))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import linprog
-from scipy.spatial import HalfspaceIntersection
+import scipy
 
 from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
@@ -30,12 +29,12 @@ def enclose(images: list[EdgeImage], outlines: list[Array]) -> Enclosure | None:
     cones = [_cone(image, outline) for image, outline in zip(images, outlines, strict=True)]
     walls = [[*sign * axis, -_FARTHEST_M * (sign > 0 or not axis[2])] for axis in np.eye(3) for sign in (1, -1)]
     planes = np.concatenate([*cones, walls])
-    ball = linprog(
+    ball = scipy.optimize.linprog(
         [0, 0, 0, -1], np.column_stack([planes[:, :3], np.ones(len(planes))]), -planes[:, 3], bounds=(None, None)
     )
     if not ball.success or ball.x[3] < 0.001:
         return None
-    corners = HalfspaceIntersection(planes, ball.x[:3]).intersections
+    corners = scipy.spatial.HalfspaceIntersection(planes, ball.x[:3]).intersections
     (x, y), (length, width), degrees = cv2.minAreaRect(corners[:, :2].astype(np.float32))
     box = Cuboid(x, y, math.radians(degrees), length, width, float(corners[:, 2].max())).canonical()
 

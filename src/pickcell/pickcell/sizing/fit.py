@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from pickcell.arrays import Array
 from pickcell.detection.change import CHANGED
@@ -85,7 +84,7 @@ def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> F
 
     # Slight wear and none are hard to tell apart, so each counts by how well it explains the edges.
     rigid, rigid_variance, rigid_evidence = _solve(seen, weights, shift, start, worn=False)
-    worn = expit(evidence - rigid_evidence - _DOUBT_OF_WEAR)
+    worn = (1 + np.tanh((evidence - rigid_evidence - _DOUBT_OF_WEAR) / 2)) / 2
     variance = 2.3 * variance + _UNSEEN_BULGE_M**2
     variance = worn * variance + (1 - worn) * rigid_variance + worn * (1 - worn) * np.square(change - rigid)
     box = start + worn * change + (1 - worn) * rigid
