@@ -96,7 +96,7 @@ class Shift:
                 nudge()
             if time.monotonic() > started + _PATIENCE_S:
                 raise TimeoutError(f"waited in vain for {what}; the cell is {self.state.mode}: {self.state.reason}")
-            time.sleep(0.005)
+            time.sleep(0.01)
 
     def call(self, service: str) -> None:
         self._clients[service].call_async(Trigger.Request())

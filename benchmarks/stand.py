@@ -35,7 +35,7 @@ def write_cell(folder: Path, shipped: str, **changes: Any) -> Path:
 def recorded(count: int) -> tuple[Rig, list[dict[str, Image]]]:
     """One rig's photos of cartons, of which every third is too narrow for the tool that takes the others."""
     rng = np.random.default_rng(4)
-    room, cameras = scenes.random_room(rng), scenes.random_cameras(rng, 672, 512)
+    room, cameras = scenes.random_room(rng), scenes.random_cameras(rng, 480, 368)
     boxes = [
         Cuboid(*rng.uniform(-0.03, 0.03, 2), rng.uniform(-1, 1), *rng.uniform((0.2, 0.14, 0.1), (0.26, 0.18, 0.15)))
         for _ in range(count)
@@ -57,13 +57,13 @@ class FakeRobot:
         self.speed: Array = 0 * self.at
         self.trajectories: list[JointTrajectory] = []
         self.real_time = self.stuck = self.slippery = self.jammed = self.holding = False
-        self.tool, self.item, self.tick_s = "", "table", 0.1
+        self.tool, self.item, self.tick_s = "", "table", 0.25
         self.on_carry: Callable[[], object] | None = None
         """Is called in place of the next move with an item."""
         self._clock_s, self._move = 0.0, (0.0, np.zeros(1), self.at[None], self.speed[None])
         self._connect(node)
         self._joints = topics.JOINT_STATES.publisher(node)
-        node.create_timer(0.02, self.report)
+        node.create_timer(0.05, self.report)
 
     def _connect(self, node: Node) -> None:
         self._grip, self._mounted = topics.HOLDING.publisher(node), topics.MOUNTED.publisher(node)

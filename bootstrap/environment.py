@@ -15,6 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 WORKSPACE = ROOT / ".run"
+_TOOLS = "PyTorch and the test tools"
 _RATTLER = "py-rattler==0.30.0"
 
 
@@ -46,7 +47,12 @@ def prepare(*, development: bool) -> dict[str, str]:
         _once(prefix, "ROS 2 and the Python libraries", wheels, lambda: _install_wheels(prefix, wheels))
         if development:
             tools = _pins("pip-development")
-            _once(prefix, "PyTorch and the test tools", tools, lambda: _install_wheels(prefix, tools))
+            _once(prefix, _TOOLS, tools, lambda: _install_wheels(prefix, tools))
+        if ros_python:
+            # Jazzy's moveit_py and cv_bridge crash under NumPy 2, which the other steps bring.
+            jazzy = _pins("pip-jazzy")
+            done = [*jazzy, *(stamp.read_text() for stamp in sorted(prefix.glob(f".done-{_digest([_TOOLS])}")))]
+            _once(prefix, "Jazzy's NumPy", done, lambda: _pip(prefix, "--no-deps", "-r", "bootstrap/pip-jazzy.txt"))
     with _locked(WORKSPACE):
         _once(WORKSPACE, "the workspace", [str(prefix), *_build_inputs()], lambda: _build(prefix, variables))
     return variables
@@ -98,10 +104,13 @@ def _install_conda(cache: Path, prefix: Path, specs: list[str]) -> None:
     (prefix / "share/gz/protos/gz-msgs11.gz_desc").unlink(missing_ok=True)
 
 
-def _install_wheels(prefix: Path, pins: list[str]) -> None:
+def _pip(prefix: Path, *arguments: str) -> None:
     options = ["--quiet", "--no-warn-script-location", "--root-user-action=ignore", "--no-compile"]
-    options += ["--constraint", "bootstrap/pip-versions.txt"]
-    _call([str(prefix / "bin" / "python"), "-I", "-m", "pip", "install", *options, *pins])
+    _call([str(prefix / "bin" / "python"), "-I", "-m", "pip", "install", *options, *arguments])
+
+
+def _install_wheels(prefix: Path, pins: list[str]) -> None:
+    _pip(prefix, "--constraint", "bootstrap/pip-versions.txt", *pins)
     # The ROS wheels name an include folder on the computer that built them.
     for export in prefix.glob("share/*/cmake/*_generator_pyExport.cmake"):
         export.write_text(re.sub(r'(INTERFACE_INCLUDE_DIRECTORIES )"/[^"]*"', r'\1""', export.read_text()))

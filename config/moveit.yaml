@@ -24,7 +24,6 @@ planning_pipelines:
 ompl:
   planning_plugins: [ompl_interface/OMPLPlanner]
   request_adapters:
-    - default_planning_request_adapters/ValidateWorkspaceBounds
     - default_planning_request_adapters/CheckStartStateBounds
     - default_planning_request_adapters/CheckStartStateCollision
   response_adapters:

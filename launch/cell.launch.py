@@ -14,6 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchDescription
 from pickcell_nodes.description import BAD_CONFIGURATION, PACKAGE, PARTS, RIG_IS_WRITTEN, environment, shipped_config
 
+AGAIN = {"respawn": True, "respawn_delay": 1.0}
 OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
 
 
@@ -70,13 +71,13 @@ def cell(given):
         common["additional_env"]["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
     parameters = {name: text(given[name]) for name in ("rig", "cell", "records", "planner", "hardware")}
     nodes = [
-        Node(package=PACKAGE, executable=name, parameters=[parameters], respawn=True, on_exit=on_exit, **common)
+        Node(package=PACKAGE, executable=name, parameters=[parameters], on_exit=on_exit, **AGAIN, **common)
         for name in PARTS[given["part"]]
     ]
     if given["part"] != "perception":
         urdf = {"robot_description": text(describe("urdf", given["cell"], given["rig"]))}
         publisher = dict.fromkeys(("package", "executable"), "robot_state_publisher")
-        nodes.append(Node(**publisher, parameters=[urdf], remappings=OWN_TF, respawn=True, **common))
+        nodes.append(Node(**publisher, parameters=[urdf], remappings=OWN_TF, **AGAIN, **common))
     if given["rviz"] == "true":
         view = ["--display-config", str(shipped_config("cell.rviz"))]
         nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, remappings=OWN_TF, **common))

@@ -104,7 +104,7 @@ def test_an_item_that_is_dropped_or_stopped_in_mid_carry_is_a_fault_until_a_rese
     simulation.gazebo.let_pass(0.4)
     assert simulation.gripper.held == (item.name if event == "stop" else None)
     assert simulation.gazebo.body(TOOL_FRAME).position[0] > -0.8
-    assert call("release")
+    simulation.gazebo.wait_until(lambda: call("release"), "the release")
     simulation.gazebo.wait_until(lambda: not simulation.gripper.held, "the release")
     simulation.gazebo.remove(item.name)
     simulation.gazebo.wait_until(lambda: call("reset"), "the reset")

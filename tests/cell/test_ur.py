@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rclpy.action import ActionServer, GoalResponse
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -31,19 +31,25 @@ class Driver(FakeRobot):
         self._io = node.create_publisher(ur_messages.IOStates, "io_and_status_controller/io_states", 1)
         node.create_service(ur_services.SetIO, "io_and_status_controller/set_io", self._set_io)
         name = "scaled_joint_trajectory_controller/follow_joint_trajectory"
-        self._server = ActionServer(node, Follow, name, self._execute, goal_callback=self._check)
+        self._server = ActionServer(
+            node, Follow, name, self._execute, goal_callback=self._check, cancel_callback=self._hold
+        )
 
     def _check(self, goal):
         times, _, velocities = convert.samples_of(goal.trajectory, self.names)
         valid = all(a < b for a, b in pairwise(times)) and np.abs(velocities[-1]).max() < np.finfo("f4").eps
         return GoalResponse.ACCEPT if self.active and valid else GoalResponse.REJECT
 
+    def _hold(self, _):
+        self.jog(self.at)
+        return CancelResponse.ACCEPT
+
     async def _execute(self, goal):
         self._end(Follow.Result.INVALID_GOAL)
         self._running = ended = Future()
         self.follow(goal.request.trajectory)
         code = await ended
-        goal.abort() if code else goal.succeed()
+        (goal.canceled if goal.is_cancel_requested else goal.abort if code else goal.succeed)()
         return Follow.Result(error_code=code, error_string="Aborted due to path tolerance violation" * bool(code))
 
     def _end(self, code):
@@ -109,12 +115,13 @@ def test_what_the_driver_refuses_halts_the_cell_with_its_cause(wired, fault, cau
     assert cause in picker.fault
 
 
-def test_a_stop_preempts_the_move_and_keeps_the_grip(wired, wait_until):
+def test_a_stop_cancels_the_move_and_keeps_the_grip(wired, wait_until):
     driver, picker, sort = wired
     driver.tool, driver.real_time = "telescopic_splint", True
     with ThreadPoolExecutor() as pool:
         fate = pool.submit(sort)
         wait_until(lambda: driver.holding and np.abs(driver.speed).max() > 0.5)
         picker.halt("stop")
-    wait_until(lambda: len(driver.trajectories[-1].points) == 1 and not driver.speed.any())
+    wait_until(lambda: not driver.speed.any())
+    assert np.abs(driver.at - driver.trajectories[-1].points[-1].positions).max() > 0.2
     assert (fate.result().outcome, driver.holding, driver.item) == ("fault", True, "tool")

@@ -22,11 +22,11 @@ def trigger(grouper, stamp_s, now=0, pixels=None, views=VIEWS):
 
 @given(st.lists(st.sampled_from(FRAMES), max_size=30), st.lists(st.floats(0, 0.005), min_size=12, max_size=12))
 def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jitters):
-    grouper, sets = Grouper(1, 0.02), []
-    for number, view in arrivals:
-        grouper.add(frame(view, number + jitters[FRAMES.index((number, view))], 0, (number, view)))
-        sets += grouper.close(now=0)
-    sets += grouper.close(now=2)
+    grouper, sets = Grouper(100, 0.02), []
+    for now, (number, view) in enumerate(arrivals):
+        grouper.add(frame(view, number + jitters[FRAMES.index((number, view))], now, (number, view)))
+        sets += grouper.close(now)
+    sets += grouper.close(now=200)
     assert sorted(one.pixels for group in sets for one in group.frames.values()) == sorted(set(arrivals))
     assert sorted(group.stamp_ns // SECOND for group in sets) == sorted({number for number, _ in arrivals})
     assert all(one.pixels[0] == group.stamp_ns // SECOND for group in sets for one in group.frames.values())
@@ -47,6 +47,14 @@ def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
     grouper.add(frame("front", 0, 10))
     assert trigger(grouper, 0, 10.5, views=("top", "rear")) == []
     assert all(group.refusal for group in grouper.close(12))
+
+
+def test_a_skewed_stamp_is_one_refusal_and_a_repeated_frame_without_a_stamp_is_none():
+    trigger(grouper := Grouper(1, 0.02), 1, views=("top", "front"))
+    trigger(grouper, 1.03, views=["rear"])
+    assert ["rear camera's stamp" in group.refusal.reason for group in grouper.close(2)] == [True]
+    assert len(trigger(grouper, 0, now=5)) == 1
+    assert trigger(grouper, 0, now=5.1, views=["top"]) == grouper.close(9) == []
 
 
 def test_a_clock_that_jumps_back_loses_no_capture_but_an_old_frame_makes_none():

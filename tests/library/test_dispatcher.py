@@ -60,6 +60,13 @@ class Site:
         self.settle()
         return self.told[-1]
 
+    def stop(self):
+        self.dispatcher.stop(self.now)
+
+    def reset(self, **options):
+        self.now += 1
+        return self.dispatcher.reset(self.now, **options)
+
     def crash_in_move(self, number, into):
         """Copies the files as a kill at that moment would leave them."""
         self.hardware.during[number] = lambda: shutil.copytree(self.folder, into)
@@ -87,25 +94,25 @@ def test_a_crash_in_mid_move_leaves_one_true_record_and_a_cell_that_waits_for_a_
     assert [(record["outcome"], record["size_mm"]["length"]) for record in after.journal()] == [(outcome, 300)]
     assert after.sort("b")["outcome"] == "left"
     assert after.hardware.events == ["stop"]
-    assert after.dispatcher.reset() is None
+    assert after.reset() is None
     assert after.settle().mode == "ready"
     assert after.sort("c")["outcome"] == "placed"
 
 
 def test_a_stop_keeps_the_grip_outlasts_a_restart_and_needs_the_item_out_before_a_reset(start):
     site = start()
-    site.hardware.during[1] = site.dispatcher.stop
+    site.hardware.during[1] = site.stop
     assert (site.sort("a")["outcome"], site.hardware.held, site.settle().mode) == ("fault", True, "stopped")
     site.ledger.close()
     site = start(hardware=site.hardware)
     assert site.settle().mode == "stopped"
-    site.dispatcher.reset()
+    site.reset()
     assert "holds an item" in site.settle().reason
-    site.dispatcher.reset(release=True)
+    site.reset(release=True)
     assert (site.settle().mode, site.hardware.held, site.hardware.events.count("move")) == ("fault", False, 1)
-    site.dispatcher.reset()
+    site.reset()
     assert (site.settle().mode, site.hardware.events.count("move")) == ("ready", 2)
-    assert site.dispatcher.reset() == "the cell has not stopped"
+    assert site.reset() == "the cell has not stopped"
 
 
 @pytest.mark.parametrize("event", ["next capture", "pause", "stop and reset", "sleep", "late announcement"])
@@ -120,8 +127,8 @@ def test_stale_photos_never_move_the_arm(start, event):
         site.dispatcher.pause(True)
         site.dispatcher.pause(False)
     elif event == "stop and reset":
-        site.dispatcher.stop()
-        site.dispatcher.reset()
+        site.stop()
+        site.reset()
         site.settle()
     site.answer("a")
     site.settle(70)
@@ -142,6 +149,49 @@ def test_with_overlap_the_next_item_may_come_once_the_arm_is_over_the_bin(start,
     go_on.set()
     site.settle()
     assert {record["id"]: record["outcome"] for record in site.told} == {"a": "placed", "b": second}
+
+
+def test_a_reset_never_undoes_a_stop_that_has_overtaken_it(start):
+    (site := start()).dispatcher.stop(0.3)
+    assert "try again" in site.dispatcher.reset(0.2)
+    assert site.settle().mode == "stopped"
+
+
+def test_a_reset_after_a_drop_opens_the_tool_before_it_moves(start):
+    (site := start(hardware=Hardware(drops_at=1))).sort("a")
+    site.reset()
+    assert (site.settle().mode, site.hardware.events[-3:]) == ("ready", ["stop", "open", "move"])
+
+
+def test_a_pause_during_planning_calls_the_trip_off(start):
+    site = start()
+    site.hardware.joints = lambda: site.dispatcher.pause(True) or Hardware().joints()
+    site.dispatcher._picker._arm.joints = site.hardware.joints
+    assert (site.sort("a")["outcome"], site.hardware.events) == ("left", [])
+
+
+def test_the_cell_is_not_paused_while_it_moves_and_an_item_that_lands_after_an_emptying_counts(start):
+    (site := start()).sort("a")
+    modes = []
+
+    def operator():
+        site.dispatcher.pause(True)
+        site.dispatcher.emptied("north")
+        modes.append(site.dispatcher.state().mode)
+
+    site.hardware.during[4] = operator
+    site.sort("b")
+    assert (modes, site.settle().mode, site.settle().bins["north"]) == (["sorting"], "paused", 1)
+
+
+def test_a_retake_during_a_pause_is_still_the_same_item(start):
+    (site := start(hardware=Hardware(grips=False))).retakes = True
+    site.capture("a")
+    site.settle()
+    site.dispatcher.pause(True)
+    site.capture("a again")
+    site.settle(200)
+    assert [record["id"] for record in site.journal()] == ["a"]
 
 
 def test_a_missed_item_is_tried_once_more_under_its_first_id(start):
@@ -204,7 +254,7 @@ def test_any_order_of_events_gives_each_item_one_outcome(cell, inspected, tmp_pa
             site.ledger.close()
             site = Site(cell, site.folder, site.item)
         elif event in ("stop", "reset"):
-            getattr(site.dispatcher, event)()
+            getattr(site, event)()
         else:
             site.settle(70 * (event == "long wait"))
     site.settle(70)

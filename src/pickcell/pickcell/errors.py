@@ -29,3 +29,7 @@ class BadInputError(RefusalError):
 
 class ConfigError(Exception):
     """A rig, a model or a configuration file is wrong, so nothing can run."""
+
+
+class StorageError(ConfigError):
+    """The disk is full or failing, which may pass. Nothing of that write was stored."""

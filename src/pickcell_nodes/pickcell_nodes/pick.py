@@ -62,14 +62,14 @@ class Picking:
         self._published: tuple[msg.CellState | None, float] = None, 0.0
         self.wake = node.create_guard_condition(self._advance).trigger
         self._dispatcher = Dispatcher(cell, ledger, Picker(cell, planner, arm, self._tool), self, time.monotonic())
-        _serve(hardware, "stop", self._dispatcher.stop)
+        _serve(hardware, "stop", lambda: self._dispatcher.stop(time.monotonic()))
         stack.enter_context(spinning(hardware))
         stack.callback(lambda: self._dispatcher.shut_down(time.monotonic()))
 
         _serve(node, "pause", partial(self._dispatcher.pause, True))
         _serve(node, "resume", partial(self._dispatcher.pause, False))
-        _serve(node, "reset", self._dispatcher.reset)
-        _serve(node, "release", partial(self._dispatcher.reset, release=True))
+        _serve(node, "reset", lambda: self._dispatcher.reset(time.monotonic()))
+        _serve(node, "release", lambda: self._dispatcher.reset(time.monotonic(), release=True))
         topics.EMPTIED.subscribe(node, self._on_emptied)
         topics.CAPTURE.subscribe(node, partial(self._on_capture, again=False))
         topics.CAPTURE_AGAIN.subscribe(node, partial(self._on_capture, again=True))

@@ -15,7 +15,7 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from pickcell.errors import ConfigError, RefusalError, Status
+from pickcell.errors import ConfigError, RefusalError, Status, StorageError
 from pickcell.picking.cell import Cell, load_cell
 from pickcell.settings import Cameras
 from pickcell_nodes import convert
@@ -44,7 +44,7 @@ def run_node(name: str, set_up: Callable[[Node, ExitStack], object]) -> None:
                 executor.spin_once(timeout_sec=0.2)
     except ConfigError as error:
         print(error, file=sys.stderr)
-        sys.exit(BAD_CONFIGURATION)
+        sys.exit(1 if isinstance(error, StorageError) else BAD_CONFIGURATION)
     finally:
         node.destroy_node()
         rclpy.shutdown()

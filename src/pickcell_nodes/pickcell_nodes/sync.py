@@ -13,7 +13,7 @@ from std_msgs.msg import String
 
 from pickcell.errors import BadInputError
 from pickcell.rig.files import VIEWS, load_rig
-from pickcell.rig.triplets import Frame, FrameSet, Grouper, Requests
+from pickcell.rig.triplets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
 from pickcell.rig.watch import CameraWatch
 from pickcell_msgs.msg import Answer, Triplet
 from pickcell_nodes import convert, frames, topics
@@ -31,6 +31,7 @@ class Syncing:
         kind = Grouper if mode == "triggered" else Requests
         self._grouper: Grouper[Any] = kind(cell.timeouts.frames_s, cell.cameras.within_s)
         self._watch = CameraWatch(time.monotonic(), free_running=mode == "free_running")
+        self._frames_s = cell.timeouts.frames_s
         self._recent: dict[str, Answer] = {}
         self._unstored: dict[str, tuple[float, Answer]] = {}
         self._captures, self._triplets = topics.CAPTURE.publisher(node), topics.TRIPLET.publisher(node)
@@ -82,10 +83,12 @@ class Syncing:
     def _images(self, group: FrameSet[Any]) -> list[Any]:
         if group.missing:
             self._watch.await_frames(group.missing, group.opened)
-        else:
+        elif not group.objection:
             self._watch.paired()
         if group.refusal:
             raise group.refusal
+        if 2e9 * self._frames_s < (age := self._node.get_clock().now().nanoseconds - group.stamp_ns) < SAME_CLOCK_NS:
+            raise BadInputError(f"the frames are {age / 1e9:.0f} s old, or the cameras' clock is behind")
         for view, frame in group.frames.items():
             if problem := frames.objection(frame.pixels, view, self._cameras[view]):
                 raise BadInputError(problem)

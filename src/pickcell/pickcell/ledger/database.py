@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from pickcell.errors import ConfigError
+from pickcell.errors import ConfigError, StorageError
 
 _APPLICATION = 0x7069636B
 # Each entry takes a database from one version to the next. Entries that have been released never change.
@@ -50,7 +50,8 @@ def connect(path: Path | None, *, create: bool = False) -> sqlite3.Connection:
         _bring_up_to_date(database, create=create)
     except sqlite3.Error as error:
         database.close()
-        raise ConfigError(f"{path}: {error}") from None
+        passing = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY"))
+        raise (StorageError if passing else ConfigError)(f"{path}: {error}") from None
     return database
 
 

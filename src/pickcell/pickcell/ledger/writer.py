@@ -13,17 +13,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pickcell.errors import ConfigError
+from pickcell.errors import ConfigError, StorageError
 from pickcell.ledger import journal
 from pickcell.ledger.database import connect, database_of, journal_of
 from pickcell.records import Json, Photo
 from pickcell.settings import Storage
 
 _PRUNED_AT_ONCE = 20
-
-
-class StorageError(Exception):
-    """Nothing of that write was stored."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +44,9 @@ class Ledger:
             raise ConfigError(f"{error.filename}: {error.strerror}") from None
         self._database, self._turn = connect(database_of(records), create=True), threading.Lock()
         self._image_bytes = self._database.execute("SELECT total(length(data)) FROM images").fetchone()[0]
-        try:
-            with self._writing() as database:
-                if not database.execute("SELECT 1 FROM items").fetchone():
-                    take_in(database, self._journal)
-        except StorageError as error:
-            raise ConfigError(f"{records}: {error}") from None
+        with self._writing() as database:
+            if not database.execute("SELECT 1 FROM items").fetchone():
+                take_in(database, self._journal)
 
     def close(self) -> None:
         self._database.close()
@@ -113,11 +106,11 @@ class Ledger:
 
     def lack_of_room(self) -> str | None:
         """The room that deleted images have left inside the database counts as free."""
-        with self._turn:
-            (inside,) = self._database.execute(
+        with self._writing() as database:
+            (inside,) = database.execute(
                 "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
             ).fetchone()
-        free, reserve = shutil.disk_usage(self._journal.parent).free, 1e6 * self._storage.reserve_mb
+            free, reserve = shutil.disk_usage(self._journal.parent).free, 1e6 * self._storage.reserve_mb
         if free + min(inside, reserve / 2) < reserve:
             return f"the disk has {free / 1e6:.0f} MB free, and storage.reserve_mb is {reserve / 1e6:.0f}"
         return None

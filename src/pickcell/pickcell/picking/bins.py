@@ -61,7 +61,9 @@ class Bins:
                 if (np.abs(place.centre - inside.centre) + place.extent / 2 < inside.size / 2 + (0, 0, 0.1)).all():
                     self.add(name, place, irregular=entry["irregular"])
 
-    def empty(self, name: str) -> None:
-        self._uneven -= set(self._contents[name])
-        self._contents[name] = []
+    def empty(self, name: str, count: int | None = None) -> None:
+        """Takes out everything, or the first so many."""
+        gone = self._contents[name][:count]
+        self._uneven -= set(gone)
+        self._contents[name] = self._contents[name][len(gone) :]
         self.full.discard(name)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pickcell.billing import Billing
-from pickcell.ledger.writer import Entry, Ledger, StorageError
+from pickcell.errors import StorageError
+from pickcell.ledger.writer import Entry, Ledger
 from pickcell.picking.join import Capture
 from pickcell.picking.routing import Fate, Outcome
 from pickcell.records import Photo

@@ -1,5 +1,7 @@
 """Gives every item exactly one outcome: decides which captures may move the arm, and obeys the operator."""
 
+import math
+import threading
 import traceback
 from collections import deque
 from collections.abc import Callable
@@ -7,8 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol
 
-from pickcell.errors import RefusalError, Status
-from pickcell.ledger.writer import Entry, Ledger, StorageError
+from pickcell.errors import RefusalError, Status, StorageError
+from pickcell.ledger.writer import Entry, Ledger
 from pickcell.picking.books import Books
 from pickcell.picking.cell import Cell
 from pickcell.picking.join import CROWDED, Capture, Join
@@ -22,6 +24,7 @@ from pickcell.records import Inspection
 STOP = "a stop was requested"
 _REMEMBERED = 1000
 _TIDY_S = 1
+_HELD_UP_S, _QUEUED_S = 2, 0.5
 
 
 class Surroundings(Protocol):
@@ -52,7 +55,8 @@ class Dispatcher:
         self._next: Capture | None = None
         self._missed: tuple[Capture, Fate, float] | None = None
         self._closed: deque[str] = deque(maxlen=_REMEMBERED)
-        self._emptied: set[str] = set()
+        self._emptied: dict[str, int] = {}
+        self._switching, self._no_reset_until = threading.Lock(), -math.inf
         self._cleared = self._resetting = False
         self._left: str | None = None
         self._newest_ns, self._awake, self._drowsy_until, self._tidied = 0, now, 0.0, 0.0
@@ -82,7 +86,7 @@ class Dispatcher:
         self._distrust(CROWDED)
         self._join.open[capture_id], self._newest_ns, self._left = capture, stamp_ns, None
         with suppress(StorageError):
-            if self._missed and not capture.stale:
+            if self._missed:
                 (first, _, _), self._missed = self._missed, None
                 capture.inspection.id, capture.time, capture.retried = first.inspection.id, first.time, True
                 self._books.ledger.note_retry(first.inspection.id, capture_id)
@@ -96,11 +100,11 @@ class Dispatcher:
         self._collect(now)
         if self._picker.fault:
             self._distrust(f"the cell has stopped: {self._picker.fault}")
-        if self._missed and (now > self._missed[2] or self._picker.fault):
+        if self._missed and now > self._missed[2]:
             self._give_up_retry()
         if self._emptied and not self._job:
             while self._emptied:
-                self._picker.bins.empty(self._emptied.pop())
+                self._picker.bins.empty(*self._emptied.popitem())
             self._books.note(bins=self._picker.bins.stored())
         for name, capture in self._join.close(now).items():
             self._closed.append(name)
@@ -122,15 +126,17 @@ class Dispatcher:
             mode, reason = Mode.STOPPED if fault == STOP else Mode.FAULT, fault
         elif self._resetting:
             mode = Mode.RESETTING
-        elif pause := self._pause():
+        elif (pause := self._pause()) and not self._job:
             mode, reason = Mode.PAUSED, pause
         full = sorted(self._picker.bins.full.copy())
         steps = advice(mode, no_room=bool(self._books.trouble), full_bins=full, left=self._left)
-        free = mode == Mode.READY or (mode == Mode.SORTING and self._cleared and not busy)
+        free = mode == Mode.READY or (mode == Mode.SORTING and self._cleared and not busy and not self._pause())
         return State(mode, reason, steps, free, self._newest_ns, self._picker.bins.counts(), full)
 
-    def stop(self) -> None:
-        self._picker.halt(STOP)
+    def stop(self, now: float) -> None:
+        with self._switching:
+            self._no_reset_until = now + _QUEUED_S
+            self._picker.halt(STOP)
         self._world.wake()
 
     def pause(self, paused: bool) -> None:
@@ -140,7 +146,7 @@ class Dispatcher:
         if pause := self._pause():
             self._distrust(pause)
 
-    def reset(self, *, release: bool = False) -> str | None:
+    def reset(self, now: float, *, release: bool = False) -> str | None:
         """Sends the arm home, or only opens the tool. Returns why not."""
         if not (fault := self._picker.fault):
             return "the cell has not stopped"
@@ -148,14 +154,19 @@ class Dispatcher:
             return "the arm is still busy: try again"
         self._distrust(f"the cell has stopped: {fault}")
         self._remember(fault)
-        self._picker.resume()
+        self._notice_sleep(now)
+        with self._switching:
+            # This request may have waited in a queue while a stop overtook it.
+            if now < self._no_reset_until:
+                return "a stop or a delay has only just passed: try again"
+            self._picker.resume()
         self._resetting = not release
         self._submit((lambda: self._picker.release(fault)) if release else self._picker.retreat)
         return None
 
     def emptied(self, name: str) -> bool:
-        """Whether there is such a bin. It counts as empty from the next item on."""
-        self._emptied |= {name} & self._cell.bins.keys()
+        """Whether there is such a bin. What it holds now is forgotten once the arm rests."""
+        self._emptied |= {bin: count for bin, count in self._picker.bins.counts().items() if bin == name}
         return name in self._cell.bins
 
     def shut_down(self, now: float) -> None:
@@ -169,6 +180,8 @@ class Dispatcher:
 
     def starting(self, trip: Trip) -> None:
         if capture := self._in_hand:
+            if capture.stale:
+                raise MotionError(capture.stale)
             capture.motion_s = trip.seconds
             try:
                 self._books.store(capture, moving=True)
@@ -254,11 +267,13 @@ class Dispatcher:
         return CROWDED if self._job and not self._cleared else self._pause()
 
     def _distrust(self, reason: str) -> None:
-        for capture in filter(None, [self._next, *self._join.open.values()]):
+        for capture in filter(None, [self._in_hand, self._next, *self._join.open.values()]):
             capture.stale = capture.stale or reason
 
     def _notice_sleep(self, now: float) -> None:
         """Messages that have queued up meanwhile look new."""
+        if now - self._awake > _HELD_UP_S:
+            self._no_reset_until = now + _QUEUED_S
         if now - self._awake > self._cell.timeouts.answers_s:
             self._drowsy_until = now + 1
             self._distrust("the pick node was held up, so its photos may be old")

@@ -87,6 +87,7 @@ class Picker:
         try:
             if self._io.holding():
                 raise MotionError("the tool holds an item: take hold of it, then release it")
+            self._open()
             self._withdraw(self._trips.retreat(self._arm.joints(), self._mounted(), self.bins.blocks()))
         except NoPlanError as error:
             self.halt(f"{error}: jog the arm clear")

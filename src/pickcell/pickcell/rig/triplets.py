@@ -4,7 +4,7 @@ import uuid
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pickcell.errors import BadInputError
 from pickcell.rig.files import VIEWS
@@ -13,7 +13,9 @@ Pixels = TypeVar("Pixels")
 MOST_PER_SECOND = 10
 _MOST_OPEN = 4
 _UNSTAMPED_S = 0.3
-_SAME_CLOCK_NS = 30 * 10**9
+_LONGEST_LAG_NS = 30 * 10**9
+SAME_CLOCK_NS = 600 * 10**9
+"""Stamps that are further apart are taken to be of different clocks."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Frame(Generic[Pixels]):
     """Stands for the pixels."""
     pixels: Pixels
 
-    def is_with(self, other: "Frame[Pixels]", within_s: float) -> bool:
+    def is_with(self, other: "Frame[Any]", within_s: float) -> bool:
         """Frames without a stamp have only their arrival to go by."""
         if self.stamp_ns and other.stamp_ns:
             return abs(self.stamp_ns - other.stamp_ns) <= within_s * 1e9
@@ -62,11 +64,17 @@ class Grouper(Generic[Pixels]):
         self.open: list[FrameSet[Pixels]] = []
         self._seen: deque[Hashable] = deque(maxlen=200)
         self._given_up: deque[tuple[str, Frame[None]]] = deque(maxlen=50)
+        self._last: dict[str, Frame[Any]] = {}
         self._closed_at: deque[float] = deque(maxlen=MOST_PER_SECOND)
 
     def add(self, frame: Frame[Pixels]) -> None:
         """A frame that comes twice, or after its set was given up, is dropped."""
-        if self._is_repeated(frame):
+        before, self._last[frame.view] = (
+            self._last.get(frame.view),
+            Frame(frame.view, 0, frame.arrived, frame.mark, None),
+        )
+        twin = before and before.mark == frame.mark and not frame.stamp_ns and frame.is_with(before, self._within_s)
+        if twin or self._is_repeated(frame):
             return
         for group in self.open:
             if all(frame.is_with(other, self._within_s) for other in group.frames.values()):
@@ -82,6 +90,9 @@ class Grouper(Generic[Pixels]):
 
     def close(self, now: float) -> list[FrameSet[Pixels]]:
         """Takes out the sets that are complete, overdue or crowded out."""
+        for group in self.open:
+            if group.frames and self._is_overdue(group, now):
+                self._take_in_strays(group)
         crowded = self.open[:-_MOST_OPEN]
         done = [group for group in self.open if group.objection or not group.missing or self._is_overdue(group, now)]
         done = [group for group in self.open if group in done or group in crowded]
@@ -93,6 +104,15 @@ class Grouper(Generic[Pixels]):
                 group.objection = group.objection or f"there are more than {MOST_PER_SECOND} triggers a second"
             self._closed_at.append(now)
         return done
+
+    def _take_in_strays(self, group: FrameSet[Pixels]) -> None:
+        """Frames that came together but differ in their stamps are of one trigger, which must not be refused twice."""
+        for other in self.open[self.open.index(group) + 1 :]:
+            together = other.opened - group.opened < _UNSTAMPED_S
+            if together and other.frames and other.frames.keys().isdisjoint(group.frames):
+                group.objection = f"the {' and the '.join(other.frames)} camera's stamp differs from the others'"
+                group.frames |= other.frames
+                self.open.remove(other)
 
     def _is_overdue(self, group: FrameSet[Pixels], now: float) -> bool:
         return now - group.opened > self._timeout_s
@@ -120,12 +140,12 @@ class Requests(Grouper[Pixels]):
 
     def add(self, frame: Frame[Pixels]) -> None:
         # A stamp on this computer's clock tells whether the frame was taken before the request.
-        early = 0 < self._asked_ns - frame.stamp_ns < _SAME_CLOCK_NS
+        early = 0 < self._asked_ns - frame.stamp_ns < SAME_CLOCK_NS
         if self._is_repeated(frame) or early or not self.open or not (group := self.open[-1]).missing:
             return
         kept = {view: other for view, other in group.frames.items() if frame.is_with(other, self._within_s)}
         lags = any(
-            0 < frame.stamp_ns < other.stamp_ns < frame.stamp_ns + _SAME_CLOCK_NS
+            0 < frame.stamp_ns < other.stamp_ns < frame.stamp_ns + _LONGEST_LAG_NS
             for view, other in group.frames.items()
             if view not in kept and view != frame.view
         )

@@ -19,7 +19,7 @@ _ARRIVED_RAD = 0.0015
 _AT_REST_RAD_S = 0.02
 _AT_START_RAD = 0.02
 _GRACE_S = 3
-_BRAKING_S, _LAG_S = 0.1, 0.02
+_BRAKING_S, _LAG_S, _FRESH_S = 0.1, 0.02, 0.11
 
 
 class Controller(ABC):
@@ -39,6 +39,9 @@ class Controller(ABC):
     @abstractmethod
     def _send(self, trajectory: JointTrajectory) -> None:
         """It replaces whatever the controller is doing."""
+
+    @abstractmethod
+    def _brake(self) -> None: ...
 
     @abstractmethod
     def _is_through(self) -> bool:
@@ -81,21 +84,17 @@ class Controller(ABC):
 
     def stop(self) -> None:
         with self._changed:
-            if self._executing:
+            if not self._stopped:
                 self._brake()
-            self._stopped, self._executing = True, False
+            self._stopped = True
             self._changed.notify_all()
 
     def resume(self) -> None:
         with self._changed:
-            self._stopped = False
+            self._stopped = self._executing = False
 
     def _is_moving(self) -> bool:
         return bool(np.abs(self._velocities).max() > _AT_REST_RAD_S)
-
-    def _brake(self) -> None:
-        ahead = self._positions + self._velocities * (_LAG_S + _BRAKING_S / 2)
-        self._send(convert.trajectory_message(self._names, np.array([_BRAKING_S]), ahead[None], 0 * ahead[None]))
 
     def _on_state(self, state: JointState) -> None:
         positions = dict(zip(state.name, state.position, strict=False))
@@ -113,11 +112,25 @@ class Controller(ABC):
 
 class TopicController(Controller):
     def __init__(self, node: Node, cell: Cell) -> None:
+        self._owes_braking = False
         super().__init__(node, cell, topics.JOINT_STATES)
         self._commands = topics.TRAJECTORY.publisher(node)
 
     def _send(self, trajectory: JointTrajectory) -> None:
         self._commands.publish(trajectory)
+
+    def _brake(self) -> None:
+        """Aiming at old joints would throw the arm back, so it then waits for new ones."""
+        self._owes_braking = time.monotonic() - self._heard > _FRESH_S
+        if not self._owes_braking and (self._executing or self._is_moving()):
+            ahead = self._positions + self._velocities * (_LAG_S + _BRAKING_S / 2)
+            self._send(convert.trajectory_message(self._names, np.array([_BRAKING_S]), ahead[None], 0 * ahead[None]))
+
+    def _on_state(self, state: JointState) -> None:
+        with self._changed:
+            super()._on_state(state)
+            if self._owes_braking and self._stopped:
+                self._brake()
 
     def _is_through(self) -> bool:
         """The topic tells nothing, so the joints alone decide."""

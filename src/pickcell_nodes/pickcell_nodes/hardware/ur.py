@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from action_msgs.msg import GoalStatus
+from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
 from rclpy.node import Node
@@ -31,12 +32,19 @@ class UrController(Controller):
         self._name = ur.controller
         self._goal: Any = None
         self._result: Any = None
-        self._client = ActionClient(node, FollowJointTrajectory, f"{ur.controller}/follow_joint_trajectory")
+        self._client = ActionClient(node, FollowJointTrajectory, action := f"{ur.controller}/follow_joint_trajectory")
+        self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
 
     def _send(self, trajectory: JointTrajectory) -> None:
         self._goal, self._result = None, None
         if self._client.server_is_ready():
             self._goal = self._client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+
+    def _brake(self) -> None:
+        """Cancels every goal, also one that an earlier pick node sent. The slider would slow a braking trajectory."""
+        self._canceller.call_async(CancelGoal.Request())
+        if self._goal and not self._goal.done():
+            self._goal.add_done_callback(lambda _: self._canceller.call_async(CancelGoal.Request()))
 
     def _is_through(self) -> bool:
         if not self._goal:
@@ -58,10 +66,15 @@ class UrTool(ReportingTool):
 
     def __init__(self, node: Node, cell: Cell, ur: Ur) -> None:
         super().__init__(cell)
-        self._ur, self._cell = ur, cell
+        self._ur, self._cell, self._loose = ur, cell, False
         self._client = node.create_client(SetIO, f"{ur.io}/set_io")
         latest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         node.create_subscription(IOStates, f"{ur.io}/io_states", self._on_states, latest)
+
+    def mounted(self) -> str | None:
+        if not (name := super().mounted()) and self._loose:
+            raise MotionError("a tool is at the changer, which should be locked and is not")
+        return name
 
     def _set_grip(self, closed: bool) -> None:
         self._set(SetIO.Request.FUN_SET_DIGITAL_OUT, self._ur.grip_output, closed)
@@ -93,5 +106,7 @@ class UrTool(ReportingTool):
         if changer := self._ur.changer:
             number = sum(1 << bit for bit, pin in enumerate(changer.id_inputs) if pin in high)
             locked = number and changer.locked_input in high
+            unlocking = any(signal.state for signal in states.digital_out_states if signal.pin == changer.unlock_output)
+            self._loose = bool(number and not locked and not unlocking)
             names = {known: name for name, known in changer.ids.items()}
             self._hear(NAME, names.get(number, f"tool number {number}") if locked else "")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
+from operator import eq
 
 import numpy as np
 from roboplan import core, rrt, simple_ik
@@ -27,18 +28,21 @@ class PortablePlanner(BasePlanner):
     def __init__(self, cell: Cell) -> None:
         source = cell.robot.urdf
         try:
-            self._scene = core.Scene("cell", core.loadUrdfSceneDescriptionFromXml(read_urdf(source)))
-            self._scene.importSrdf((source := cell.robot.srdf).read_text())
+            # Inverse kinematics is faster in a scene without obstacles.
+            urdf = read_urdf(source)
+            self._scene, self._bare = (core.Scene(name, core.loadUrdfSceneDescriptionFromXml(urdf)) for name in "ab")
+            for scene in (self._scene, self._bare):
+                scene.importSrdf((source := cell.robot.srdf).read_text())
             names = self._scene.getJointGroupInfo(GROUP).joint_names
         except (RuntimeError, ValueError) as error:
             raise ConfigError(f"{source}: {error}") from None
         super().__init__(cell, names)
         self._placed: list[str] = []
-        self._carried: list[str] = []
+        self._carried: list[list[float]] = []
         self._load: Sequence[Block] = [_SPECK]
         self._outdated = True
         options = simple_ik.SimpleIkOptions(GROUP, 60, 1.0, 0, 0.8, 1e-4, 5e-5, 2e-4, check_collisions=False)
-        self._ik = simple_ik.SimpleIk(self._scene, options)
+        self._ik = simple_ik.SimpleIk(self._bare, options)
 
     def tool_pose(self, joints: Array) -> Array:
         return self._scene.forwardKinematics(joints, TOOL_FRAME)
@@ -54,18 +58,20 @@ class PortablePlanner(BasePlanner):
         self._load = blocks
 
     def _hang_load(self) -> None:
-        blocks, self._outdated = self._load, False
-        for name in self._carried:
-            self._scene.removeGeometry(name)
-        self._carried = [f"carried {number}" for number in range(len(blocks))]
+        """Each change of the scene is slow, so the blocks that stay are kept. The last one is always added anew."""
+        before, self._carried, self._outdated = self._carried, [block.numbers for block in self._load], False
+        kept = len(list(takewhile(bool, map(eq, before, self._carried[:-1]))))
+        names = [f"carried {number}" for number in range(len(self._load))]
+        for number in range(kept, len(before)):
+            self._scene.removeGeometry(f"carried {number}")
         # roboplan ignores the offset of a fixed frame, so the blocks hang on the last joint.
         wrist = self._names[-1]
         wrist_from_tool = np.linalg.inv(self._scene.forwardKinematics(self._home, wrist)) @ self.tool_pose(self._home)
-        for name, block in zip(self._carried, blocks, strict=True):
+        for name, block in zip(names[kept:], self._load[kept:], strict=True):
             self._scene.addBoxGeometry(
                 name, wrist, core.Box(*block.size), wrist_from_tool @ block.table_from_block, _COLOUR
             )
-        self._scene.setCollisions(list(combinations(self._carried, 2)), False)
+        self._scene.setCollisions(list(combinations(names, 2)), False)
 
     def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
         for name in gone:

@@ -17,6 +17,7 @@ from pickcell.picking.cell import Cell
 from pickcell.picking.motion import MotionError, NoPlanError, Planner
 from pickcell_nodes.supervisor import die_with_parent
 
+_PATIENCE_S = 60
 _NEEDS = {
     "moveit": ("moveit", "install ros-jazzy-moveit-py, or ask for planner:=portable"),
     "portable": ("roboplan", "install it with pip"),
@@ -43,7 +44,9 @@ class PlannerProcess:
         self._pipe, self._turn = Connection(ours.detach()), threading.Lock()
         try:
             self._call(name, cell, namespace)
-        except MotionError:
+        except MotionError as error:
+            if self.process.wait() == -signal.SIGKILL:
+                sys.exit(str(error))
             raise ConfigError(f"the {name} planner ended at its start") from None
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
@@ -57,6 +60,8 @@ class PlannerProcess:
         try:
             with self._turn:
                 self._pipe.send(request)
+                if not self._pipe.poll(_PATIENCE_S):
+                    self.close()
                 reply = self._pipe.recv()
         except (EOFError, OSError):
             raise MotionError("the planner's process has ended") from None
