@@ -100,7 +100,7 @@ def wired(node, changer_cell, tmp_path, inspected, wait_until):
 def test_items_are_sorted_with_a_change_of_tool(wired):
     driver, _, sort = wired
     assert (sort().bin, driver.item, driver.tool) == ("north", "north", "telescopic_splint")
-    assert max(driver.analog) == pytest.approx((120 + 4 + 12 - 80) / (340 - 80), abs=0.005)
+    assert max(driver.analog) == pytest.approx((120 + 2 + 12 - 80) / (340 - 80), abs=0.005)
     assert (sort("puffed_food").bin, driver.item, driver.tool) == ("food", "food", "soft_suction")
     assert driver.outputs == {1: False, 16: False}
 

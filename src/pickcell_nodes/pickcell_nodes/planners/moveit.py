@@ -11,6 +11,7 @@ from moveit.core.kinematic_constraints import construct_joint_constraint
 from moveit.core.robot_state import RobotState
 from moveit.planning import MoveItPy, PlanRequestParameters
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
+from rclpy.logging import LoggingSeverity, set_logger_level
 from shape_msgs.msg import SolidPrimitive
 
 from pickcell.arrays import Array
@@ -50,6 +51,8 @@ class MoveItPlanner(BasePlanner):
                 self._moveit = MoveItPy("moveit", namespace, [file.name], provide_planning_service=False)
             except RuntimeError as error:
                 raise ConfigError(f"MoveIt cannot load {cell.robot.urdf} and {cell.robot.srdf}: {error}") from None
+        # MoveIt would log thirty lines for each item.
+        set_logger_level("", LoggingSeverity.WARN)
         self._model = self._moveit.get_robot_model()
         if not self._model.has_joint_model_group(GROUP):
             raise ConfigError(f"{cell.robot.srdf}: there is no group '{GROUP}'")
