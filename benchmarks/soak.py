@@ -58,7 +58,12 @@ class Shift:
             out, "cell.yaml", sorting="sorting.yaml", timeouts=timeouts, storage={"images_gb": 0.05}, **settings
         )
         self.cell, self.supervisor, self._node = load_cell(file), supervisor, node
-        self._files = {"cell": file, "rig": out / "rig.yaml", "records": out / "records.jsonl", "planner": "portable"}
+        self._files: dict[str, Any] = {
+            "cell": file,
+            "rig": out / "rig.yaml",
+            "records": out / "records.jsonl",
+            "planner": "portable",
+        }
         self.robot, self.state = FakeRobot(node, self.cell), CellState()
         self.told: dict[str, Json] = {}
         self.truth: dict[str, str] = {}
@@ -113,11 +118,12 @@ class Shift:
         robot, processes = self.robot, self.supervisor.processes
         robot.stuck, robot.slippery = fault == "controller aborts", fault == "failed grip"
         robot.jammed, posture = fault == "lock fails", robot.at
-        robot.on_carry = {
+        in_carry: dict[str, Callable[[], object]] = {
             "drop": lambda: vars(robot).update(holding=False, item="floor"),
             "stop": partial(self.call, "stop"),
-            "kill all in carry": lambda: [process.kill() for process in processes.values()],
-        }.get(fault)
+            "kill all in carry": self._kill_all,
+        }
+        robot.on_carry = in_carry.get(fault)
         if fault == "lock fails":
             robot.tool = ""
         elif fault == "no plan":
@@ -133,6 +139,10 @@ class Shift:
             self._revive()
             self._ready = Readiness(self._node)
             self.wait(self._ready, "the nodes to be back")
+
+    def _kill_all(self) -> None:
+        for process in self.supervisor.processes.values():
+            process.kill()
 
     def _ask(self, *names: str) -> None:
         for name in [name for name in names if name not in self.told]:

@@ -37,7 +37,7 @@ def recorded(count: int) -> tuple[Rig, list[dict[str, Image]]]:
     rng = np.random.default_rng(4)
     room, cameras = scenes.random_room(rng), scenes.random_cameras(rng, 480, 368)
     boxes = [
-        Cuboid(*rng.uniform(-0.03, 0.03, 2), rng.uniform(-1, 1), *rng.uniform((0.2, 0.14, 0.1), (0.26, 0.18, 0.15)))
+        Cuboid(*rng.uniform((-0.03, -0.03, -1, 0.2, 0.14, 0.1), (0.03, 0.03, 1, 0.26, 0.18, 0.15)))
         for _ in range(count)
     ]
     boxes[2::3] = [Cuboid(box.x, box.y, box.yaw, 0.36, 0.07, box.height) for box in boxes[2::3]]

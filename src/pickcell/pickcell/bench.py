@@ -17,7 +17,7 @@ from pickcell.rig.files import Rig
 def bench(inspect: Inspector, rig: Rig, folder: Path, repeat: int) -> list[Json]:
     """A row for each stage and for their total, on one thread. Reading the files and a first run are not timed."""
     cv2.setNumThreads(1)
-    seconds = defaultdict(list)
+    seconds: dict[str, list[float]] = defaultdict(list)
     for number, (name, files) in enumerate(find_captures(folder).items()):
         images = read_capture(rig, files)
         for timed in [False] * (number == 0) + [True] * repeat:

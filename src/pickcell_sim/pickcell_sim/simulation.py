@@ -176,7 +176,9 @@ def simulated_cell(
         if serve:
             print(RIG_IS_WRITTEN, flush=True)
         else:
-            files = {"cell": cell_file, "rig": rig, "records": out / "records.jsonl"}
-            supervisor.start_nodes(node.get_namespace(), planner=planner, hardware="sim", **files)
+            records = out / "records.jsonl"
+            supervisor.start_nodes(
+                node.get_namespace(), cell=cell_file, rig=rig, records=records, planner=planner, hardware="sim"
+            )
         supervisor.wait_until(Readiness(node), 120, "the nodes")
         yield simulation

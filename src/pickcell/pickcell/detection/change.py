@@ -66,7 +66,7 @@ def _change_map(image: Image, expected: Array) -> Array:
             cv2.sepFilter2D(cv2.extractChannel(pixels, channel), cv2.CV_32F, _BLUR, _BLUR)
             for pixels in (image, expected)
         )
-        now -= before
+        cv2.subtract(now, before, now)
         margins.append(_margins(now))
         cv2.accumulateSquare(before, power)
         cv2.accumulateSquare(now, apart)
@@ -76,7 +76,7 @@ def _change_map(image: Image, expected: Array) -> Array:
     # Edges in the background flicker with focus and vibration.
     contrast = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _SQUARE)
     tolerance = cv2.addWeighted(brightness, 0.02, contrast, 0.3, max(7, 3 * noise))
-    tolerance *= tolerance
+    cv2.multiply(tolerance, tolerance, tolerance)
 
     levels = (apart > tolerance).view(np.uint8)
     at = np.flatnonzero(levels)

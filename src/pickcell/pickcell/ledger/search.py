@@ -66,7 +66,7 @@ def find(database: sqlite3.Connection, search: Search, *, newest_first: bool = T
     query = f"""SELECT number, record, refusal FROM items LEFT JOIN outbox ON item = number
         WHERE +outcome IS NOT NULL AND {" AND ".join([*(part for part, used in conditions.items() if used), "1"])}
         AND number {"<" if newest_first else ">"} :last ORDER BY number {"DESC" if newest_first else ""} LIMIT :batch"""
-    values = vars(search) | {"start": start, "end": start + b"\xff", "last": 2**62 * newest_first, "batch": 100}
+    values: Json = vars(search) | {"start": start, "end": start + b"\xff", "last": 2**62 * newest_first, "batch": 100}
     while True:
         rows = database.execute(query, values).fetchall()
         for _, record, refusal in rows:

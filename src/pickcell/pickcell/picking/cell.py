@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -165,9 +165,9 @@ def load_cell(path: Path) -> Cell:
                 raise ConfigError(f"{where}: {error}") from None
     if (detector := file.detector and path.parent / file.detector) and not detector.is_file():
         raise ConfigError(f"{path}: detector: there is no file {detector}")
-    read = {"robot": robot, "limits": _read_limits(robot), "sorting": sorting, "detector": detector}
-    located = {"handoff": file.handoff and _beside(path, file.handoff), "page": _beside(path, file.page)}
-    return Cell(path, **(dict(file) | read | located))
+    read: dict[str, Any] = {"robot": robot, "limits": _read_limits(robot), "sorting": sorting, "detector": detector}
+    read |= {"handoff": file.handoff and _beside(path, file.handoff), "page": _beside(path, file.page)}
+    return Cell(path, **(dict(file) | read))
 
 
 def _beside(file: Path, section: _Section) -> _Section:

@@ -198,8 +198,8 @@ class Dispatcher:
         # A crash while the arm withdraws must find the item in its bin, and the cell in need of a reset.
         with suppress(StorageError):
             if self._in_hand:
-                facts = {"bins": self._picker.bins.stored(), "fault": "the cell was restarted in mid-move"}
-                self._books.store(self._in_hand, fate, **facts)
+                fault = "the cell was restarted in mid-move"
+                self._books.store(self._in_hand, fate, bins=self._picker.bins.stored(), fault=fault)
 
     def _start(self, capture: Capture) -> None:
         self._next = None
