@@ -8,22 +8,25 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.goods.enrolled import goods_of, looks_of, products_in
+from pickcell.goods.likeness import templates
 from pickcell.model import SHIPPED, Model
 
 UNKNOWN = "unknown"
 MIN_SCORE = 0.6
-_BLANK, _NEAREST = 2, 4
-_ALIKE, _ALIKE_SPREAD = 0.43, 0.04
-"""The cosine between two looks at which they are as likely to be of one product as not, and how fast that changes."""
+_BLANK, _RIM = 2, 8
+_ALIKE, _ALIKE_SPREAD = 0.33, 0.04
+"""The likeness at which an item is as likely to be an enrolled product as not, and how fast that changes."""
 
 
 class Classifier:
     def __init__(self, enrolled: Path | None = None, path: Path = SHIPPED / "classifier.onnx") -> None:
         self._model = Model(path)
         products = products_in(enrolled) if enrolled else []
-        self._enrolled = [(goods_of(one), looks_of(one, self.look, self._model.digest)) for one in products]
+        self._enrolled = [goods_of(one) for one in products]
         self.digest = self._model.digest
         if products:
+            looks = [looks_of(one, self.look, self._model.digest) for one in products]
+            self._templates = templates(looks, path.with_name("usual_looks.npz"))
             names = [str(photo.relative_to(one.parents[1])) for one in products for photo in sorted(one.glob("[!.]*"))]
             self.digest = hashlib.sha256(repr((self.digest, names)).encode()).hexdigest()[:16]
 
@@ -35,9 +38,12 @@ class Classifier:
         if max(float(photo[::4, ::4].std(axis=(0, 1)).max()) for photo in photos) < _BLANK:
             return UNKNOWN, 0
         chances, looks = map(np.array, zip(*map(self._run, photos), strict=True))
-        likeness = [(float(np.sort(looks @ known.T)[:, -_NEAREST:].mean()), goods) for goods, known in self._enrolled]
-        if likeness and (best_likeness := max(likeness))[0] >= _ALIKE:
-            return best_likeness[1], float(1 / (1 + np.exp((_ALIKE - best_likeness[0]) / _ALIKE_SPREAD)))
+        if self._enrolled and (likeness := self._templates @ looks.mean(axis=0)).max() >= _ALIKE:
+            return self._enrolled[likeness.argmax()], float(1 / (1 + np.exp((_ALIKE - likeness.max()) / _ALIKE_SPREAD)))
+        if len(photos) == 1:
+            # A lone photo gets a second opinion from its middle.
+            rows, columns = (slice(side // _RIM, side - side // _RIM) for side in photos[0].shape[:2])
+            chances = np.vstack([chances, self._run(photos[0][rows, columns])[0]])
         # The geometric mean, so that a view of a blank side does not outvote a clear one.
         joint = np.exp(np.log(chances + 1e-6).mean(axis=0))
         scores = dict(zip(self._model.labels, (joint / joint.sum()).tolist(), strict=True))

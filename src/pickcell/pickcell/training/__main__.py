@@ -5,8 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 import typer
 
+from pickcell.goods.classifier import Classifier
+from pickcell.goods.likeness import save_usual
+from pickcell.images import read_image
 from pickcell.training import goods_photos
 from pickcell.training.classifier import train_classifier
 from pickcell.training.export import export
@@ -45,6 +49,14 @@ def classifier(
     """Train the goods classifier, or the paper's baseline in colour or grey."""
     model, side = train_classifier(folder, design, out.with_suffix(".safetensors"), steps, seed)
     export(model, out, "classify", (side, side, 3), model.labels, halved=True)
+
+
+@app.command()
+def looks(folder: Folder, model: Path) -> None:
+    """Write usual_looks.npz beside the classifier MODEL, from the validation photos. Enrolled goods need it."""
+    look = Classifier(path=model).look
+    found = [look(read_image(path)) for path in sorted(folder.glob("val/*/*/*.jpg"))]
+    save_usual(np.array(found), model.with_name("usual_looks.npz"))
 
 
 @app.command()
