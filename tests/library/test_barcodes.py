@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pickcell.barcodes import alphabet
 from pickcell.barcodes.decode import Barcode, zbar_library
 from pickcell.barcodes.gs1 import gs1_fields
+from pickcell.barcodes.ink import print_on
 from pickcell.barcodes.lines import _valid
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.cuboid import Cuboid
@@ -235,3 +236,31 @@ def test_each_label_on_a_box_counts_once_even_if_two_have_one_text():
     for code in codes:
         (x0, y0), (x1, y1) = code.polygon.min(axis=0).astype(int) - 30, code.polygon.max(axis=0).astype(int) + 30
         assert code.text in texts(np.ascontiguousarray(images[code.view][y0:y1, x0:x1]))
+
+
+@given(
+    st.sampled_from([("EAN8", "96385074"), ("Code128", "PK06444071"), ("QRCode", "lot 77"), ("DataMatrix", "lot 77")]),
+    st.floats(0.8, 4),
+    st.floats(0, 180),
+    st.sampled_from([((0, 0, 0), (255, 255, 255)), ((60, 45, 30), (95, 70, 45)), ((230, 230, 230), (20, 30, 90))]),
+)
+def test_the_print_on_a_face_holds_any_code_and_no_tape(code, module_px, degrees, colours):
+    name, text = code
+    bars = cv2.resize(symbol(text, name), None, fx=module_px / 3, fy=module_px / 3, interpolation=cv2.INTER_AREA)
+    sheet, corners = photo(bars, degrees)
+    ink, paper = np.array(colours)
+    face = ink + sheet / 255 * (paper - ink)
+    face[40:100] *= 0.7
+    corner, size = print_on((face + np.random.default_rng(0).normal(0, 1.5, face.shape)).clip(0, 255).astype(np.uint8))
+    assert (
+        np.abs(np.array([corner, corner + size]) - [corners.min(axis=0), corners.max(axis=0)]).max() < 5 + 4 * module_px
+    )
+
+
+def test_an_outsize_code_is_read_by_a_coarse_rig():
+    rng, box = np.random.default_rng(2), Cuboid(0, 0, 0.1, 0.42, 0.24, 0.2)
+    faces = artwork.paint_faces(rng, "carton", 1000 * box.size, 1)
+    assert artwork.stick(rng, faces["top"], artwork.shipping_label("PK10000007", 2, 120), 20)
+    rig, images = scenes.random_capture(rng, [Item(box, faces, "carton")], 640, 480)
+    assert rig.cameras["top"].metres_per_pixel(box.centre * 2) > 0.0012
+    assert [code.text for code in Inspector(rig)("", images).barcodes] == ["PK10000007"]

@@ -103,7 +103,7 @@ def test_corners_lie_where_a_rotation_puts_them(box):
 def test_an_edge_moves_across_the_line_of_sight_as_its_slopes_say(seed):
     rng = np.random.default_rng(seed)
     box, change = scenes.random_cuboid(rng), rng.normal(0, 1e-6, 6)
-    edges = Edges.seen_from(np.array([*rng.uniform(-2, 2, 2), rng.uniform(0.4, 2)]), box, 0.005)
+    edges = Edges.seen_from(rng.uniform((-2, -2, 0.4), 2, (3, 3)), box, np.full(3, 0.005))
     along = np.array([-0.7, 0.4])
     unit = (edges.unit_points(along) + np.array([0, 0, 1])) / 2
     moved = Cuboid(*(astuple(box) + change)).place(unit) - box.place(unit)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from pickcell.errors import BadInputError
-from pickcell.images import image_paths, read_image
+from pickcell.images import image_paths, read_image, reduced
 
 GREY = np.tile(np.arange(256, dtype=np.uint8), (40, 1))
 
@@ -51,3 +53,10 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     (tmp_path / "a.pgm").write_bytes(b"P5 %d %d 255 " % (side, side))
     with pytest.raises(BadInputError, match="more than 64 megapixels"):
         read_image(tmp_path / "a.pgm")
+
+
+@given(st.integers(200, 900), st.floats(0.1, 1), st.floats(0.3, 0.7))
+def test_a_reduced_image_has_its_edge_where_it_was(width, scale, place):
+    image, size = np.zeros((64, width, 3), np.uint8), (round(width * scale), round(64 * scale))
+    image[:, : round(place * width)] = 255
+    assert reduced(image, size)[0, :, 0].sum() / 255 == pytest.approx(round(place * width) * size[0] / width, abs=0.15)

@@ -51,11 +51,27 @@ def decode_image(source: Path | BinaryIO, path: str) -> Image:
 
 def shrunk(image: Image, longest: int) -> Image:
     """The image, made smaller if its longer side is over `longest` pixels."""
-    scale = longest / max(image.shape[:2])
-    if scale >= 1:
+    size = size_within(image, longest)
+    return image if size == image.shape[1::-1] else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def size_within(image: Image, longest: int) -> tuple[int, int]:
+    scale = min(1, longest / max(image.shape[:2]))
+    return max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+
+
+def reduced(image: Image, size: tuple[int, int]) -> Image:
+    """As sharp as OpenCV's averaging to this width and height, and several times as fast."""
+    while all(side % 2 == 0 and side >= 2 * wanted for side, wanted in zip(image.shape[1::-1], size, strict=True)):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if size == image.shape[1::-1]:
         return image
-    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    # The blur makes up what interpolating lacks of the variance of a mean over the larger pixel.
+    variance = (max(image.shape[1] / size[0], image.shape[0] / size[1], 1) ** 2 - 1) / 12
+    if variance > 0.6:
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    blur = np.array([variance / 2, 1 - variance, variance / 2], np.float32)
+    return cv2.resize(cv2.sepFilter2D(image, -1, blur, blur), size)
 
 
 def _as_rgb(image: PilImage.Image) -> Image:

@@ -42,16 +42,18 @@ class Locator:
         self._segments = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE, 1.0)
         self.digest = hashlib.sha256((self._detector.digest + self._marker.digest).encode()).hexdigest()
 
-    def propose(self, image: Image) -> list[Detection]:
-        """Boxes labelled `linear` or `matrix`, best first. Some overlap."""
+    def propose(self, image: Image, *, coarse: bool = False) -> list[Detection]:
+        """Boxes labelled `linear` or `matrix`, best first. Some overlap. No code fills a `coarse` image."""
         longest = max(image.shape[:2])
-        sides = sorted({min(self._detector.side, max(longest, _FAR_SIDE)), _FAR_SIDE})
+        sides = [min(self._detector.side, longest if coarse else max(longest, _FAR_SIDE))]
+        if not coarse and sides != [_FAR_SIDE]:
+            sides.insert(0, _FAR_SIDE)
         if longest > 1.25 * _CLOSE_LOOK * self._detector.side:
             sides.append(round(min(longest / _CLOSE_LOOK, 1440)))
         image = shrunk(image, sides[-1])
-        found = [one for side in sides for one in self._detector(image, _LEAST_SCORE, side)]
+        found = [one for side in sides for one in self._detector(image, _LEAST_SCORE * (3 if coarse else 1), side)]
         zoom = longest / max(image.shape[:2])
-        found = [Detection(one.label, one.score, tuple(zoom * side for side in one.box)) for one in found]
+        found = [one.moved(zoom, 0) for one in found]
         return sorted(found, key=lambda one: -one.score)[: 2 * MOST_CODES]
 
     def outline(self, image: Image, box: tuple[float, ...]) -> Region | None:

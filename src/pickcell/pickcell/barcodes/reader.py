@@ -19,6 +19,8 @@ from pickcell.detection.detector import Detection
 _SURE_LINEAR, _SURE_MATRIX = 0.25, 0.65
 """The detector's scores from which a code is reported although it was not read."""
 _SURE_BARS = 1.5
+_LEAST_COARSE_PX, _SURE_COARSE = {"linear": 110, "matrix": 60}, 0.4
+"""In a coarse image, a box with a shorter diagonal is worth no more than the one look by zxing-cpp."""
 
 
 class BarcodeReader:
@@ -28,17 +30,19 @@ class BarcodeReader:
         self._readers, self._locator, self._decoder = readers, Locator(), LineDecoder()
         self.digest = hashlib.sha256((self._locator.digest + self._decoder.digest).encode()).hexdigest()[:16]
 
-    def __call__(self, image: Image) -> list[Barcode]:
-        """Codes that were read come first."""
+    def __call__(self, image: Image, *, coarse: bool = False) -> list[Barcode]:
+        """Codes that were read come first. `coarse` says that a pixel is wider than the bars of any usual code."""
         plain = zxing(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), LINEAR + MATRIX) if "zxing" in self._readers else []
         codes, unread = [code for code in plain if code.format in MATRIX], list[Barcode]()
         linear = [code for code in plain if code.format not in MATRIX]
-        for found in self._locator.propose(image):
+        for found in self._locator.propose(image, coarse=coarse):
             corners = np.reshape(found.box, (2, 2))
             box = quad_of(corners.mean(axis=0) - 0.5, 0, corners[1] - corners[0])
             if any(_overlap(box, _bounds(code.polygon)) > 0.6 for code in codes):
                 continue
-            if found.label == "matrix":
+            if coarse and np.linalg.norm(corners[1] - corners[0]) < _LEAST_COARSE_PX[found.label]:
+                unread += [Barcode(None, None, box)] * (found.score > _SURE_COARSE)
+            elif found.label == "matrix":
                 codes += _others(read := self._matrix(image, found), codes)
                 unread += [Barcode(None, None, box)] * (not read and found.score > _SURE_MATRIX)
             elif region := self._locator.outline(image, found.box):

@@ -5,8 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from pickcell.arrays import Array
+from pickcell.arrays import Array, Image
 from pickcell.barcodes.decode import Barcode
+from pickcell.barcodes.ink import print_on
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.cuboid import FACES, Cuboid
 from pickcell.detection.views import View
@@ -18,8 +19,10 @@ _SAME_PLACE_M = 0.02
 _RIM_M = 0.01
 _STEEPEST = np.cos(np.radians(78))
 _COARSEST_M = 0.0012
-"""With larger pixels no parcel's code can be read, so a second view is not tried."""
+"""With larger pixels only an outsize code can be read, so less is tried."""
 _NODES = 17
+_GLANCE_M, _QUIET_M = 0.0009, 0.015
+"""A face is searched for print with pixels of up to this size, and then read that far around the print."""
 
 
 def read_views(reader: BarcodeReader, rig: Rig, views: list[View], measurement: Measurement | None) -> list[Barcode]:
@@ -69,15 +72,25 @@ def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: A
     def on_table(pixels: Array) -> Array:
         return np.asarray(corners[0] + ((pixels + 0.5) * scale - _RIM_M) @ axes)
 
-    # The lens bends slowly, so a few points are projected and the rest lie between them.
-    steps = -(-size // (_NODES - 2))
-    nodes = np.stack(np.meshgrid(*((np.arange(_NODES) - 0.5) * step - 0.5 for step in steps)), axis=-1)
-    coarse = (camera.project(on_table(nodes)) - view.origin).astype(np.float32)
-    grid = cv2.resize(coarse, (_NODES * steps).tolist())[steps[1] :, steps[0] :][: size[1], : size[0]]
-    face = cv2.remap(view.crop, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    def unwarped(low: Array, high: Array, step: int, interpolation: int) -> Image:
+        """Every `step`th pixel. The lens bends slowly, so a few points are projected and the rest lie between them."""
+        count = -((low - high) // step)
+        gaps = -(-count // (_NODES - 2))
+        nodes = np.dstack(np.meshgrid(*((np.arange(_NODES) - 0.5) * gap - 0.5 for gap in gaps))) * step + low
+        few = (camera.project(on_table(nodes)) - view.origin).astype(np.float32)
+        grid = cv2.resize(few, (_NODES * gaps).tolist())[gaps[1] :, gaps[0] :][: count[1], : count[0]]
+        return cv2.remap(view.crop, grid, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+    step, rim = max(1, int(_GLANCE_M / scale)), np.full(2, int(_RIM_M / scale))
+    corner, extent = step * print_on(unwarped(rim, size - rim, step, cv2.INTER_LINEAR))
+    if not extent.any():
+        return []
+    margin = round(_QUIET_M / scale + 0.05 * extent.max())
+    low, high = np.maximum(rim + corner - margin, 0), np.minimum(rim + corner + extent + margin, size)
+    found = reader(unwarped(low, high, 1, cv2.INTER_CUBIC), coarse=scale > _COARSEST_M)
     return [
         (on_table(code.centre), replace(code, polygon=camera.project(on_table(code.polygon)), view=view.name))
-        for code in reader(face)
+        for code in (replace(code, polygon=code.polygon + low) for code in found)
         if (np.abs(code.centre - size / 2) * scale < sides / 2).all()
     ]
 
@@ -86,7 +99,7 @@ def _read_crops(reader: BarcodeReader, rig: Rig, views: list[View]) -> list[Barc
     found = [
         replace(code, polygon=code.polygon + view.origin, view=view.name)
         for view in views
-        for code in reader(view.crop)
+        for code in reader(view.crop, coarse=_is_coarse(rig, view))
         if view.shows_item_at(code.centre + view.origin)
     ]
     codes: list[Barcode] = []
@@ -95,6 +108,10 @@ def _read_crops(reader: BarcodeReader, rig: Rig, views: list[View]) -> list[Barc
         if not any(_meet(rig, code, other) if code.text is None else code.text == other.text for other in others):
             codes.append(code)
     return codes
+
+
+def _is_coarse(rig: Rig, view: View) -> bool:
+    return not rig.standard_part and rig.cameras[view.name].metres_per_pixel(rig.focus) > _COARSEST_M
 
 
 def _meet(rig: Rig, a: Barcode, b: Barcode) -> bool:

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.change import compare
-from pickcell.detection.views import WORKING_SIDE, View
+from pickcell.detection.change import Background
+from pickcell.detection.views import View, at_working_size
 from pickcell.errors import ConfigError, RefusalError
-from pickcell.images import shrunk
 from pickcell.rig.camera import Camera
 from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import VIEWS, Corner, Face, Rig, StandardPart
@@ -38,8 +37,8 @@ def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
 def _face(view: str, image: Image, empty: Image) -> Face:
     if image.shape != empty.shape:
         raise ConfigError(f"the two {view} photos differ in size")
-    small = shrunk(image, WORKING_SIDE)
-    change, gain = compare(small, shrunk(empty, WORKING_SIDE))
+    small = at_working_size(image)
+    change, gain, _ = Background(at_working_size(empty)).compare(small)
     return find_face(View(view, [], change, image, (0, 0), tuple(gain), image.shape[1] / small.shape[1]), empty)
 
 

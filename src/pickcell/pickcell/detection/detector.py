@@ -1,13 +1,15 @@
 """Runs EODNet on a photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pickcell.arrays import Image
 from pickcell.errors import ConfigError
+from pickcell.images import reduced, size_within
 from pickcell.model import SHIPPED, Model, Network
 
 MIN_SCORE = 0.25
@@ -21,6 +23,10 @@ class Detection:
     score: float
     box: tuple[float, ...]
     """x0, y0, x1, y1 in pixels."""
+
+    def moved(self, scale: ArrayLike, shift: ArrayLike) -> "Detection":
+        """Scaled first. Each is one number, or one for x and one for y."""
+        return replace(self, box=tuple((np.reshape(self.box, (2, 2)) * scale + shift).ravel().tolist()))
 
 
 class Detector:
@@ -57,3 +63,19 @@ class Detector:
         )
         best = found[list(kept)[:_MAX_DETECTIONS]].tolist()
         return [Detection(self._model.labels[int(label)], score, tuple(box)) for *box, score, label in best]
+
+    def in_each(self, images: list[Image], side: int, min_score: float = MIN_SCORE) -> list[list[Detection]]:
+        """Small images, shrunk to `side` at most, are searched as one sheet, which saves the network's fixed cost."""
+        tiles = [reduced(image, size_within(image, side)) for image in images]
+        width = max(tile.shape[1] for tile in tiles)
+        sheet = np.vstack([cv2.copyMakeBorder(t, 0, 0, 0, width - t.shape[1], cv2.BORDER_REPLICATE) for t in tiles])
+        everywhere, found, top = self(sheet, min_score, max(sheet.shape)), [], 0
+        for image, tile in zip(images, tiles, strict=True):
+            size, own = np.array(tile.shape[1::-1] * 2), []
+            for one in everywhere:
+                box = np.subtract(one.box, (0, top, 0, top))
+                if 0 <= box[1] + box[3] < 2 * size[1] and box[0] + box[2] < 2 * size[0]:
+                    own.append(replace(one, box=tuple((box.clip(0, size) / size * (image.shape[1::-1] * 2)).tolist())))
+            found.append(own)
+            top += len(tile)
+        return found

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array
+from pickcell.detection.change import around
 from pickcell.rig.camera import Camera
 
 _CELLS_ACROSS = 90
@@ -24,7 +25,7 @@ class Hull:
         seen = {view: camera.sees(points) for view, camera in cameras.items()}
         used = np.sum(list(seen.values()), axis=0) >= 2
 
-        self._pixels, self._spacing_px = {}, {}
+        self._points, self._pixels, self._spacing_px = np.arange(used.sum()), {}, {}
         for view, camera in cameras.items():
             x, y = np.round(camera.project(points[used])).astype(int).T
             # A point that the camera cannot see gets the index -1, which is a spare element.
@@ -33,16 +34,21 @@ class Hull:
 
     def on_table(self, changes: dict[str, Array]) -> dict[str, Array]:
         """The change maps, cleared wherever the other views show nothing along the line of sight."""
-        occupied = np.ones(len(self._pixels["top"]), bool)
+        parts = {view: around(change, 2 * self._spacing_px[view] + 2) for view, change in changes.items()}
+        occupied = self._points
         for view, change in changes.items():
             # Parts of an item match what is behind them by chance, so gaps are closed.
-            solid = cv2.morphologyEx(change, cv2.MORPH_CLOSE, _square(self._spacing_px[view]))
-            occupied &= np.append(cv2.dilate(solid, _square(2)), 1)[self._pixels[view]] > 0
+            closed = cv2.morphologyEx(change[parts[view]], cv2.MORPH_CLOSE, _square(self._spacing_px[view]))
+            solid = np.zeros(change.size + 1, bool)
+            solid[-1], solid[:-1].reshape(change.shape)[parts[view]] = True, cv2.dilate(closed, _square(2))
+            occupied = occupied[solid.take(self._pixels[view].take(occupied))]
         kept = {}
         for view, change in changes.items():
             marks = np.zeros(change.size + 1, np.uint8)
             marks[self._pixels[view][occupied]] = 1
-            kept[view] = change * cv2.dilate(marks[:-1].reshape(change.shape), _square(self._spacing_px[view]))
+            near = cv2.dilate(marks[:-1].reshape(change.shape)[parts[view]], _square(self._spacing_px[view]))
+            kept[view] = np.zeros_like(change)
+            kept[view][parts[view]] = change[parts[view]] * near
         return kept
 
 

@@ -7,17 +7,18 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.change import CHANGED, background_shift, compare
+from pickcell.detection.change import CHANGED, Background, around
 from pickcell.detection.detector import Detection, Detector
 from pickcell.detection.hull import Hull
 from pickcell.errors import RefusalError, Status
-from pickcell.images import shrunk
+from pickcell.images import reduced, size_within
 from pickcell.rig.files import Rig
 
-WORKING_SIDE = 700
-_MOST_SHIFT_PX = 2
+_WORKING_SIDE, _CLOSE_UP_SIDE = 700, 160
 _MARGIN_PX = 16
 _LEAST_AREA_PX = 60
+_CONTEXT, _DETECTION_SIDE = 0.35, 192
+"""The detector sees only what changed, with this share more on each side, in at most so many pixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,31 +49,49 @@ class View:
         x, y, width, height = np.multiply(cv2.boundingRect(item), self.zoom)
         box = np.array(self.detections[0].box if len(self.detections) == 1 else (x, y, x + width, y + height))
         x0, y0, x1, y1 = np.maximum(box - self.origin * 2 + self.zoom * np.array([-4, -4, 4, 4]), 0).astype(int)
-        return self.crop[y0:y1, x0:x1]
+        part = self.crop[y0:y1, x0:x1]
+        while min(part.shape[:2]) >= 2 * _CLOSE_UP_SIDE:
+            height, width = (side // 2 for side in part.shape[:2])
+            part = reduced(part[: 2 * height, : 2 * width], (width, height))
+        return part
+
+
+def at_working_size(image: Image) -> Image:
+    return reduced(image, size_within(image, _WORKING_SIDE))
 
 
 class ItemFinder:
     def __init__(self, rig: Rig, detector: Detector) -> None:
         self._rig, self._detector = rig, detector
-        self._empty = {name: shrunk(image, WORKING_SIDE) for name, image in rig.empty.items()}
-        cameras = {name: rig.cameras[name].resized(*image.shape[1::-1]) for name, image in self._empty.items()}
+        empty = {name: at_working_size(image) for name, image in rig.empty.items()}
+        self._backgrounds = {name: Background(image) for name, image in empty.items()}
+        cameras = {name: rig.cameras[name].resized(*image.shape[1::-1]) for name, image in empty.items()}
         self._hull = Hull(cameras, rig.focus)
 
     def __call__(self, images: Mapping[str, Image]) -> list[View]:
         for name, image in images.items():
             self._rig.check_size(name, image, f"the {name} frame")
-        small = {name: shrunk(image, WORKING_SIDE) for name, image in images.items()}
+        small = {name: at_working_size(image) for name, image in images.items()}
         changes, gains = {}, {}
         for name, image in small.items():
-            changes[name], gains[name] = compare(image, self._empty[name])
-            if background_shift(image, self._empty[name]) > _MOST_SHIFT_PX:
+            changes[name], gains[name], moved = self._backgrounds[name].compare(image)
+            if moved:
                 raise RefusalError(Status.UNRELIABLE, f"the {name} camera has moved since its empty view was taken")
             if gains[name].min() < 0.2 or gains[name].max() > 5:
                 raise RefusalError(Status.UNRELIABLE, f"the {name} view is far darker or brighter than its empty view")
         items = self._hull.on_table(changes)
         if min(np.count_nonzero(change) for change in items.values()) < _LEAST_AREA_PX:
             raise self._why_no_item(changes, items)
-        return [self._view(name, images[name], small[name], items[name], gains[name]) for name in images]
+        found = self._detect(small, items)
+        return [_view(name, images[name], items[name], gains[name], found[name]) for name in images]
+
+    def _detect(self, images: dict[str, Image], items: dict[str, Array]) -> dict[str, list[Detection]]:
+        parts = {name: around(item, round(_CONTEXT * max(cv2.boundingRect(item)[2:]))) for name, item in items.items()}
+        found = self._detector.in_each([images[name][part] for name, part in parts.items()], _DETECTION_SIDE)
+        return {
+            name: [one.moved(1, (columns.start, rows.start)) for one in detections]
+            for (name, (rows, columns)), detections in zip(parts.items(), found, strict=True)
+        }
 
     def _why_no_item(self, changes: dict[str, Array], items: dict[str, Array]) -> RefusalError:
         if np.count_nonzero(items["top"]) >= _LEAST_AREA_PX:
@@ -84,15 +103,18 @@ class ItemFinder:
             return RefusalError(Status.UNRELIABLE, "the top camera does not see what the others do")
         return RefusalError(Status.EMPTY, "nothing is on the table")
 
-    def _view(self, name: str, image: Image, small: Image, change: Array, gain: Array) -> View:
-        scale = np.tile(np.divide(image.shape[1::-1], small.shape[1::-1]), 2)
-        x, y, width, height = cv2.boundingRect(change)
-        boxes, detections = [(x, y, x + width, y + height)], []
-        for found in self._detector(small):
-            x0, y0, x1, y1 = (round(side) for side in found.box)
-            if np.count_nonzero(change[y0:y1, x0:x1]) > 0.25 * (x1 - x0) * (y1 - y0):
-                boxes.append((x0, y0, x1, y1))
-                detections.append(Detection(found.label, found.score, tuple((scale * found.box).tolist())))
-        around = np.concatenate([np.min(boxes, axis=0)[:2] - _MARGIN_PX, np.max(boxes, axis=0)[2:] + _MARGIN_PX])
-        x0, y0, x1, y1 = np.maximum(around * scale, 0).astype(int).tolist()
-        return View(name, detections, change, image[y0:y1, x0:x1], (x0, y0), tuple(gain.tolist()), float(scale[0]))
+
+def _view(name: str, image: Image, change: Array, gain: Array, found: list[Detection]) -> View:
+    """`found` is in the pixels of `change`."""
+    scale = np.divide(image.shape[1::-1], change.shape[::-1])
+    x, y, width, height = cv2.boundingRect(change)
+    boxes, detections = [(x, y, x + width, y + height)], []
+    for one in found:
+        x0, y0, x1, y1 = (round(side) for side in one.box)
+        if np.count_nonzero(change[y0:y1, x0:x1]) > 0.25 * (x1 - x0) * (y1 - y0):
+            boxes.append((x0, y0, x1, y1))
+            detections.append(one.moved(scale, (0, 0)))
+    outer = np.array([np.min(boxes, axis=0)[:2] - _MARGIN_PX, np.max(boxes, axis=0)[2:] + _MARGIN_PX]) * scale
+    # Sides that can be halved are shrunk faster.
+    (x0, y0), (x1, y1) = (4 * np.maximum(outer / 4, 0).round()).astype(int).tolist()
+    return View(name, detections, change, image[y0:y1, x0:x1], (x0, y0), tuple(gain.tolist()), float(scale[0]))

@@ -35,7 +35,7 @@ class Classifier:
 
     def __call__(self, photos: list[Image]) -> tuple[str, float]:
         """The goods, or `unknown` when unsure, and the score of the likeliest known class."""
-        if max(float(photo[::4, ::4].std(axis=(0, 1)).max()) for photo in photos) < _BLANK:
+        if all(photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK for photo in photos):
             return UNKNOWN, 0
         chances, looks = map(np.array, zip(*map(self._run, photos), strict=True))
         if self._enrolled and (likeness := self._templates @ looks.mean(axis=0)).max() >= _ALIKE:

@@ -41,13 +41,16 @@ class Camera:
 
     def project(self, points: Array) -> Array:
         """Pixels of table points, over any leading dimensions. A point behind the camera lands far outside."""
-        local = (points - self.position) @ self.table_from_camera
-        depth = np.maximum(local[..., 2], 1e-3)
-        x, y = local[..., 0] / depth, local[..., 1] / depth
-        # Outside the image the polynomial folds back, so it is held at its last value.
-        radial = self._radial(np.minimum(x * x + y * y, self._radii[0][-1] ** 2))
-        across, down = self._tangential(x, y)
-        return np.stack([x * radial + across, y * radial + down], -1) * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
+        # With one row for each coordinate, NumPy's inner loops are long.
+        local = self.table_from_camera.T @ points.reshape(-1, 3).T - self._position_in_camera
+        x, y = ideal = local[:2] / np.maximum(local[2], 1e-3)
+        if self._bends:
+            # Outside the image the polynomial folds back, so it is held at its last value.
+            ideal = ideal * self._radial(np.minimum(x * x + y * y, self._radii[0][-1] ** 2))
+            if self._slants:
+                ideal += self._tangential(x, y)
+        pixels = ideal * self.matrix.diagonal()[:2, None] + self.matrix[:2, 2:]
+        return np.ascontiguousarray(pixels.T).reshape(*points.shape[:-1], 2)
 
     def sees(self, points: Array) -> Array:
         pixels, ahead = self.project(points), (points - self.position) @ self.table_from_camera[:, 2] > 0
@@ -55,14 +58,14 @@ class Camera:
 
     def rays(self, pixels: Array) -> Array:
         """Unit directions in the table frame through `pixels`, over any leading dimensions."""
-        u, v = np.moveaxis((pixels - self.matrix[:2, 2]) / self.matrix.diagonal()[:2], -1, 0)
-        (ideal, bent), x, y = self._radii, u, v
-        for _ in range(6 if len(self.distortion) > 4 and self.distortion[2:4].any() else 1):
-            across, down = self._tangential(x, y)
-            stretch = np.interp(np.hypot(u - across, v - down), bent, ideal / bent)
-            x, y = (u - across) * stretch, (v - down) * stretch
-        rays = np.stack([x, y, np.ones_like(x)], axis=-1) @ self.table_from_camera.T
-        return rays / np.sqrt(x * x + y * y + 1)[..., None]
+        seen = (np.ascontiguousarray(pixels.reshape(-1, 2).T) - self.matrix[:2, 2:]) / self.matrix.diagonal()[:2, None]
+        (ideal, bent), rays = self._radii, np.ones((3, seen.shape[1]))
+        rays[:2] = seen
+        for _ in range(6 if self._slants else self._bends):
+            u, v = radial = seen - self._tangential(*rays[:2]) if self._slants else seen
+            rays[:2] = radial * np.interp(np.sqrt(u * u + v * v), bent, ideal / bent)
+        rays /= np.sqrt(np.square(rays).sum(axis=0))
+        return (self.table_from_camera @ rays).T.reshape(*pixels.shape[:-1], 3)
 
     def resized(self, width: int, height: int) -> "Camera":
         """The camera whose image is this one's, resampled."""
@@ -82,15 +85,25 @@ class Camera:
             a2 = np.square(angle := np.arctan(radius := np.sqrt(r2 + 1e-24)))
             return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / radius
         k1, k2, _, _, k3, k4, k5, k6 = [*self.distortion, 0, 0, 0][:8]
-        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        above = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        return above / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else above
 
-    def _tangential(self, x: Array, y: Array) -> tuple[Array | float, Array | float]:
-        p1, p2 = self.distortion[2:4]
-        if len(self.distortion) == LENS_MODELS["equidistant"] or not (p1 or p2):
-            return 0, 0
-        hold = np.minimum(1, self._radii[0][-1] ** 2 / (x * x + y * y + 1e-24))
-        xx, xy, yy = hold * x * x, hold * x * y, hold * y * y
-        return 2 * p1 * xy + p2 * (3 * xx + yy), 2 * p2 * xy + p1 * (xx + 3 * yy)
+    def _tangential(self, x: Array, y: Array) -> Array:
+        (p1, p2), squares = self.distortion[2:4], np.array([x * x, x * y, y * y])
+        hold = np.minimum(1, self._radii[0][-1] ** 2 / (squares[0] + squares[2] + 1e-24))
+        return np.array([[3 * p2, 2 * p1, p2], [p1, 2 * p2, 3 * p1]]) @ squares * hold
+
+    @cached_property
+    def _bends(self) -> bool:
+        return self.lens_model == "equidistant" or bool(self.distortion.any())
+
+    @cached_property
+    def _slants(self) -> bool:
+        return self.lens_model != "equidistant" and bool(self.distortion[2:4].any())
+
+    @cached_property
+    def _position_in_camera(self) -> Array:
+        return self.table_from_camera.T @ self.position[:, None]
 
     @cached_property
     def _radii(self) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.fit import Fit, best_fit
 from pickcell.sizing.guesses import yaws
 from pickcell.sizing.model import EDGES, cuboid_of
+from pickcell.sizing.profiles import Profiles, edges_of
 from pickcell.sizing.silhouette import notch_m, surplus_m2
 
 _SURE_SCORE = 0.55
@@ -77,25 +78,21 @@ def missing_outline(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
 
 def doubtful_side(images: list[EdgeImage], fit: Fit) -> RefusalError | None:
     """A side with few of its edges in sight, or with as good an outline further out, may have been fitted to print."""
-    steps, rows = np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0), []
-    for image in images:
-        profiles = image.profiles(edges := image.edges_of(cuboid_of(fit.box)), steps)
-        found = profiles.new[..., 1:-1] * profiles.peaks() > 2
-        shares = (found[..., 1:] | found[..., :-1]).mean(axis=1)[:, _RIVAL_REACH_PX - 1 :]
-        for row in np.flatnonzero(edges.outline):
-            signs = EDGES[edges.numbers[row]]
-            rows.append((signs, np.abs(edges.across[row]) / image.metres_per_pixel, shares[row]))
-    for axis, sign in product((0, 1), (-1, 1)):
-        moves = [(_RIVAL_MOVES_M * pixels[axis], shares) for signs, pixels, shares in rows if signs[axis] == sign]
-        apart = np.array([pixels > 1.5 for pixels, _ in moves])
-        seen = np.array([shares[pixels.round().astype(int).clip(0, _RIVAL_REACH_PX)] for pixels, shares in moves])
-        rival = (apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))
-        if (rival.any() and fit.support() < _BEYOND_DOUBT) or fit.support(
-            EDGES[fit.seen.numbers, axis] == sign
-        ) < _SIDE_SUPPORT:
-            return RefusalError(
-                Status.UNRELIABLE, "a side of the box cannot be told from the print or the shadow near it"
-            )
+    doubt = RefusalError(Status.UNRELIABLE, "a side of the box cannot be told from the print or the shadow near it")
+    sides = list(product((0, 1), (-1, 1)))
+    if any(fit.support(EDGES[fit.seen.numbers, axis] == sign) < _SIDE_SUPPORT for axis, sign in sides):
+        return doubt
+    if fit.support() >= _BEYOND_DOUBT:
+        return None
+    edges, scales = edges_of(images, cuboid_of(fit.box))
+    found = Profiles(images, edges, np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0)).peaks() > 2
+    shares = (found[..., 1:] | found[..., :-1]).mean(axis=1)[:, _RIVAL_REACH_PX - 1 :]
+    for axis, sign in sides:
+        rows = np.flatnonzero(edges.outline & (EDGES[edges.numbers, axis] == sign))
+        pixels = np.outer(np.abs(edges.across[rows, axis]) / scales[rows], _RIVAL_MOVES_M)
+        apart, seen = pixels > 1.5, shares[rows[:, None], pixels.round().astype(int).clip(0, _RIVAL_REACH_PX)]
+        if ((apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))).any():
+            return doubt
     return None
 
 

@@ -24,7 +24,8 @@ _DOUBT_OF_WEAR = 2
 _WORN_START = np.array([0, 0, 0, 0.002, 0.002, 0.001, 0.003, 0, 0, 0, 0])
 _GROWTH = np.array([0, 0, 0, 0.006, 0.006, 0.002, 0.001, 0, 0, 0, 0])
 _UNSEEN_BULGE_M = 0.00055
-_WEAR_SIGMA_M = np.array([0.0016, 0.0007, 0.0007, 0.0007])
+_WEAR_SIGMA_M = {True: [0.0016, 0.0007, 0.0007, 0.0007], False: [1e-6] * 4}
+_PRIOR = {worn: np.array([0.05] * RIGID + wear + [0.5]) ** -2.0 for worn, wear in _WEAR_SIGMA_M.items()}
 
 
 @dataclass(frozen=True)
@@ -74,16 +75,18 @@ def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> F
     """Edges behind the convex body with the corners `cover` are not looked for."""
     for reach in _REACHES_PX:
         seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS)
+        rounding = np.square(max(box[RIGID], 0.002) * np.where(seen.outline, 0.06, 0.15) / seen.metres_per_pixel)
         for tolerance in (0.6 * reach, 0.4 * reach, 0.35 * reach):
             weights, shift = _errors(seen, seen.gaps - seen.slopes @ change, tolerance)
-            rounding = max(box[RIGID], 0.002) * np.where(seen.outline, 0.06, 0.15) / seen.metres_per_pixel
-            change, variance, evidence = _solve(seen, weights, shift + np.square(rounding), box, worn=True)
+            normal = _normal(seen, weights, shift + rounding)
+            change = np.linalg.solve(*_with_prior(normal[0], box, worn=True)[:2])
         start, box = box, box + change
         box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
     agrees = (seen.strength > 0) & (np.abs(seen.gaps - seen.slopes @ change) < _AGREES_PX + seen.crowding[:, None])
 
     # Slight wear and none are hard to tell apart, so each counts by how well it explains the edges.
-    rigid, rigid_variance, rigid_evidence = _solve(seen, weights, shift, start, worn=False)
+    change, variance, evidence = _solve(*normal, start, worn=True)
+    rigid, rigid_variance, rigid_evidence = _solve(*_normal(seen, weights, shift), start, worn=False)
     worn = (1 + np.tanh((evidence - rigid_evidence - _DOUBT_OF_WEAR) / 2)) / 2
     variance = 2.3 * variance + _UNSEEN_BULGE_M**2
     variance = worn * variance + (1 - worn) * rigid_variance + worn * (1 - worn) * np.square(change - rigid)
@@ -100,32 +103,35 @@ def _errors(seen: Sightings, gaps: Array, tolerance: float) -> tuple[Array, Arra
     # Print lies only inside the outline, and shadows only beside its foot, so an edge further out counts for more.
     gaps = gaps * np.where((seen.outline & (EDGES[seen.numbers, 2] >= 0))[:, None] & (gaps > 0), 0.6, 1)
     trust = (seen.strength > 0) / (1 + np.square(gaps / tolerance)) ** 2
-    strength, oddness, gap = (
-        (trust * part).sum(axis=1) / (trust.sum(axis=1) + 1e-6) for part in (seen.strength, seen.oddness, gaps)
-    )
+    strength, oddness, gap = (np.array([seen.strength, seen.oddness, gaps]) * trust).sum(axis=2) / (trust.sum(1) + 1e-6)
     causes = (0.07 * seen.blur, 1.2 * seen.blur / (strength + 0.1), 0.8 * oddness, 1.2 * seen.crowding, 0.8 * gap)
     return trust / (0.06**2 + np.square(0.8 * seen.blur[:, None] / (seen.strength + 0.1))), np.square(causes).sum(
         axis=0
     )
 
 
-def _solve(seen: Sightings, weights: Array, shift: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
-    """The change of the box, its variance, and the log-likelihood of the sightings."""
+def _normal(seen: Sightings, weights: Array, shift: Array) -> tuple[Array, Array]:
+    """The normal equations, with the gaps as their last column, and by how much each edge's shift widens its errors."""
     rows = np.concatenate([seen.slopes, seen.gaps[..., None]], axis=-1)
-    weighted = rows * weights[..., None]
-    sums, shared = weighted.sum(axis=1), 1 + shift * weights.sum(axis=1)
-    normal = (
-        weighted.reshape(-1, PARAMETERS + 1).T @ rows.reshape(-1, PARAMETERS + 1) - (sums.T * shift / shared) @ sums
-    )
+    sums, shared = (weights[:, None] @ rows)[:, 0], 1 + shift * weights.sum(axis=1)
+    rows = rows.reshape(-1, PARAMETERS + 1)
+    return (rows.T * weights.ravel()) @ rows - (sums.T * (shift / shared)) @ sums, shared
 
+
+def _with_prior(normal: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
+    """The information, the pull, and the misfit of no change."""
     expected = np.concatenate([np.zeros(RIGID), worn * _USUAL_WEAR_M - box[RIGID:BLOOM], 0.5 - box[BLOOM:]])
-    prior = np.concatenate([np.full(RIGID, 0.05), _WEAR_SIGMA_M if worn else np.full(4, 1e-6), [0.5]]) ** -2.0
-    information, pull = normal[:-1, :-1] + np.diag(prior), normal[:-1, -1] + prior * expected
+    pull = _PRIOR[worn] * expected
+    return normal[:-1, :-1] + np.diag(_PRIOR[worn]), normal[:-1, -1] + pull, normal[-1, -1] + pull @ expected
+
+
+def _solve(normal: Array, shared: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
+    """The change of the box, its variance, and the log-likelihood of the sightings."""
+    information, pull, misfit = _with_prior(normal, box, worn=worn)
     covariance = np.linalg.inv(information)
     change = covariance @ pull
-    misfit = normal[-1, -1] + prior @ np.square(expected) - pull @ change
-    complexity = np.linalg.slogdet(information)[1] - np.log(prior).sum() + np.log(shared).sum()
-    return change, covariance.diagonal(), -float(misfit + complexity) / 2
+    complexity = np.linalg.slogdet(information)[1] - np.log(_PRIOR[worn]).sum() + np.log(shared).sum()
+    return change, covariance.diagonal(), -float(misfit - pull @ change + complexity) / 2
 
 
 def _covers_much(images: list[EdgeImage], masks: list[Array]) -> bool:

@@ -1,5 +1,6 @@
 """First guesses of the box, from outlines: the change maps and the detector's boxes."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 
@@ -13,18 +14,17 @@ from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.model import between
 
 _CHORD_PX = 18
-_YAWS = np.radians(np.arange(0, 90, 1.0))
-_YAW_SPREAD = np.radians(2.5)
+_YAWS = np.radians(np.arange(90, dtype=np.float32))
+_YAW_SPREAD = math.radians(2.5)
 
 
 def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
     """Boxes as parameter vectors, likeliest first. No cue is right every time, so each one has its say."""
-    outlines = {level: [_outlines(image, level) for image in images] for level in (CHANGED, SHADED)}
     made = []
     for yaw in turns:
         axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
-        for views in outlines.values():
-            if all(views):
+        for level in (CHANGED, SHADED):
+            if all(views := [_outlines(image, level) for image in images]):
                 planes = [
                     _tangents(image, np.concatenate(view), axes) for image, view in zip(images, views, strict=True)
                 ]
@@ -39,8 +39,9 @@ def guesses(images: list[EdgeImage], turns: list[float]) -> Iterator[Array]:
 
 def _outlines(image: EdgeImage, level: int) -> list[Array]:
     """The pixels around each of the larger patches that reach the level."""
-    mask = (image.view.change >= level).astype(np.uint8)
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    rows, columns = image.changed
+    mask = (image.view.change[rows, columns] >= level).view(np.uint8)
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(columns.start, rows.start))
     areas = [cv2.contourArea(contour) for contour in contours]
     larger = [contour for contour, area in zip(contours, areas, strict=True) if area > 0.03 * max(areas)]
     return [(contour[:, 0] + 0.5) * image.view.zoom - 0.5 for contour in larger]
@@ -52,24 +53,27 @@ def yaws(image: EdgeImage) -> list[float]:
         return []
     level = [rays[:, :2] / rays[:, 2:] for rays in map(image.camera.rays, outlines)]
     x, y = np.concatenate([points - np.roll(points, _CHORD_PX, axis=0) for points in level])[::2].T
-    turns = (np.arctan2(y, x) - _YAWS[:, None] + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    turns = np.arctan2(y, x).astype(np.float32) - _YAWS[:, None]
+    turns -= np.rint(turns * (2 / np.pi)) * (np.pi / 2)
     weights = np.maximum(1 - np.square(turns / _YAW_SPREAD), 0)
     votes = weights.sum(axis=1)
     peaks = np.flatnonzero((votes >= np.roll(votes, 1)) & (votes > np.roll(votes, -1)) & (votes > 0.4 * votes.max()))
-    return [_YAWS[peak] + weights[peak] @ turns[peak] / votes[peak] for peak in peaks[np.argsort(-votes[peaks])][:2]]
+    best = peaks[np.argsort(-votes[peaks])][:2]
+    return [float(_YAWS[peak] + weights[peak] @ turns[peak] / votes[peak]) for peak in best]
 
 
 def _tangents(image: EdgeImage, outline: Array, axes: Array) -> Array:
     """The outward normals of the planes through the camera that touch the outline and run along an axis of the box."""
-    rays = image.camera.rays(outline[::2])
-    ahead, normals = rays.mean(axis=0), []
-    for axis in axes.T:
-        sideways = np.cross(axis, ahead)
-        onward = np.cross(sideways, axis)
-        if (rays @ onward).min() > 0.2 * (onward @ onward):
-            slopes = rays @ sideways / (rays @ onward)
-            normals += [sideways - slopes.max() * onward, slopes.min() * onward - sideways]
-    return np.reshape(normals, (-1, 3))
+    rays = image.camera.rays(outline[::2]) @ axes
+    x, y, z = rays.mean(axis=0)
+    # A row for each axis, and a column for each ray.
+    sideways, onward = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.array([[0, y, z], [x, 0, z], [x, y, 0]])
+    ahead = onward @ rays.T
+    beside = ahead.min(axis=1) > 0.2 * np.square(onward).sum(axis=1)
+    sideways, onward = sideways[beside], onward[beside]
+    slopes = sideways @ rays.T / ahead[beside]
+    least, most = slopes.min(axis=1)[:, None], slopes.max(axis=1)[:, None]
+    return np.concatenate([sideways - most * onward, least * onward - sideways]) @ axes.T
 
 
 def _around_detection(image: EdgeImage) -> Array:

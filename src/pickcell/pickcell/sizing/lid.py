@@ -5,6 +5,7 @@ others looks into a gap or at an upright face. Glare is brighter, and so does no
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -20,6 +21,11 @@ _FAINT, _DARK = 0.1, 0.2
 _LEAST_EXPLAINED = 0.33
 _GAP_DARKNESS = (0.55, 0.85)
 _HINGES = tuple(product((0, 1), (-1, 1)))
+_MEAN = np.full(3, 1 / 3, np.float32)
+_VOTES = np.array([-1, 0.3, 1])
+_SHARES = np.column_stack([1 - (np.arange(24) + 0.5) / 24, (np.arange(24) + 0.5) / 24])
+_WITHIN_QUAD = np.kron(_SHARES, _SHARES)[:, [0, 1, 3, 2]].astype(np.float32)
+"""Mixes four corners into a grid of points."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +49,16 @@ class Lid:
             pixels = cv2.remap(image.project(nodes), grid[0], grid[1], cv2.INTER_LINEAR)
             fine = cv2.remap(image.now, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             looks.append(_blurred(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA)) + 4)
-        top, front, rear = (look / np.median((look / looks[0])[::3, ::3], axis=(0, 1)) for look in looks)
-        self._dim = np.array(
-            [grey < 0.8 * np.median(grey[::3, ::3]) for grey in (front.sum(axis=-1), rear.sum(axis=-1))]
-        )
-        grazing = [self._eye(image)[2] < 0.1 * np.linalg.norm(self._eye(image)) for image in self._sides]
+        top, sides = looks[0], np.array(looks[1:])
+        sides /= _median(sides[:, ::3, ::3] / top[::3, ::3])
+        (front, rear), greys = sides, sides @ _MEAN
+        self._dim = greys < 0.8 * _median(greys[:, ::3, ::3])
+        self._eyes = [(image.camera.position - self._on_table(np.zeros(3))) @ box.rotation for image in self._sides]
+        grazing = [eye[2] < 0.1 * np.linalg.norm(eye) for eye in self._eyes]
         pairs = zip((front, rear), (rear, front), grazing, grazing[::-1], strict=True)
         self._darkness = np.array(
             [
-                (1 - own / (top if alone else np.minimum(top, other))).mean(axis=-1).clip(0) * (not blind)
+                (1 - own / (top if alone else np.minimum(top, other)) @ _MEAN).clip(0) * (not blind)
                 for own, other, blind, alone in pairs
             ]
         )
@@ -74,7 +81,7 @@ class Lid:
 
     def _gain(self, hinge: tuple[int, int], lift: float) -> tuple[float, float]:
         wedge = self._wedge(hinge, lift)
-        gaps = np.array([self._gap(wedge, self._eye(image)) for image in self._sides])
+        gaps = np.array([self._gap(wedge, eye) for eye in self._eyes])
         overlap, power = float(np.vdot(gaps, self._darkness)), float(np.vdot(gaps, gaps)) + 1e-9
         darkness = np.clip(overlap / power, *_GAP_DARKNESS)
         gain = darkness * (2 * overlap - darkness * power)
@@ -105,24 +112,29 @@ class Lid:
 
     def _outside(self, image: EdgeImage, flap: Array) -> float:
         """Of the flap outside the box's outline, the area that has changed less the area that has not."""
-        shares = (np.arange(24) + 0.5) / 24
-        corners = image.project(flap)
-        pixels = np.asarray(corners[0] + shares[:, None, None] * (corners[1] - corners[0]), np.float32)
-        pixels = pixels + (
-            shares[:, None] * (corners[3] + shares[:, None, None] * (corners[2] - corners[3]) - pixels)
-        ).astype(np.float32)
-        outline = cv2.convexHull(image.project(self._box.corners()))[:, 0]
-        sides = np.roll(outline, -1, axis=0) - outline
-        outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)
-        outside = (pixels @ outward.T - (outline * outward).sum(axis=1)).max(axis=-1) > 2
-        votes = np.array([-1, 0.3, 1])[image.change_at(pixels)]
-        return float((votes * outside).mean()) * cv2.contourArea(corners) * image.metres_per_pixel**2
+        pixels = (_WITHIN_QUAD @ (corners := image.project(flap)))[None]
+        outward, offsets = self._outlines[image]
+        outside = (outward @ pixels.reshape(-1, 2).T - offsets).max(axis=0) > 2
+        votes = _VOTES[image.change_at(pixels).ravel()] @ outside / len(outside)
+        return float(votes) * cv2.contourArea(corners) * image.metres_per_pixel**2
 
-    def _eye(self, image: EdgeImage) -> Array:
-        return np.asarray((image.camera.position - self._on_table(np.zeros(3))) @ self._box.rotation)
+    @cached_property
+    def _outlines(self) -> dict[EdgeImage, tuple[Array, Array]]:
+        """The box's outline in each side view, as outward normals and their offsets."""
+        found = {}
+        for image in self._sides:
+            outline = cv2.convexHull(image.project(self._box.corners()))[:, 0]
+            sides = np.roll(outline, -1, axis=0) - outline
+            outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)
+            found[image] = outward, (outline * outward).sum(axis=1, keepdims=True)
+        return found
 
     def _on_table(self, points: Array) -> Array:
         return np.asarray(points @ self._box.rotation.T + self._box.centre * (1, 1, 2))
+
+
+def _median(views: Array) -> Array:
+    return np.median(views, axis=(1, 2), keepdims=True)
 
 
 def _blurred(cells: Array) -> Array:

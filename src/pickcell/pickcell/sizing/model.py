@@ -1,4 +1,4 @@
-"""A box's edges as one camera sees them, and how each moves when the box changes.
+"""A box's edges as the cameras see them, and how each moves when the box changes.
 
 The fits adjust a vector: x, y, yaw, length, width and height of the enclosing box, as in `Cuboid`, and then its wear:
 the edges' radius, and how far the sides fall back towards their ends, towards top and bottom, and the top does.
@@ -18,6 +18,8 @@ _SHADED_RIM = 0.08
 """A round edge fades towards its outline, which therefore looks this share of the radius further in."""
 EDGES = np.array([signs for signs in product((-1, 0, 1), repeat=3) if signs.count(0) == 1])
 """Each edge's middle on a box from -1 to 1. The zero marks the axis that it runs along."""
+_ALONG = EDGES == 0
+_NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 
 
 def cuboid_of(box: Array) -> Cuboid:
@@ -33,9 +35,10 @@ def between(yaw: float, low: Array, high: Array) -> Array:
 
 @dataclass(frozen=True)
 class Edges:
-    """One row for each edge in sight. Vectors are along the box's axes."""
+    """One row for each edge in each camera's sight, camera by camera. Vectors are along the box's axes."""
 
     box: Cuboid
+    views: Array
     numbers: Array
     """Rows of `EDGES`."""
     outline: Array
@@ -49,43 +52,45 @@ class Edges:
     """The share of the edge that is clear of its ends, where blur bends it."""
 
     @classmethod
-    def seen_from(cls, eye: Array, box: Cuboid, margin_m: float) -> "Edges":
-        to_camera = ((eye - box.centre) @ box.rotation - EDGES * box.size / 2) * np.abs(EDGES)
+    def seen_from(cls, eyes: Array, box: Cuboid, margins_m: Array) -> "Edges":
+        """`eyes` and `margins_m` have a row for each camera."""
+        size, eyes = box.size, (eyes - box.centre) @ box.rotation
+        to_camera = (eyes[:, None] - EDGES * size / 2) * ~_ALONG
         facing = to_camera * EDGES > 0
-        numbers = np.flatnonzero(facing.any(axis=1))
-        signs, facing, to_camera = EDGES[numbers], facing[numbers], to_camera[numbers]
-        first, second = (np.flatnonzero(signs == 0) % 3 + step for step in (1, 2))
-        rows, across = np.arange(len(numbers)), np.zeros(signs.shape)
-        across[rows, first % 3], across[rows, second % 3] = -to_camera[rows, second % 3], to_camera[rows, first % 3]
-        across /= np.copysign(np.linalg.norm(across, axis=1), (across * signs).sum(axis=1))[:, None]
-        depths = np.abs(across) * box.size
+        views, numbers = facing.any(axis=2).nonzero()
+        along, facing, to_camera = _ALONG[numbers], facing[views, numbers], to_camera[views, numbers]
+        across = along[:, _NEXT] * to_camera[:, _PREVIOUS] - along[:, _PREVIOUS] * to_camera[:, _NEXT]
+        distance = np.sqrt(np.square(to_camera).sum(axis=1))
+        across /= np.copysign(distance, (across * EDGES[numbers]).sum(axis=1))[:, None]
+        depths = np.abs(across) * size
         clearance = np.where(facing, depths.sum(axis=1, keepdims=True) - depths, np.inf).min(axis=1)
-        seen_length = (signs == 0) @ box.size * np.linalg.norm(to_camera, axis=1) / np.linalg.norm(eye - box.centre)
-        span = np.clip(1 - 2 * margin_m / seen_length, 0.25, 0.9)
-        return cls(box, numbers, facing.sum(axis=1) == 1, across, to_camera, clearance, span)
+        seen_length = along @ size * distance / np.sqrt(np.square(eyes).sum(axis=1))[views]
+        span = (1 - 2 * margins_m[views] / seen_length).clip(0.25, 0.9)
+        return cls(box, views, numbers, facing.sum(axis=1) == 1, across, to_camera, clearance, span)
 
     def unit_points(self, along: Array) -> Array:
         """For each edge, its points at these places between -1 and 1 of its span."""
-        signs = EDGES[self.numbers, None]
-        return np.asarray(signs + (signs == 0) * np.outer(self.span, along)[..., None])
+        return EDGES[self.numbers, None] + (_ALONG[self.numbers] * self.span[:, None])[:, None] * along[:, None]
 
     def slopes(self, along: Array) -> Array:
         """How far each point moves `across` for a change of each parameter but the bloom."""
-        unit, box = self.unit_points(along), self.box
-        (u, v, w), (a, b, c) = np.moveaxis(unit, -1, 0), self.across.T[..., None]
-        signs = EDGES[self.numbers]
+        (u, v, w), (a, b, c) = self.unit_points(along).transpose(2, 0, 1), self.across.T[..., None] / 2
+        signs, box = EDGES[self.numbers], self.box
         (out_x, out_y, out_z), turned = (self.across * signs).T[..., None], self.across @ box.rotation.T
         outward = out_x + out_y + out_z
         columns = (
             turned[:, :1],
             turned[:, 1:2],
-            (b * u * box.length - a * v * box.width) / 2,
-            a * u / 2,
-            b * v / 2,
-            c * (w + 1) / 2,
+            b * box.length * u - a * box.width * v,
+            a * u,
+            b * v,
+            c * (w + 1),
             np.where(self.outline[:, None], 1 - _SHADED_RIM - outward, (0.5**0.5 - 1) * outward),
             -out_x * v * v - out_y * u * u,
             -(out_x + out_y) * w * w,
             -out_z * (signs[:, 2:] > 0) * (u * u + v * v),
         )
-        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+        slopes = np.empty((*u.shape, BLOOM))
+        for number, column in enumerate(columns):
+            slopes[..., number] = column
+        return slopes

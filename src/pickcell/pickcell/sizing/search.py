@@ -6,6 +6,7 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.model import EDGES, Edges, between, cuboid_of
+from pickcell.sizing.profiles import Profiles, edges_of
 
 _REACH_M = 0.04
 _HALF_SURE = 2.5
@@ -14,6 +15,7 @@ _CUT_OFF_PER_M = 25
 """What it costs an outline to leave a strip of the item outside."""
 _SIDES = ((0, -1), (0, 1), (1, -1), (1, 1))
 _HEIGHTS_TRIED, _PLACES_TRIED = 4, 3
+_INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _NUMBERS = {tuple(signs): number for number, signs in enumerate(EDGES.tolist())}
 
 
@@ -25,23 +27,20 @@ def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
     box, step = cuboid_of(guess), 0.8 * min(image.metres_per_pixel for image in images)
     moves = np.arange(-round(_REACH_M / step), round(_REACH_M / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
-    for image, item in zip(images, items, strict=True):
-        edges = image.edges_of(box)
-        merits = _merits(image, edges, item)
-        for row, number in enumerate(edges.numbers):
-            axes = np.flatnonzero(EDGES[number])
-            outward = EDGES[number, axes] * (1, EDGES[number, 2] >= 0)
-            eye = edges.to_camera[row, axes]
-            (a, b), (c, d) = (outward * v for v in (edges.across[row, axes], eye / (eye @ eye)))
-            across = np.add.outer(moves * float(a), moves * float(b))
-            across /= image.metres_per_pixel * (1 - np.add.outer(moves * float(c), moves * float(d)))
-            tables[number] += cv2.remap(
-                merits[row : row + 1],
-                across + merits.shape[1] // 2,
-                np.zeros_like(across),
-                cv2.INTER_LINEAR,
-                borderMode=cv2.BORDER_REPLICATE,
-            )
+    edges, scales = edges_of(images, box)
+    merits = _merits(images, edges, scales, items)
+    # Where an edge is seen after its two faces have moved is a perspective map of those moves.
+    rows, axes = (part.reshape(-1, 2)[:, ::-1] for part in EDGES[edges.numbers].nonzero())
+    outward = EDGES[edges.numbers[rows], axes] * np.where((axes == 2) & (EDGES[edges.numbers, 2:] < 0), 0, 1)
+    eye, maps = edges.to_camera[rows, axes], np.zeros((len(rows), 3, 3))
+    maps[:, 2] = np.column_stack([-outward * eye / np.square(eye).sum(axis=1, keepdims=True), np.ones(len(rows))])
+    maps[:, 0] = maps[:, 2] * (merits.shape[1] // 2)
+    maps[:, 0, :2] += outward * edges.across[rows, axes] / scales[:, None]
+    maps = maps @ np.array([[step, 0, moves[0]], [0, step, moves[0]], [0, 0, 1]])
+    for number, merit, matrix in zip(edges.numbers, merits, maps, strict=True):
+        tables[number] += cv2.warpPerspective(
+            np.array([merit, merit]), matrix, tables.shape[1:], None, _INVERSE, cv2.BORDER_REPLICATE
+        )
 
     # By side, that side's move and the top's.
     sides = np.array([tables[_edge(side, (2, 1))] + tables[_edge(side, (2, -1))] for side in _SIDES])
@@ -61,21 +60,21 @@ def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
     return between(box.yaw, centre - box.size / 2 - (left, near, 0), centre + box.size / 2 + (right, far, up))
 
 
-def _merits(image: EdgeImage, edges: Edges, item: Array) -> Array:
+def _merits(images: list[EdgeImage], edges: Edges, scales: Array, items: list[Array]) -> Array:
     """For each edge and each pixel across it, how well it would lie there."""
-    reach = round(1.3 * _REACH_M / image.metres_per_pixel) + 2
-    profiles = image.profiles(edges, np.arange(-reach, reach + 1.0))
-    new = profiles.new[..., 1:-1] * profiles.peaks()
-    seen = (np.square(new) / (np.square(new) + _HALF_SURE**2)).mean(axis=1)
-    changed = (
-        cv2.remap(item, image.on_change_map(profiles.pixels), None, cv2.INTER_NEAREST)
-        .reshape(profiles.new.shape)
-        .mean(axis=1)
-    )
-    outside = np.pad(np.cumsum(changed[:, :3:-1], axis=1)[:, ::-1], ((0, 0), (0, 2)))
+    reach = round(1.3 * _REACH_M / scales.min()) + 2
+    profiles = Profiles(images, edges, np.arange(-reach, reach + 1.0))
+    power = np.square(profiles.peaks())
+    seen = (power / (power + _HALF_SURE**2)).mean(axis=1)
+    changed = [
+        cv2.remap(item, image.on_change_map(profiles.pixels(view)), None, cv2.INTER_NEAREST)
+        for view, (image, item) in enumerate(zip(images, items, strict=True))
+    ]
+    outside = np.zeros_like(seen)
+    shares = np.concatenate(changed).reshape(profiles.new.shape).mean(axis=1, dtype=np.float32)
+    outside[:, :-2] = shares[:, :3:-1].cumsum(axis=1)[:, ::-1]
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
-    cost = _CUT_OFF_PER_M * outside
-    return np.asarray(merits - edges.outline[:, None] * cost * image.metres_per_pixel, np.float32)
+    return np.asarray(merits - (_CUT_OFF_PER_M * edges.outline * scales)[:, None] * outside, np.float32)
 
 
 def _edge(*faces: tuple[int, int]) -> int:

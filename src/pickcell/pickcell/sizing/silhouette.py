@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array
-from pickcell.detection.change import CHANGED, SHADED
+from pickcell.detection.change import CHANGED, SHADED, around
 from pickcell.sizing.edges import EdgeImage
 
 _SAME_SHADE = 0.04
@@ -22,32 +22,43 @@ def silhouette(images: list[EdgeImage], image: EdgeImage, bodies: Sequence[Array
     A shadow lies on the table, so another camera sees that spot of the table shaded just as deeply. `rims` keeps
     the sharp edges among such pixels, and with them some edges of shadows.
     """
-    change = image.view.change * (_drawn(image, bodies) == 0)
-    mask = (change == CHANGED).astype(np.uint8)
-    if (shaded := cv2.findNonZero((change == SHADED).astype(np.uint8))) is not None:
-        shaded, eye = shaded.reshape(-1, 2), image.camera.position
-        rays = image.camera.rays((shaded + 0.5) * image.view.zoom - 0.5)
-        spots = eye + rays * eye[2] / np.maximum(-rays[:, 2:], 1e-3)
-        own = _at(image.light, image.project(spots))
-        shadow, hidden = np.zeros(len(spots), bool), np.ones(len(spots), bool)
-        contrast = _at(cv2.morphologyEx(image.light, cv2.MORPH_GRADIENT, _SQUARE), image.project(spots))
-        for other in (other for other in images if other is not image):
-            pixels = other.project(spots)
-            darkest, lightest = (_at(extreme(other.light, _SQUARE), pixels) for extreme in (cv2.erode, cv2.dilate))
-            as_deep = (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
-            # A grey item may be as dark as its shadow, but its rim is an edge that the other camera does not see there.
-            shadow |= as_deep & ((contrast < 2 * (lightest - darkest) + _SAME_SHADE) | (not rims))
-            grazing = other.camera.position[2] < 0.1 * np.linalg.norm(other.camera.position - spots, axis=1)
-            hidden &= (_at(_drawn(other, bodies), other.on_change_map(pixels[None])[0]) > 0) | (grazing & bool(bodies))
-        mask[*shaded[~(shadow | hidden) | (rays[:, 2] > -1e-3)].T[::-1]] = 1
-    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE)
+    key = (tuple(other.view.name for other in images), tuple(body.tobytes() for body in bodies), rims)
+    if key not in image.silhouettes:
+        part = image.changed
+        change = image.view.change[part] * (_drawn(image, bodies)[part] == 0)
+        mask = (change == CHANGED).view(np.uint8)
+        if len(shaded := np.flatnonzero(change == SHADED)):
+            y, x = np.divmod(shaded, change.shape[1])
+            pixels = (np.array([x + part[1].start, y + part[0].start]).T + 0.5) * image.view.zoom - 0.5
+            mask.ravel()[shaded] = ~_is_shadow(images, image, pixels, bodies, rims)
+        image.silhouettes[key] = np.zeros_like(image.view.change)
+        image.silhouettes[key][part] = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE)
+    return image.silhouettes[key]
+
+
+def _is_shadow(images: list[EdgeImage], image: EdgeImage, pixels: Array, bodies: Sequence[Array], rims: bool) -> Array:
+    """Also true where the bodies hide the table from every other camera."""
+    eye, rays = image.camera.position, image.camera.rays(pixels).T
+    spots = eye[:, None] + rays * (eye[2] / np.maximum(-rays[2], 1e-3))
+    own, least, most = _at(image.light, image.from_frame(pixels)).T
+    shadow, hidden = np.zeros(len(own), bool), np.full(len(own), bool(bodies))
+    for other in (other for other in images if other is not image):
+        _, darkest, lightest = _at(other.light, there := other.project(spots.T)).T
+        as_deep = (own > darkest - _SAME_SHADE) & (own < lightest + _SAME_SHADE)
+        # A grey item may be as dark as its shadow, but its rim is an edge that the other camera does not see there.
+        shadow |= as_deep & (most - least < 2 * (lightest - darkest) + _SAME_SHADE) if rims else as_deep
+        if bodies:
+            grazing = (
+                np.square(spots - other.camera.position[:, None]).sum(axis=0) > (10 * other.camera.position[2]) ** 2
+            )
+            hidden &= (_at(_drawn(other, bodies), other.on_change_map(there[None])[0]) > 0) | grazing
+    return (shadow | hidden) & (rays[2] <= -1e-3)
 
 
 def surplus_m2(images: list[EdgeImage], bodies: Sequence[Array]) -> float:
     """The largest area that a view shows of an item outside these convex bodies."""
-    masks = (
-        cv2.morphologyEx(silhouette(images, image, bodies), cv2.MORPH_OPEN, _SQUARE, iterations=2) for image in images
-    )
+    beyond = (silhouette(images, image, bodies) for image in images)
+    masks = (cv2.morphologyEx(mask[around(mask, 3)], cv2.MORPH_OPEN, _SQUARE, iterations=2) for mask in beyond)
     return max(
         cv2.countNonZero(mask) * image.metres_per_change_pixel**2 for image, mask in zip(images, masks, strict=True)
     )
@@ -108,5 +119,7 @@ def _drawn(image: EdgeImage, bodies: Sequence[Array]) -> Array:
 
 
 def _at(values: Array, pixels: Array) -> Array:
-    x, y = np.round(pixels).clip(0, np.subtract(values.shape[::-1], 1)).astype(int).T
-    return np.asarray(values[y, x])
+    x, y = (
+        np.rint(axis).clip(0, side - 1).astype(int) for axis, side in zip(pixels.T, values.shape[1::-1], strict=True)
+    )
+    return values.reshape(-1, *values.shape[2:]).take(y * values.shape[1] + x, axis=0)
