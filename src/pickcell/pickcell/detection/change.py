@@ -47,7 +47,7 @@ class Background:
         """False too if the background is too plain to tell."""
         before = self._grey
         shift = cv2.phaseCorrelate(before - before.mean(), now - now.mean(), self._window)[0]
-        if np.hypot(*shift) * _CELL_PX <= _MOST_SHIFT_PX:
+        if np.linalg.norm(shift) * _CELL_PX <= _MOST_SHIFT_PX:
             return False
         matrix = np.column_stack([np.eye(2), shift])
         moved = cv2.warpAffine(before, matrix, now.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)

@@ -54,9 +54,10 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
     bend = np.maximum(2 * middle - left - right, 1e-6)
     gaps = places[best] + _STEP_PX * ((right - left) / (2 * bend)).clip(-1, 1)
     hidden = np.zeros(gaps.shape, bool)
-    for view, image in enumerate(images if cover is not None else []):
-        outline, middles = cv2.convexHull(image.project(cover)), profiles.pixels(view)[:, steps - 1].tolist()
-        hidden[profiles.rows[view]].flat = [cv2.pointPolygonTest(outline, at, True) > -1.5 for at in middles]
+    if cover is not None:
+        for view, image in enumerate(images):
+            outline, middles = cv2.convexHull(image.project(cover)), profiles.pixels(view)[:, steps - 1].tolist()
+            hidden[profiles.rows[view]].flat[:] = [cv2.pointPolygonTest(outline, at, True) > -1.5 for at in middles]
     strength = pick(new, best) * (pick(merit, best) > 0) * ~hidden
 
     faded = (profiles.strength < middle[..., None] / 2) & (np.arange(len(offsets) - 2) > best[..., None] + 1)
