@@ -147,6 +147,22 @@ def test_an_attached_item_collides_until_it_is_replaced_or_released(planner, cel
     planner.straight(start, above(0, 0, 0.01))
 
 
+def test_after_any_changes_of_the_scene_only_what_is_there_collides(planner, cell):
+    rng, pose = np.random.default_rng(0), above(0, 0, 0.6)
+    joints = planner.plan(cell.robot.home, pose).end
+    # Long rods that point down from the tool, and cubes at the ends that they could have.
+    places = np.array([[x, y, 0.3] for x in (0, 0.1, 0.2) for y in (-0.1, 0, 0.1)])
+    rods = [Block(place, np.array([0.02, 0.02, 0.2])) for place in places]
+    cubes = [Block((pose @ (*place, 1))[:3], np.full(3, 0.05)) for place in places]
+    for step in range(150):
+        if step % 10 == 0:
+            held = rng.permutation(9)[: rng.integers(4)].tolist()
+        standing = rng.permutation(9)[: rng.integers(6)].tolist()
+        planner.set_obstacles(cell.fixtures() | {f"cube {number}": cubes[number] for number in standing})
+        planner.carry([rods[number] for number in held])
+        assert planner.is_free(np.array([joints, joints])) == set(held).isdisjoint(standing)
+
+
 @pytest.mark.parametrize("pose", [above(2, 0, 0.3), above(0, 0, -0.05)])
 def test_a_goal_out_of_reach_or_inside_the_table_has_no_plan(planner, cell, pose):
     start = planner.plan(cell.robot.home, above(0, 0, 0.4)).end

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations, pairwise, takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 
 import numpy as np
@@ -20,7 +20,6 @@ from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
 _SEARCHES, _SEARCH_S = 3, 2
 _LINE_STEP_M = 0.05
 _CORNER_S = 0.3
-_SPECK = Block(np.array([0, 0, 5e-4]), np.full(3, 2e-4))
 _COLOUR = np.ones(4)
 
 
@@ -37,10 +36,12 @@ class PortablePlanner(BasePlanner):
         except (RuntimeError, ValueError) as error:
             raise ConfigError(f"{source}: {error}") from None
         super().__init__(cell, names)
-        self._placed: list[str] = []
-        self._carried: list[list[float]] = []
-        self._load: Sequence[Block] = [_SPECK]
-        self._outdated = True
+        self._placed: dict[str, Block] = {}
+        self._load: Sequence[Block] = []
+        self._stack: list[tuple[str, list[float]]] = []
+        self._outdated = False
+        wrist = self._scene.forwardKinematics(self._home, names[-1])
+        self._wrist_from_tool = np.linalg.inv(wrist) @ self.tool_pose(self._home)
         options = simple_ik.SimpleIkOptions(GROUP, 60, 1.0, 0, 0.8, 1e-4, 5e-5, 2e-4, check_collisions=False)
         self._ik = simple_ik.SimpleIk(self._bare, options)
 
@@ -49,41 +50,29 @@ class PortablePlanner(BasePlanner):
 
     def collides(self, joints: Array) -> bool:
         if self._outdated:
-            self._hang_load()
+            self._update_scene()
         return self._scene.hasCollisions(joints)
 
     def carry(self, blocks: Sequence[Block]) -> None:
-        blocks = blocks or [_SPECK]
-        self._outdated |= [block.numbers for block in blocks] != [block.numbers for block in self._load]
-        self._load = blocks
-
-    def _hang_load(self) -> None:
-        """Each change of the scene is slow, so the blocks that stay are kept. The last one is always added anew."""
-        before, self._carried, self._outdated = self._carried, [block.numbers for block in self._load], False
-        kept = len(list(takewhile(bool, map(eq, before, self._carried[:-1]))))
-        names = [f"carried {number}" for number in range(len(self._load))]
-        for number in range(kept, len(before)):
-            self._scene.removeGeometry(f"carried {number}")
-        # roboplan ignores the offset of a fixed frame, so the blocks hang on the last joint.
-        wrist = self._names[-1]
-        wrist_from_tool = np.linalg.inv(self._scene.forwardKinematics(self._home, wrist)) @ self.tool_pose(self._home)
-        for name, block in zip(names[kept:], self._load[kept:], strict=True):
-            self._scene.addBoxGeometry(
-                name, wrist, core.Box(*block.size), wrist_from_tool @ block.table_from_block, _COLOUR
-            )
-        self._scene.setCollisions(list(combinations(names, 2)), False)
+        self._load, self._outdated = blocks, True
 
     def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
-        for name in gone:
-            self._scene.removeGeometry(name)
-            self._placed.remove(name)
-        for name, block in new.items():
-            self._scene.addBoxGeometry(name, "universe", core.Box(*block.size), block.table_from_block, _COLOUR)
-            # roboplan would count two obstacles that touch as a collision.
-            self._scene.setCollisions([(name, other) for other in self._placed], False)
-            self._placed.append(name)
-        # After a removal, roboplan's table of collision pairs is wrong until something is added.
-        self._outdated |= bool(gone) and not new
+        self._placed = {name: block for name, block in self._placed.items() if name not in gone} | new
+        self._outdated = True
+
+    def _update_scene(self) -> None:
+        """The scene is a stack: removing any box but the newest makes Pinocchio check the wrong pairs from then on."""
+        boxes = [("universe", block, block.table_from_block) for block in self._placed.values()]
+        # roboplan ignores the offset of a fixed frame, so the load hangs on the last joint.
+        boxes += [(self._names[-1], block, self._wrist_from_tool @ block.table_from_block) for block in self._load]
+        before, self._stack, self._outdated = self._stack, [(frame, block.numbers) for frame, block, _ in boxes], False
+        kept = len(list(takewhile(bool, map(eq, before, self._stack))))
+        for number in reversed(range(kept, len(before))):
+            self._scene.removeGeometry(f"box {number}")
+        for number, (frame, block, pose) in enumerate(boxes[kept:], kept):
+            self._scene.addBoxGeometry(name := f"box {number}", frame, core.Box(*block.size), pose, _COLOUR)
+            # Boxes on one frame may touch.
+            self._scene.setCollisions([(name, f"box {n}") for n in range(number) if boxes[n][0] == frame], False)
 
     def _base(self) -> Array:
         return self._scene.forwardKinematics(self._home, self._names[0])[:3, 3]
