@@ -20,6 +20,8 @@ _RIM_M = 0.01
 _STEEPEST = np.cos(np.radians(78))
 _COARSEST_M = 0.0012
 """With larger pixels only an outsize code can be read, so less is tried."""
+_LEAST_WINDOW_PX = 160
+"""The reader enlarges a smaller image, and then takes letters for bars."""
 _NODES = 17
 _GLANCE_M, _QUIET_M = 0.0009, 0.015
 """A face is searched for print with pixels of up to this size, and then read that far around the print."""
@@ -85,9 +87,11 @@ def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: A
     corner, extent = step * print_on(unwarped(rim, size - rim, step, cv2.INTER_LINEAR))
     if not extent.any():
         return []
-    margin = round(_QUIET_M / scale + 0.05 * extent.max())
+    margin, coarse = round(_QUIET_M / scale + 0.05 * extent.max()), scale > _COARSEST_M
+    if not coarse:
+        margin = max(margin, (_LEAST_WINDOW_PX - extent.max()) // 2)
     low, high = np.maximum(rim + corner - margin, 0), np.minimum(rim + corner + extent + margin, size)
-    found = reader(unwarped(low, high, 1, cv2.INTER_CUBIC), coarse=scale > _COARSEST_M)
+    found = reader(unwarped(low, high, 1, cv2.INTER_CUBIC), coarse=coarse)
     return [
         (on_table(code.centre), replace(code, polygon=camera.project(on_table(code.polygon)), view=view.name))
         for code in (replace(code, polygon=code.polygon + low) for code in found)

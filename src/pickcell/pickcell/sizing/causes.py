@@ -61,6 +61,8 @@ def moved_camera(images: list[EdgeImage], fit: Fit | None) -> RefusalError | Non
             found.append((pair.support(), image.view.name))
     if not found:
         return None
+    if any(cartons(image.view) > 1 for image in images):
+        return RefusalError(Status.SEVERAL, "more than one parcel is on the table")
     return RefusalError(Status.UNRELIABLE, f"the {max(found)[1]} view disagrees with the others: has a camera moved?")
 
 
