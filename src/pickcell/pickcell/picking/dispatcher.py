@@ -110,7 +110,8 @@ class Dispatcher:
             self._closed.append(name)
             capture.inspection.settle(self._cell.sorting, self._cell.rack or None)
             if capture.stale:
-                self._finish(capture, Fate(Outcome.LEFT, reason=capture.stale))
+                refusal = capture.inspection.refusal if capture.inspection.status == Status.BAD_INPUT else None
+                self._finish(capture, Fate(Outcome.LEFT, reason=refusal.reason if refusal else capture.stale))
             else:
                 self._next = capture
         if self._next and (self._next.stale or not self._job):
