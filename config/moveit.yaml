@@ -9,15 +9,6 @@ robot_description_planning:
   # Low, so that Pilz never meets a joint's limit. Its line is then timed anew by the joint limits.
   cartesian_limits: {max_trans_vel: 0.3, max_trans_acc: 0.6, max_trans_dec: -0.6, max_rot_vel: 0.8}
 
-planning_scene_monitor_options:
-  name: planning_scene_monitor
-  robot_description: robot_description
-  joint_state_topic: moveit/joint_states
-  attached_collision_object_topic: moveit/attached_collision_object
-  publish_planning_scene_topic: moveit/planning_scene
-  monitored_planning_scene_topic: moveit/monitored_planning_scene
-  wait_for_initial_state_timeout: 0.0
-
 planning_pipelines:
   pipeline_names: [ompl, pilz]
 

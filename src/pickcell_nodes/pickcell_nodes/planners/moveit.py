@@ -64,6 +64,7 @@ class MoveItPlanner(BasePlanner):
         self._monitor = self._moveit.get_planning_scene_monitor()
         # Every plan states its start, and the scene is the cell's alone.
         self._monitor.stop_state_monitor()
+        self._monitor.stop_scene_monitor()
         self._probe = RobotState(self._model)
         self._probe.set_to_default_values()
 
