@@ -60,6 +60,8 @@ class MoveItPlanner(BasePlanner):
         super().__init__(cell, self._group.active_joint_model_names)
         self._touching = links_of_last_joint(urdf, self._names[-1])
         self._component = self._moveit.get_planning_component(GROUP)
+        # It limits only mobile robots, but OMPL warns at each plan without one.
+        self._component.set_workspace(-5, -5, -5, 5, 5, 5)
         self._requests = {name: PlanRequestParameters(self._moveit, name) for name in ("transfer", "straight")}
         self._monitor = self._moveit.get_planning_scene_monitor()
         # Every plan states its start, and the scene is the cell's alone.
