@@ -105,7 +105,7 @@ def _install_conda(cache: Path, prefix: Path, specs: list[str]) -> None:
 
 
 def _pip(prefix: Path, *arguments: str) -> None:
-    options = ["--quiet", "--no-warn-script-location", "--root-user-action=ignore", "--no-compile"]
+    options = ["--quiet", "--no-warn-script-location", "--root-user-action=ignore"]
     _call([str(prefix / "bin" / "python"), "-I", "-m", "pip", "install", *options, *arguments])
 
 

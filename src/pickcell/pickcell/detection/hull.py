@@ -21,13 +21,13 @@ class Hull:
         across, step = np.linspace(-reach, reach, _CELLS_ACROSS, retstep=True)
         heights = np.arange(0.003, min(reach, 0.6 * top.position[2]), step)
         points = np.stack(np.meshgrid(across + focus[0], across + focus[1], heights), axis=-1).reshape(-1, 3)
-        points = points[top.sees(points)]
+        points = points.compress(top.sees(points), axis=0)
         seen = {view: camera.sees(points) for view, camera in cameras.items()}
-        used = np.sum(list(seen.values()), axis=0) >= 2
+        points = points.compress(used := np.sum(list(seen.values()), axis=0) >= 2, axis=0)
 
-        self._points, self._pixels, self._spacing_px = np.arange(used.sum()), {}, {}
+        self._points, self._pixels, self._spacing_px = np.arange(len(points)), {}, {}
         for view, camera in cameras.items():
-            x, y = np.round(camera.project(points[used])).astype(int).T
+            x, y = np.round(camera.project(points)).astype(int).T
             # A point that the camera cannot see gets the index -1, which is a spare element.
             self._pixels[view] = np.where(seen[view][used], y * camera.width + x, -1)
             self._spacing_px[view] = math.ceil(1.3 * step / camera.metres_per_pixel(focus))

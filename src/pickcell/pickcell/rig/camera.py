@@ -53,8 +53,9 @@ class Camera:
         return np.ascontiguousarray(pixels.T).reshape(*points.shape[:-1], 2)
 
     def sees(self, points: Array) -> Array:
-        pixels, ahead = self.project(points), (points - self.position) @ self.table_from_camera[:, 2] > 0
-        return np.asarray(ahead & ((pixels >= 0) & (pixels <= (self.width - 1, self.height - 1))).all(axis=-1))
+        (x, y), axis = np.moveaxis(self.project(points), -1, 0), self.table_from_camera[:, 2]
+        ahead = points @ axis > self.position @ axis
+        return np.asarray(ahead & (x >= 0) & (y >= 0) & (x <= self.width - 1) & (y <= self.height - 1))
 
     def rays(self, pixels: Array) -> Array:
         """Unit directions in the table frame through `pixels`, over any leading dimensions."""
