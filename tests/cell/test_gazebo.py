@@ -9,7 +9,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -47,11 +47,7 @@ def processes_with(mark):
 
 
 def test_the_demo_fetches_a_tool_and_puts_a_parcel_into_its_bin(tmp_path, changer_cell):
-    routes = changer_cell.sorting.routes
-    seed = next(
-        seed for seed in count() if routes[np.random.default_rng(seed).permutation(len(routes))[0]].goods == "carton"
-    )
-    subprocess.run([*DEMO, "--parcels", "1", "--seed", str(seed), "--out", tmp_path], check=True, timeout=400)
+    subprocess.run([*DEMO, "--parcels", "1", "--goods", "carton", "--out", tmp_path], check=True, timeout=400)
     record, truth = (json.loads((tmp_path / name).read_text()) for name in ("records.jsonl", "truth.jsonl"))
     assert record["size_mm"] == pytest.approx(truth["size_mm"], abs=2)
     assert [code["text"] for code in record["barcodes"]] == [truth["barcode"]]

@@ -32,6 +32,7 @@ def demo(
         "out"
     ),
     cell: Annotated[Path | None, typer.Option(help="Another cell file than config/cell.yaml.")] = None,
+    goods: Annotated[str | None, typer.Option(help="Feed only this class of goods, such as carton.")] = None,
     planner: Annotated[str, typer.Option(help="portable, or moveit where that is installed.")] = "portable",
     serve: Annotated[str | None, typer.Option(hidden=True, help="For the launch file: the nodes' namespace.")] = None,
     _: Annotated[bool, typer.Option("--ros-args", hidden=True)] = False,
@@ -39,12 +40,15 @@ def demo(
     """Sort parcels in the simulated cell, headless."""
     cell = cell or shipped_config("cell.yaml")
     sorting = load_cell(cell).sorting
+    routes = [route for route in sorting.routes if goods is None or route.goods == goods.lower()]
+    if goods is not None and not routes:
+        raise ConfigError(f"--goods: no route of {cell} names '{goods}'")
     if not serve:
         check_installed(planner)
     _clear(out)
     _say("Starting Gazebo and the nodes")
     with simulated_cell(cell, out, planner, serve) as simulation:
-        stream = islice(random_parcels(np.random.default_rng(seed), sorting.routes), parcels)
+        stream = islice(random_parcels(np.random.default_rng(seed), routes), parcels)
         try:
             _sort(simulation, [simulation.make(parcel) for parcel in stream], patient=bool(serve))
         finally:
