@@ -33,8 +33,8 @@ class Outbox:
         # A due time far ahead was written before the clock was set back.
         row = self._database.execute(
             """SELECT item, attempts, id, record FROM outbox JOIN items ON number = item
-            WHERE refusal IS NULL AND (due <= ?1 OR due > ?1 + ?2) ORDER BY due, item LIMIT 1""",
-            (now, 2 * _LONGEST_BACK_OFF_S),
+            WHERE refusal IS NULL AND (due <= ? OR due > ?) ORDER BY due, item LIMIT 1""",
+            (now, now + 2 * _LONGEST_BACK_OFF_S),
         ).fetchone()
         if not row:
             return _IDLE_S

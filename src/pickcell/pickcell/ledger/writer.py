@@ -53,7 +53,7 @@ class Ledger:
         self._claim.close()
 
     def find(self, capture_id: str) -> Entry | None:
-        return next(iter(self._entries("id = ?1 OR retry_id = ?1", capture_id)), None)
+        return next(iter(self._entries("id = ? OR retry_id = ?", capture_id, capture_id)), None)
 
     def unfinished(self) -> list[Entry]:
         return self._entries("outcome IS NULL")

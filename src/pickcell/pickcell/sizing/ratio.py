@@ -82,8 +82,8 @@ def _edge(face: Array, reach: int) -> float:
     now, before = np.moveaxis(np.diff(face[len(face) // 4 : 3 * len(face) // 4, : 3 * reach // 2], axis=1), 2, 0)
     strength = np.pad(np.median(np.linalg.norm([now, now - before], axis=-1).min(axis=0), axis=0), 1)
     # The change map may miss a faint strip of the face, but spills over it only a little; further in is print.
-    inward = (np.arange(len(strength)) / reach - 1.1) * 2
-    peaks = (strength >= np.roll(strength, 1)) & (strength > np.roll(strength, -1))
+    left, right = np.roll(strength, 1), np.roll(strength, -1)
+    places = np.arange(len(strength)) + (right - left) / (left + strength + right + 1e-6)
+    inward, peaks = (places / reach - 1.1) * 2, (strength >= left) & (strength > right)
     merit = peaks * np.minimum(strength, 12) * np.exp(-np.square(np.where(inward > 0, 2, 0.6) * inward))
-    around = (peak := merit.argmax().clip(1)) + np.arange(-1, 2)
-    return float(peak + strength[around] @ (-1, 0, 1) / (strength[around].sum() + 1e-6) - 0.5)
+    return float(places[merit.argmax().clip(1)] - 0.5)
