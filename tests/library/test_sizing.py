@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +37,14 @@ def test_another_exposure_gives_the_same_size(carton, gain):
     box, rig, images = carton
     exposed = {view: np.clip(image * gain, 0, 255).astype(np.uint8) for view, image in images.items()}
     np.testing.assert_allclose(sides(inspect(rig, exposed)), 1000 * box.size, atol=1.5)
+
+
+def test_a_refusal_keeps_no_image_alive(carton):
+    rig = carton[1]
+    images = {view: image.copy() for view, image in rig.empty.items()}
+    top, inspection = weakref.ref(images["top"]), Inspector(rig)("a", images)
+    images.clear()
+    assert (inspection.status, top()) == ("empty", None)
 
 
 def test_a_change_in_the_background_is_no_item(carton):

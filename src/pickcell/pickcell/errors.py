@@ -21,6 +21,10 @@ class RefusalError(Exception):
         super().__init__(reason)
         self.status, self.reason = status, reason
 
+    def detached(self) -> "RefusalError":
+        """A copy to keep. A traceback would hold on to the images until the garbage collector happens to run."""
+        return RefusalError(self.status, self.reason)
+
 
 class BadInputError(RefusalError):
     def __init__(self, reason: str) -> None:

@@ -46,7 +46,7 @@ class Inspector:
             try:
                 return work()
             except RefusalError as refusal:
-                inspection.refusal = inspection.refusal or refusal
+                inspection.refusal = inspection.refusal or refusal.detached()
                 return None
             finally:
                 inspection.seconds[stage] = time.perf_counter() - started
@@ -69,5 +69,5 @@ def inspect_folder(folder: Path, rig: Rig, sorting: Sorting, detector: Detector)
         try:
             inspection = inspector(name, read_capture(rig, files))
         except BadInputError as error:
-            inspection = Inspection(name, refusal=error, seconds={"total": 0}, hashes=inspector.hashes)
+            inspection = Inspection(name, refusal=error.detached(), seconds={"total": 0}, hashes=inspector.hashes)
         yield inspection.record(sorting.billing)

@@ -88,7 +88,7 @@ def answering(node: Node, target: Topic, work: Callable[[Any], Any], **hashes: s
             if not refusal:
                 result = work(message)
         except RefusalError as error:
-            refusal = error
+            refusal = error.detached()
         except Exception as error:  # Even a bug must not cost a capture its answer.
             node.get_logger().error(traceback.format_exc())
             refusal = RefusalError(Status.UNRELIABLE, f"the {node.get_name()} node failed: {error!r}")

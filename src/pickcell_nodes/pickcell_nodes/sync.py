@@ -71,7 +71,7 @@ class Syncing:
             try:
                 images = self._images(group)
             except BadInputError as error:
-                refusal = error
+                refusal = error.detached()
             answer = convert.answer(group.id, convert.stamp(group.stamp_ns), refusal, now - group.opened)
             self._captures.publish(answer)
             self._triplets.publish(Triplet(answer=answer, images=images))
