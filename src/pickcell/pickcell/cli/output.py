@@ -5,11 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
 from pickcell.errors import Status
 from pickcell.records import Json
 
@@ -37,6 +32,12 @@ def report(rows: Iterable[Json], columns: Columns, *, as_json: bool) -> int:
 
 
 def print_table(rows: Iterable[Json], columns: Columns) -> None:
+    # Importing rich takes a tenth of a command's start, which JSON output need not wait for.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
     table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         values = (cell(row) for cell in columns.values())

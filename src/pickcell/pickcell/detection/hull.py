@@ -20,17 +20,16 @@ class Hull:
         reach = 0.6 * max(top.width, top.height) * top.metres_per_pixel(focus)
         across, step = np.linspace(-reach, reach, _CELLS_ACROSS, retstep=True)
         heights = np.arange(0.003, min(reach, 0.6 * top.position[2]), step)
-        points = np.stack(np.meshgrid(across + focus[0], across + focus[1], heights), axis=-1).reshape(-1, 3)
-        points = points.compress(top.sees(points), axis=0)
-        seen = {view: camera.sees(points) for view, camera in cameras.items()}
-        points = points.compress(used := np.sum(list(seen.values()), axis=0) >= 2, axis=0)
-
-        self._points, self._pixels, self._spacing_px = np.arange(len(points)), {}, {}
-        for view, camera in cameras.items():
-            x, y = np.round(camera.project(points)).astype(int).T
-            # A point that the camera cannot see gets the index -1, which is a spare element.
-            self._pixels[view] = np.where(seen[view][used], y * camera.width + x, -1)
-            self._spacing_px[view] = math.ceil(1.3 * step / camera.metres_per_pixel(focus))
+        level = np.stack(np.meshgrid(across + focus[0], across + focus[1], 0), axis=-1).reshape(-1, 3)
+        # One height at a time stays in the processor's cache.
+        layers = (level + np.array([0, 0, height]) for height in heights)
+        pixels = np.hstack([[_indices(camera, points) for camera in cameras.values()] for points in layers])
+        seen = dict(zip(cameras, pixels >= 0, strict=True))
+        pixels = pixels.compress(seen["top"] & (sum(seen.values()) >= 2), axis=1)
+        self._points, self._pixels = np.arange(pixels.shape[1]), dict(zip(cameras, pixels, strict=True))
+        self._spacing_px = {
+            view: math.ceil(1.3 * step / camera.metres_per_pixel(focus)) for view, camera in cameras.items()
+        }
 
     def on_table(self, changes: dict[str, Array]) -> dict[str, Array]:
         """The change maps, cleared wherever the other views show nothing along the line of sight."""
@@ -50,6 +49,13 @@ class Hull:
             kept[view] = np.zeros_like(change)
             kept[view][parts[view]] = change[parts[view]] * near
         return kept
+
+
+def _indices(camera: Camera, points: Array) -> Array:
+    """Into the flattened image. A point that the camera cannot see gets -1, which is a spare element."""
+    x, y = camera.project(points).T
+    seen = (x >= 0) & (y >= 0) & (x <= camera.width - 1) & (y <= camera.height - 1)
+    return np.where(seen, np.rint(y) * camera.width + np.rint(x), -1).astype(np.int32)
 
 
 def _square(radius: int) -> Array:
