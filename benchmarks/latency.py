@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import typer
+from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
@@ -34,11 +35,12 @@ def main(site: Path, repeat: int = 3) -> None:
     inspect = Inspector(rig := load_rig(rig_file := site / "rig" / "rig.yaml"))
     answered: dict[str, float] = defaultdict(float)
     records: dict[str, Json] = {}
+    frames: dict[str, Image] = {}
     with TemporaryDirectory() as folder, private_node("stopwatch") as node, Supervisor(Path(folder)) as supervisor:
         cell = write_cell(Path(folder), "cell.yaml", cameras={"mode": "on_request"}, page={"port": free_port()})
         FakeRobot(node, load_cell(cell))
         cameras = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
-        trigger, frames = topics.TRIGGER.publisher(node), {}
+        trigger = topics.TRIGGER.publisher(node)
 
         def photograph(_: String) -> None:
             taken = node.get_clock().now().to_msg()
@@ -50,8 +52,8 @@ def main(site: Path, repeat: int = 3) -> None:
         topics.OUTCOME.subscribe(node, lambda told: records.update({told.capture_id: json.loads(told.record)}))
         for topic in (topics.SIZE, topics.BARCODES, topics.GOODS, topics.EVIDENCE):
             topic.subscribe(node, lambda one: answered.update({one.answer.capture_id: time.perf_counter()}))
-        files = {"cell": cell, "rig": rig_file, "records": Path(folder, "records.jsonl")}
-        supervisor.start_nodes(node.get_namespace(), planner="portable", **files)
+        stored = Path(folder, "records.jsonl")
+        supervisor.start_nodes(node.get_namespace(), planner="portable", cell=cell, rig=rig_file, records=stored)
         supervisor.wait_until(Readiness(node), 120, "the nodes")
         node.create_client(Trigger, "pause").call(Trigger.Request())
 
