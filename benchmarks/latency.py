@@ -58,7 +58,7 @@ def main(site: Path, repeat: int = 3) -> None:
         node.create_client(Trigger, "pause").call(Trigger.Request())
 
         seconds, differing = [], 0
-        for number, paths in enumerate([*find_captures(site / "images").values()] * repeat):
+        for number, paths in enumerate([*find_captures(site / "images", rig.cameras).values()] * repeat):
             found = inspect(name := f"capture-{number}", images := read_capture(rig, paths))
             frames.update({view: convert.image_message(image) for view, image in images.items()})
             started = time.perf_counter()

@@ -120,7 +120,7 @@ def ratio(rigs: int = 4, boxes: int = 10, seed: int = 5) -> None:
 def _scenes(
     site: Path, rig: Rig, kinds: tuple[str, ...] = sites.KINDS, every: int = 1
 ) -> Iterator[tuple[dict[str, str], dict[str, Image]]]:
-    files = find_captures(site / "images")
+    files = find_captures(site / "images", rig.cameras)
     for truth in [truth for truth in read_truth(site) if truth["kind"] in kinds][::every]:
         yield truth, read_capture(rig, files[truth["id"]])
 

@@ -40,9 +40,9 @@ def test_a_rig_loads_however_it_was_saved(site, carton, respell):
 @pytest.mark.parametrize(
     ("file", "keys", "value", "message"),
     [
-        ("rig", "cameras.rear", None, "cameras.rear is missing"),
+        ("rig", "cameras.rear.xyz", None, "cameras.rear.xyz is missing"),
         ("rig", "cameras.top.xyz", [0, 0, 1700], "cameras.top.xyz: .* the unit is metres"),
-        ("rig", "cameras.top.xyz", [0, 0, -1.7], "not above the table"),
+        ("rig", "cameras.top.xyz", [0, 0, -1.7], "top cannot see it: .* z up"),
         ("rig", "cameras.top.xyz", [0, 0, "1,7"], "cameras.top.xyz.3: .* valid number"),
         ("rig", "cameras.top.xyz", [0, 0, "nan"], "finite"),
         ("rig", "cameras.top.quat_xyzw", [0, 0, 0, 0], "not a rotation"),

@@ -18,7 +18,7 @@ def bench(inspect: Inspector, rig: Rig, folder: Path, repeat: int) -> list[Json]
     """A row for each stage and for their total, on one thread. Reading the files and a first run are not timed."""
     cv2.setNumThreads(1)
     seconds: dict[str, list[float]] = defaultdict(list)
-    for number, (name, files) in enumerate(find_captures(folder).items()):
+    for number, (name, files) in enumerate(find_captures(folder, rig.cameras).items()):
         images = read_capture(rig, files)
         for timed in [False] * (number == 0) + [True] * repeat:
             for stage, spent in inspect(name, images).seconds.items():

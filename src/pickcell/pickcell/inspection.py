@@ -15,7 +15,7 @@ from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import Goods, Sorting
 from pickcell.records import Inspection, Json
 from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import VIEWS, Rig
+from pickcell.rig.files import Rig
 from pickcell.sizing.measure import measure
 
 _Result = TypeVar("_Result")
@@ -38,7 +38,7 @@ class Inspector:
         }
 
     def __call__(self, name: str, images: Mapping[str, Image]) -> Inspection:
-        """`images` holds the top, front and rear frames."""
+        """`images` holds a frame from each of the rig's cameras."""
         inspection = Inspection(name, hashes=self.hashes)
 
         def run(stage: str, work: Callable[[], _Result]) -> _Result | None:
@@ -51,7 +51,7 @@ class Inspector:
             finally:
                 inspection.seconds[stage] = time.perf_counter() - started
 
-        if views := run("detect", lambda: self._find({view: images[view] for view in VIEWS})):
+        if views := run("detect", lambda: self._find({view: images[view] for view in self._rig.cameras})):
             inspection.measurement = run("size", lambda: measure(self._rig, views))
             inspection.barcodes = (
                 run("barcode", lambda: read_views(self._reader, self._rig, views, inspection.measurement)) or []
@@ -65,7 +65,7 @@ class Inspector:
 def inspect_folder(folder: Path, rig: Rig, sorting: Sorting, detector: Detector) -> Iterator[Json]:
     """The record of each capture."""
     inspector = Inspector(rig, sorting, detector)
-    for name, files in find_captures(folder).items():
+    for name, files in find_captures(folder, rig.cameras).items():
         try:
             inspection = inspector(name, read_capture(rig, files))
         except BadInputError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from pickcell.errors import ConfigError
 
@@ -16,7 +16,14 @@ _Schema = TypeVar("_Schema", bound=BaseModel)
 
 
 class Section(BaseModel):
+    """Its own keys may be in any letter case. Those of a `dict[str, ...]` in it are names, and keep theirs."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_lower_case(cls, content: object) -> object:
+        return {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else content
 
 
 class _Loader(yaml.BaseLoader):
@@ -24,10 +31,12 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping: dict[Hashable, Any] = {}
+        seen = set()
         for key_node, value_node in node.value:
-            key = self.construct_scalar(key_node).lower()
-            if key in mapping:
-                raise yaml.MarkedYAMLError(problem=f"'{key}' is given twice", problem_mark=key_node.start_mark)
+            key = self.construct_scalar(key_node)
+            if key.lower() in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.lower()}' is given twice", problem_mark=key_node.start_mark)
+            seen.add(key.lower())
             mapping[key] = self.construct_object(value_node, deep)
         return mapping
 
@@ -64,6 +73,7 @@ def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
 
 def _explain(problem: Any) -> str:
     plain = {"missing": "is missing", "extra_forbidden": "is not a known key", "model_type": "must hold keys"}
+    plain["dict_type"] = plain["model_type"]
     where = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
     if problem["type"] in plain:
         return f"{where} {plain[problem['type']]}"

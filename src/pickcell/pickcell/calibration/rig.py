@@ -37,7 +37,7 @@ def calibrate_rig(folder: Path, board: Board, thickness_m: float, model: str) ->
             "an odd number of corners one way and an even number the other"
         )
     files: dict[str, list[Path]] = {view: [] for view in VIEWS}
-    for path in (path for paths in find_captures(folder).values() for path in paths):
+    for path in (path for paths in find_captures(folder, VIEWS).values() for path in paths):
         files[path.stem.rpartition("_")[2].lower()].append(path)
     empty = {view: _empty_view(folder, view, paths) for view, paths in files.items()}
     lenses = [

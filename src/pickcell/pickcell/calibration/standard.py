@@ -8,9 +8,11 @@ from pickcell.arrays import Array, Image
 from pickcell.detection.change import Background
 from pickcell.detection.views import View, at_working_size
 from pickcell.errors import ConfigError, RefusalError
+from pickcell.images import read_image
 from pickcell.rig.camera import Camera
-from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import VIEWS, Corner, Face, Rig, StandardPart
+from pickcell.rig.captures import file_of_each, find_captures
+from pickcell.rig.files import Corner, Face, Rig, StandardPart
+from pickcell.rig.names import PAPER_CAMERAS
 from pickcell.sizing.ratio import find_face
 
 _NOMINAL_DISTANCE_M = 1.5
@@ -20,13 +22,16 @@ _MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2)
 
 def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
     """`folder` holds the captures `empty` and `standard`. `size_mm` is from left to right, front to rear, and up."""
-    captures = {name.lower(): files for name, files in find_captures(folder).items()}
+    captures = {name.lower(): files for name, files in find_captures(folder, PAPER_CAMERAS).items()}
     if missing := [name for name in ("empty", "standard") if name not in captures]:
         raise ConfigError(f"{folder}: {missing[0]}_top, {missing[0]}_front and {missing[0]}_rear are missing")
     size, faces, cameras = np.divide(size_mm, 1000), {}, {}
     try:
-        empty, images = (read_capture(None, captures[name]) for name in ("empty", "standard"))
-        for view in VIEWS:
+        empty, images = (
+            {view: read_image(path) for view, path in file_of_each(PAPER_CAMERAS, captures[name]).items()}
+            for name in ("empty", "standard")
+        )
+        for view in PAPER_CAMERAS:
             faces[view] = _face(view, images[view], empty[view])
             cameras[view] = _nominal_camera(view, faces[view], images[view], size, corner)
     except RefusalError as refusal:

@@ -20,7 +20,8 @@ from pickcell.cli.options import AsJson, Captures, Paths, numbers
 from pickcell.cli.output import fields, printable, report
 from pickcell.errors import ConfigError
 from pickcell.images import image_paths
-from pickcell.rig.files import Corner, load_rig, save_camera_info, save_rig
+from pickcell.rig.files import Corner, load_rig, save_rig
+from pickcell.rig.lens_files import save_camera_info
 
 app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board or of a standard part.")
 _CHARUCO = "9x6"

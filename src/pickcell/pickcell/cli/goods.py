@@ -64,7 +64,7 @@ def _photos(paths: list[Path], rig_file: Path | None, problems: list[str]) -> It
                 problems.append(refusal.reason)
         return
     find = ItemFinder(rig := load_rig(rig_file), Detector())
-    for name, files in (capture for path in paths for capture in find_captures(path).items()):
+    for name, files in (capture for path in paths for capture in find_captures(path, rig.cameras).items()):
         try:
             yield from (view.close_up() for view in find(read_capture(rig, files)))
         except RefusalError as refusal:

@@ -1,37 +1,62 @@
-"""Captures stored as files: `ID_top.*`, `ID_front.*` and `ID_rear.*` in one folder."""
+"""Captures stored as files: `ID_CAMERA.*` for each camera, in one folder."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from pickcell.arrays import Image
 from pickcell.errors import BadInputError, ConfigError
 from pickcell.images import images_in, read_image
-from pickcell.rig.files import VIEWS, Rig
+from pickcell.rig.files import Rig
+
+_log = logging.getLogger(__name__)
 
 
-def find_captures(folder: Path) -> dict[str, list[Path]]:
-    """The files of each capture by its id, complete or not."""
-    captures = defaultdict(list)
+def id_and_camera(path: Path, cameras: Collection[str]) -> tuple[str, str] | None:
+    """What a file's name says, in any letter case. Of the cameras `left` and `top_left`, the longer name wins."""
+    for camera in sorted(cameras, key=len, reverse=True):
+        capture, ending = path.stem[: -len(camera) - 1], path.stem[-len(camera) - 1 :]
+        if capture and ending.lower() == f"_{camera.lower()}":
+            return capture, camera
+    return None
+
+
+def find_captures(folder: Path, cameras: Collection[str]) -> dict[str, list[Path]]:
+    """The files of each capture by its id, complete or not. Photos of no camera are named in a warning."""
+    captures, strays = defaultdict(list), []
     for path in images_in(folder):
-        name, _, view = path.stem.rpartition("_")
-        if name and view.lower() in VIEWS:
-            captures[name].append(path)
+        if named := id_and_camera(path, cameras):
+            captures[named[0]].append(path)
+        else:
+            strays.append(path.name)
+    expected = " or ".join(f"ID_{camera}" for camera in cameras)
     if not captures:
-        raise ConfigError(f"{folder}: no images named ID_top, ID_front or ID_rear")
+        raise ConfigError(f"{folder}: no images named {expected}")
+    if strays:
+        _log.warning("%s: left out, as not named %s: %s", folder, expected, ", ".join(map(repr, strays)))
     return captures
 
 
-def read_capture(rig: Rig | None, files: list[Path]) -> dict[str, Image]:
+def read_capture(rig: Rig, files: list[Path]) -> dict[str, Image]:
     images = {}
-    for view in VIEWS:
-        match [path for path in files if path.stem.lower().endswith(f"_{view}")]:
-            case []:
-                expected = files[0].with_stem(f"{files[0].stem.rpartition('_')[0]}_{view}")
-                raise BadInputError(f"{expected}: the {view} image is missing")
-            case [path]:
-                images[view] = read_image(path)
-                if rig:
-                    rig.check_size(view, images[view], path)
-            case several:
-                raise BadInputError(f"{' and '.join(map(str, several))}: more than one {view} image")
+    for camera, path in file_of_each(rig.cameras, files).items():
+        images[camera] = read_image(path)
+        rig.check_size(camera, images[camera], path)
     return images
+
+
+def file_of_each(cameras: Collection[str], files: list[Path]) -> dict[str, Path]:
+    """Raises `BadInputError` unless the files of a capture are one for each camera."""
+    names = {path: named for path in files if (named := id_and_camera(path, cameras))}
+    chosen = {}
+    for camera in cameras:
+        match [path for path, (_, owner) in names.items() if owner == camera]:
+            case []:
+                expected = files[0].with_stem(f"{names[files[0]][0]}_{camera}")
+                raise BadInputError(f"{expected}: the {camera} image is missing")
+            case [path]:
+                chosen[camera] = path
+            case several:
+                raise BadInputError(f"{' and '.join(map(str, several))}: more than one {camera} image")
+    return chosen

@@ -2,8 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated, Literal, Self
 
 import cv2
@@ -11,25 +12,22 @@ import numpy as np
 import scipy
 import yaml
 from PIL import Image as PilImage
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from pickcell.arrays import Array, Image
 from pickcell.errors import BadInputError, ConfigError
-from pickcell.images import read_image
-from pickcell.rig.camera import LENS_MODELS, Camera
-from pickcell.yaml_files import Name, Section, Vector, read_yaml
+from pickcell.images import SUFFIXES, read_image
+from pickcell.rig.aim import measuring_cameras, meeting_point, sees_near
+from pickcell.rig.camera import Camera
+from pickcell.rig.lens_files import load_camera, save_camera_info
+from pickcell.rig.names import FEWEST_CAMERAS, PAPER_CAMERAS, camera_names, in_rig_order
+from pickcell.yaml_files import Section, Vector, read_yaml
 
-VIEWS = ("top", "front", "rear")
+VIEWS = PAPER_CAMERAS
 _FARTHEST_M = 10
+_NARROWEST_ZONE_MM = 20
+_ITEM_REACH = 0.3
+"""How far from its middle an item may reach, as a share of the measuring cameras' distance."""
 Corner = Literal["left", "right"]
 
 
@@ -62,29 +60,62 @@ class StandardPart(Section):
     rear: Face
 
 
+@dataclass(frozen=True)
+class Zone:
+    """The part of the table where items stand: the least and the greatest x and y, in metres."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+
+    @property
+    def middle(self) -> Array:
+        return np.array([np.mean(self.x), np.mean(self.y), 0])
+
+
+@dataclass(frozen=True)
+class SizeRange:
+    """The items that are measured, in metres."""
+
+    least_length: float = 0.02
+    least_height: float = 0.003
+    longest: float = 1.2
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     cameras: dict[str, Camera]
     empty: dict[str, Image]
+    """The empty table, from those cameras that have a photo of it."""
     standard_part: StandardPart | None = None
     """With one, sizes come from the ratio method, and the cameras are only nominal."""
+    zone: Zone | None = None
+    size_range: SizeRange = SizeRange()
 
-    @property
+    @cached_property
+    def measuring(self) -> list[str]:
+        """The cameras above the table that see the zone's middle, the most downward-looking first.
+
+        The others give only barcodes.
+        """
+        return measuring_cameras(self.cameras, self.zone.middle if self.zone else None)
+
+    @cached_property
     def focus(self) -> Array:
-        """The point that is nearest to all three optical axes."""
-        axes = [camera.table_from_camera[:, 2] for camera in self.cameras.values()]
-        across = [np.eye(3) - np.outer(axis, axis) for axis in axes]
-        pull = sum(matrix @ camera.position for matrix, camera in zip(across, self.cameras.values(), strict=True))
-        return np.linalg.lstsq(np.sum(across, axis=0), pull, rcond=None)[0]
+        """The point that is nearest to the measuring cameras' optical axes."""
+        return meeting_point([camera for name, camera in self.cameras.items() if name in self.measuring])
 
     @cached_property
     def digest(self) -> str:
-        """Stands for the cameras' numbers and the empty views, however the files that hold them are spelt."""
+        """Stands for the rig's numbers and its empty views, however the files that hold them are spelt."""
         digest = hashlib.sha256(self.standard_part.model_dump_json().encode() if self.standard_part else b"")
-        for view, camera in self.cameras.items():
+        for name in in_rig_order(sorted(self.cameras, key=str.lower)):
+            camera = self.cameras[name]
             parts = (camera.matrix, camera.distortion, camera.position, camera.table_from_camera)
             digest.update(np.round(1e7 * np.concatenate(parts, axis=None)).astype("<i8").tobytes())
-            digest.update(self.empty[view].tobytes())
+            if name in self.empty:
+                digest.update(self.empty[name].tobytes())
+        if limits := _limits_mm(self):
+            digest.update(repr(limits).encode())
         return digest.hexdigest()[:16]
 
     def check_size(self, view: str, image: Image, source: object) -> None:
@@ -94,87 +125,61 @@ class Rig:
             raise BadInputError(f"{source}: the image is {width}x{height}, but {calibrated}")
 
 
-class _Lenient(Section):
-    """Every key that counts is required, so a misspelt one is noticed, and other tools may add their own."""
-
-    model_config = ConfigDict(extra="ignore")
+def _optional(value: object) -> object:
+    return None if value in ("", "~", "null", "Null", "NULL") else value
 
 
-class _Matrix(_Lenient):
-    data: list[float]
+def _file(path: object) -> object:
+    if not path:
+        raise ValueError("names no file")
+    return path.replace("\\", "/") if isinstance(path, str) else path
 
 
-class _Region(_Lenient):
-    x_offset: NonNegativeInt
-    y_offset: NonNegativeInt
-    width: NonNegativeInt
-    height: NonNegativeInt
+def _span(ends_mm: tuple[float, float]) -> tuple[float, float]:
+    low, high = sorted(ends_mm)
+    if high - low < _NARROWEST_ZONE_MM:
+        raise ValueError(f"under {_NARROWEST_ZONE_MM} mm wide: the unit is millimetres")
+    if max(-low, high) > 1000 * _FARTHEST_M:
+        raise ValueError(f"over {_FARTHEST_M} m from the table's origin")
+    return low, high
 
 
-class _CameraInfo(_Lenient):
-    image_width: PositiveInt
-    image_height: PositiveInt
-    camera_matrix: _Matrix
-    distortion_model: Name
-    distortion_coefficients: _Matrix
-    binning_x: NonNegativeInt = 0
-    binning_y: NonNegativeInt = 0
-    roi: _Region = _Region(x_offset=0, y_offset=0, width=0, height=0)
+_File = Annotated[Path, BeforeValidator(_file)]
+_Span = Annotated[tuple[float, float], AfterValidator(_span)]
+
+
+class _Open(Section):
+    """Other tools may add their own keys, but none that looks like a misspelt or misplaced one of ours."""
+
+    model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="after")
-    def _is_calibrated(self) -> Self:
-        if len(self.camera_matrix.data) != 9:
-            raise ValueError("camera_matrix needs 9 numbers")
-        fx, _, cx, _, fy, cy, *_ = self.camera_matrix.data
-        if min(fx, fy) < 0.1 * self.image_width:
-            raise ValueError("camera_matrix holds no focal length in pixels: calibrate the camera")
-        if max(abs(cx / self.image_width - 0.5), abs(cy / self.image_height - 0.5)) > 0.2:
-            raise ValueError("camera_matrix has its centre far from the image's: is it for another resolution?")
-        if (wanted := LENS_MODELS.get(self.distortion_model)) is None:
-            raise ValueError(f"distortion_model must be one of {', '.join(LENS_MODELS)}")
-        if len(self.distortion_coefficients.data) != wanted:
-            raise ValueError(f"distortion_coefficients needs {wanted} numbers for {self.distortion_model}")
-        x, y, width, height = self._window
-        if x + width > self.image_width or y + height > self.image_height:
-            raise ValueError("roi reaches past the image: it counts pixels of the full sensor, as calibrated")
-        if self.binning_x > width or self.binning_y > height:
-            raise ValueError("the binning is larger than the image")
+    def _ignores_nothing_of_ours(self) -> Self:
+        absent = [key for key in type(self).model_fields if key not in self.model_fields_set]
+        for key, value in (self.model_extra or {}).items():
+            if isinstance(value, dict) and "camera_info" in map(str.lower, value):
+                raise ValueError(f"{key} is a camera, so it belongs directly under cameras: check its indentation")
+            meant = get_close_matches(key, absent, cutoff=0.7) or [one for one in absent if one.split("_")[0] in key]
+            if "empty" in absent and isinstance(value, str) and PurePath(value).suffix.lower() in SUFFIXES:
+                meant = ["empty"]
+            if meant:
+                raise ValueError(f"{key} is not a known key: is it {meant[0]}?")
+            if key in _RigFile.model_fields:
+                raise ValueError(f"{key} belongs to the whole rig: check its indentation")
         return self
 
-    @property
-    def _window(self) -> tuple[int, int, int, int]:
-        roi = self.roi
-        return roi.x_offset, roi.y_offset, roi.width or self.image_width, roi.height or self.image_height
 
-    def camera(self, position: Array, table_from_camera: Array) -> Camera:
-        """As in REP 104, the matrix is that of the full sensor; the region is cut out first, and then binned."""
-        matrix, distortion = np.reshape(self.camera_matrix.data, (3, 3)), np.array(self.distortion_coefficients.data)
-        full = Camera(self.image_width, self.image_height, matrix, position, table_from_camera, distortion)
-        (x, y, width, height), across, down = self._window, self.binning_x or 1, self.binning_y or 1
-        whole_bins = full.cropped(x, y, width - width % across, height - height % down)
-        return whole_bins.resized(width // across, height // down)
-
-
-class _Mount(_Lenient):
-    camera_info: Path
-    empty: Path
+class _Mount(_Open):
+    camera_info: _File
+    empty: Annotated[_File | None, BeforeValidator(_optional)] = None
     xyz: Vector
     quat_xyzw: tuple[float, float, float, float]
-
-    @field_validator("camera_info", "empty", mode="before")
-    @classmethod
-    def _any_separator(cls, path: object) -> object:
-        if not path:
-            raise ValueError("names no file")
-        return path.replace("\\", "/") if isinstance(path, str) else path
 
     @field_validator("xyz")
     @classmethod
     def _in_metres(cls, xyz: Vector) -> Vector:
         if max(map(abs, xyz)) > _FARTHEST_M:
             raise ValueError(f"over {_FARTHEST_M} m from the table: the unit is metres")
-        if xyz[2] <= 0:
-            raise ValueError("the camera is not above the table: z points up")
         return xyz
 
     @field_validator("quat_xyzw")
@@ -185,15 +190,43 @@ class _Mount(_Lenient):
         return quaternion
 
 
-class _Mounts(_Lenient):
-    top: _Mount
-    front: _Mount
-    rear: _Mount
+class _ZoneMm(Section):
+    x: _Span
+    y: _Span
 
 
-class _RigFile(_Lenient):
-    cameras: _Mounts
+class _RangeMm(Section):
+    least_length: float = 1000 * SizeRange.least_length
+    least_height: float = 1000 * SizeRange.least_height
+    longest: float = Field(default=1000 * SizeRange.longest, le=1000 * _FARTHEST_M)
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if min(self.least_length, self.least_height, self.longest) < 1:
+            raise ValueError("each limit is at least 1: the unit is millimetres")
+        if max(self.least_length, self.least_height) >= self.longest:
+            raise ValueError("longest must be more than least_length and least_height")
+        return self
+
+
+class _RigFile(_Open):
+    cameras: dict[str, _Mount]
     standard_part: StandardPart | None = None
+    zone_mm: Annotated[_ZoneMm | None, BeforeValidator(_optional)] = None
+    range_mm: _RangeMm = _RangeMm()
+
+    @field_validator("cameras")
+    @classmethod
+    def _are_well_named(cls, cameras: dict[str, _Mount]) -> dict[str, _Mount]:
+        named = dict(zip(camera_names(cameras), cameras.values(), strict=True))
+        return {name: named[name] for name in in_rig_order(named)}
+
+    @model_validator(mode="after")
+    def _suits_its_method(self) -> Self:
+        with_empty = tuple(name for name, mount in self.cameras.items() if mount.empty)
+        if self.standard_part and not tuple(self.cameras) == with_empty == PAPER_CAMERAS:
+            raise ValueError("standard_part needs just the cameras top, front and rear, each with an empty view")
+        return self
 
 
 def _matrix_of(quat_xyzw: tuple[float, ...]) -> Array:
@@ -203,56 +236,72 @@ def _matrix_of(quat_xyzw: tuple[float, ...]) -> Array:
     return cv2.Rodrigues(axis * 2 * np.arctan2(sine, quat_xyzw[3]) / max(sine, 1e-300))[0]
 
 
-def load_rig(path: Path) -> Rig:
+def load_rig(path: Path | str) -> Rig:
+    path = Path(path)
     file = read_yaml(path, _RigFile)
-    rig = Rig({}, {}, file.standard_part)
-    for view, mount in file.cameras:
-        info = read_yaml(path.parent / mount.camera_info, _CameraInfo)
-        rig.cameras[view] = info.camera(np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
-        try:
-            rig.empty[view] = read_image(path.parent / mount.empty)
-            rig.check_size(view, rig.empty[view], path.parent / mount.empty)
-        except BadInputError as error:
-            raise ConfigError(f"{path}: cameras.{view}.empty: {error}") from None
-    spot = rig.focus * (1, 1, 0)
-    if blind := [view for view, camera in rig.cameras.items() if not camera.sees(spot)]:
-        raise ConfigError(
-            f"{path}: the cameras do not look at one spot on the table ({', '.join(blind)} cannot see it): "
-            "check xyz, and that quat_xyzw has w last and is the optical frame's, with z ahead"
-        )
+    cameras = {
+        name: load_camera(path.parent / mount.camera_info, np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
+        for name, mount in file.cameras.items()
+    }
+    spans = {axis: (low / 1000, high / 1000) for axis, (low, high) in file.zone_mm or ()}
+    zone = Zone(**spans) if spans else None
+    size_range = SizeRange(**{key: mm / 1000 for key, mm in file.range_mm})
+    rig = Rig(cameras, {}, file.standard_part, zone, size_range)
+    for name, mount in file.cameras.items():
+        if mount.empty:
+            try:
+                rig.empty[name] = read_image(path.parent / mount.empty)
+                rig.check_size(name, rig.empty[name], path.parent / mount.empty)
+            except BadInputError as error:
+                raise ConfigError(f"{path}: cameras.{name}.empty: {error}") from None
+    _check_aim(rig, path)
     return rig
+
+
+def _check_aim(rig: Rig, path: Path) -> None:
+    advice = "check xyz, with z up, and that quat_xyzw has w last and is the optical frame's, with z ahead"
+    blind = [name for name in rig.cameras if name not in rig.measuring]
+    if len(rig.measuring) < (len(rig.cameras) if rig.standard_part else FEWEST_CAMERAS):
+        spot = "the middle of zone_mm" if rig.zone else "one spot on the table"
+        raise ConfigError(
+            f"{path}: too few cameras above the table look at {spot} ({', '.join(blind)} do not): {advice}"
+        )
+    middle = rig.zone.middle if rig.zone else rig.focus * (1, 1, 0)
+    reach_m = _ITEM_REACH * float(
+        np.median([np.linalg.norm(rig.cameras[one].position - middle) for one in rig.measuring])
+    )
+    if rig.zone:
+        reach_m = max(reach_m, float(np.hypot(np.ptp(rig.zone.x), np.ptp(rig.zone.y))) / 2)
+    if astray := [name for name in blind if not sees_near(rig.cameras[name], middle, reach_m)]:
+        raise ConfigError(f"{path}: the other cameras look at an item, but {', '.join(astray)} cannot see it: {advice}")
 
 
 def save_rig(rig: Rig, path: Path) -> None:
     """Writes the rig file, with the lens files and the empty views beside it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     mounts = {}
-    for view, camera in rig.cameras.items():
-        save_camera_info(camera, path.parent / f"{view}.yaml")
-        PilImage.fromarray(rig.empty[view]).save(path.parent / f"{view}_empty.png", compress_level=1)
-        mounts[view] = {
-            "camera_info": f"{view}.yaml",
-            "empty": f"{view}_empty.png",
-            "xyz": camera.position.tolist(),
-            "quat_xyzw": scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera).as_quat().tolist(),
-        }
+    for name, camera in rig.cameras.items():
+        files = {"camera_info": f"{name}.lens.yaml" if name.lower() == path.stem.lower() else f"{name}.yaml"}
+        save_camera_info(camera, path.parent / files["camera_info"])
+        if name in rig.empty:
+            files["empty"] = f"{name}_empty.png"
+            PilImage.fromarray(rig.empty[name]).save(path.parent / files["empty"], compress_level=1)
+        turn = scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera)
+        mounts[name] = files | {"xyz": camera.position.tolist(), "quat_xyzw": turn.as_quat().tolist()}
     part = {"standard_part": rig.standard_part.model_dump()} if rig.standard_part else {}
-    path.write_text(yaml.safe_dump({"cameras": mounts} | part, sort_keys=False, default_flow_style=None))
+    content = {"cameras": mounts} | part | _limits_mm(rig)
+    path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None))
 
 
-def save_camera_info(camera: Camera, path: Path) -> None:
-    info = {
-        "image_width": camera.width,
-        "image_height": camera.height,
-        "camera_name": path.stem,
-        "camera_matrix": _matrix(camera.matrix),
-        "distortion_model": camera.lens_model,
-        "distortion_coefficients": _matrix(camera.distortion[None]),
-        "rectification_matrix": _matrix(np.eye(3)),
-        "projection_matrix": _matrix(camera.matrix @ np.eye(3, 4)),
-    }
-    path.write_text(yaml.safe_dump(info, sort_keys=False, default_flow_style=None))
+def _limits_mm(rig: Rig) -> dict[str, object]:
+    """The keys `zone_mm` and `range_mm`, where they are not the default."""
 
+    def mm(metres: float) -> float:
+        return round(1000 * float(metres), 6)
 
-def _matrix(values: Array) -> dict[str, object]:
-    return {"rows": values.shape[0], "cols": values.shape[1], "data": values.ravel().tolist()}
+    limits: dict[str, object] = {}
+    if rig.zone:
+        limits["zone_mm"] = {axis: [mm(end) for end in ends] for axis, ends in vars(rig.zone).items()}
+    if rig.size_range != SizeRange():
+        limits["range_mm"] = {key: mm(metres) for key, metres in vars(rig.size_range).items()}
+    return limits
