@@ -11,10 +11,11 @@ import numpy as np
 import typer
 import zxingcpp
 
-from benchmarks.scoring import read_truth, same_text
+from benchmarks.scoring import ITF_LENGTHS, read_truth, same_text
 from pickcell.arrays import Array, Image
 from pickcell.barcodes.decode import MATRIX, Barcode, zbar_library
 from pickcell.barcodes.reader import BarcodeReader
+from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.images import SUFFIXES, read_image
 from pickcell.rendering.artwork import mottle
 from pickcell.rendering.codes import Press, Printed
@@ -25,7 +26,7 @@ _NOT_LINEAR = ("qr", "matrix", "pdf", "aztec", "maxi", "2d", "pharmacode")
 
 
 def _ours(*readers: str) -> Read:
-    read = BarcodeReader(readers)
+    read = BarcodeReader(BarcodeSettings.model_validate({"readers": readers, "itf_lengths": ITF_LENGTHS}))
     # Some packs carry a Data Matrix besides the code that the truth lists.
     return lambda image: [code.text for code in read(image) if code.text and code.format != "DataMatrix"]
 

@@ -15,6 +15,8 @@ from pickcell.images import read_image
 from pickcell.records import Json
 
 SIDES = ("length", "width", "height")
+ITF_LENGTHS = [4, 6, 8, 10, 14]
+"""Those in the public test sets."""
 
 
 def pickcell(*arguments: object) -> list[Json]:
@@ -69,7 +71,11 @@ def score_barcodes(folder: Path) -> Json:
     """Photos read rightly and photos with a wrong text, beside zxing-cpp with its default settings."""
     truth = read_truth(folder)
     paths = [next(folder.rglob(row["image"])) for row in truth]
-    ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in pickcell("barcode", *paths)]
+    with tempfile.TemporaryDirectory() as scratch:
+        sorting = Path(scratch, "sorting.yaml")
+        sorting.write_text(f"barcodes: {{itf_lengths: {ITF_LENGTHS}}}")
+        rows = pickcell("barcode", "--sorting", sorting, *paths)
+    ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in rows]
     plain = [
         [(code.text, code.format.name) for code in zxingcpp.read_barcodes(Image.fromarray(read_image(path)))]
         for path in paths

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pickcell.barcodes import alphabet
-from pickcell.barcodes.decode import Barcode, zbar_library
+from pickcell.barcodes.decode import Barcode, full_ascii, zbar_library, zxing
 from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.barcodes.ink import print_on
 from pickcell.barcodes.lines import _valid
 from pickcell.barcodes.reader import BarcodeReader
+from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.cuboid import Cuboid
 from pickcell.errors import ConfigError
 from pickcell.goods.sorting import load_sorting
@@ -22,6 +23,8 @@ from pickcell.rendering.raycast import Item
 from pickcell.rendering.scan_lines import random_symbols
 
 read_barcodes = BarcodeReader()
+SSCC = "376130321109103420"
+LINKED = {"gtin": "04006381333931", "batch": "A/1"}
 
 
 def texts(image, read=read_barcodes):
@@ -59,6 +62,10 @@ def photo(grey, degrees=0):
         ("QRCode", "größe\n<b>"),
         ("DataMatrix", "lot 77"),
         ("PDF417", "a manifest"),
+        ("Aztec", "[)>\x1e01\x1d0212345\x1e\x04"),
+        ("Code39", "PK0001"),
+        ("Code39", "AB/C1234"),
+        ("Code39", "-12345678"),
     ],
 )
 def test_each_format_is_read_under_its_name(name, text):
@@ -130,6 +137,43 @@ def test_an_itf_that_the_image_cuts_off_is_not_read_as_a_shorter_number():
     assert not any(map(texts, cuts))
 
 
+def test_an_itf_with_a_covered_end_is_unread():
+    image = photo(symbol("11950709197999", "ITF"))[0][280:520]
+    ends = np.flatnonzero(np.diff((image[120, :, 0] < 128).astype(int)) < 0)[13:-1] + 1
+    covered = [np.where(np.arange(800)[:, None] < end, image, 255).astype(np.uint8) for end in ends]
+    shorter = [one for one in covered if zxingcpp.read_barcodes(one)]
+    assert shorter
+    assert all([code.text for code in read_barcodes(one)] == [None] for one in shorter)
+
+
+@pytest.mark.parametrize("lengths", ["10", "[10, 14]", "10, 14"])
+def test_a_site_lists_other_lengths_of_itf(tmp_path, lengths):
+    (tmp_path / "sorting.yaml").write_text(f"barcodes:\n  itf_lengths: {lengths}")
+    image = photo(symbol("0053611912", "ITF"), 10)[0]
+    assert texts(image) == []
+    assert texts(image, BarcodeReader(load_sorting(tmp_path / "sorting.yaml").barcodes)) == ["0053611912"]
+
+
+def test_an_odd_length_of_itf_is_refused(tmp_path):
+    (tmp_path / "sorting.yaml").write_text("barcodes: {itf_lengths: [13]}")
+    with pytest.raises(ConfigError, match=r"itf_lengths.*even number"):
+        load_sorting(tmp_path / "sorting.yaml")
+
+
+@given(st.text("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ-. $/+%", min_size=6, max_size=6))
+def test_a_code_39_keeps_its_text(text):
+    assert [code.text for code in zxing(np.pad(symbol(text, "Code39"), 40, constant_values=255))] == [text]
+
+
+def test_full_ascii_is_a_setting():
+    read = BarcodeReader(BarcodeSettings(code39_full_ascii=True))
+    assert texts(photo(symbol("AB/C1+A", "Code39"))[0], read) == ["AB#1a"]
+    assert texts(photo(symbol("A+B/2", "Code39"))[0], read) == ["A+B/2"]
+    for pair in (shift + letter for shift in "$%+" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"):
+        bars = np.pad(symbol(f"1{pair}/Z/O..", "Code39"), 40, constant_values=255)
+        assert full_ascii(f"1{pair}/Z/O..") == zxingcpp.read_barcodes(bars)[0].bytes.decode()
+
+
 def test_gs1_128_keeps_its_separator_and_gives_its_fields():
     (code,) = read_barcodes(photo(symbol("(10)A1(17)270131", "Code128", gs1=True), 10)[0])
     assert code.text == "10A1\x1d17270131"
@@ -144,6 +188,18 @@ def test_gs1_128_keeps_its_separator_and_gives_its_fields():
         ("0104006381333932", "Code128", True, {}),
         ("0104006381333931", "Code128", False, None),
         ("99", "Code128", True, None),
+        ("00376130321109103420150000003103001250", "Code128", True, {"sscc": SSCC, "net_weight_kg": 1.25}),
+        ("1727133110A 1\x1d0512\x1d21X\x1d0112\x1d00" + SSCC, "Code128", True, {"serial": "X", "sscc": SSCC}),
+        ("10" + "1" * 20 + "21X", "Code128", True, None),
+        ("42227610A1", "Code128", True, {"batch": "A1"}),
+        ("42001234\x1d00" + SSCC, "Code128", True, {"postcode": "01234", "sscc": SSCC}),
+        ("4215281011AB", "Code128", True, {"country": "528", "postcode": "1011AB"}),
+        ("https://a.example/01/04006381333931/10/A%2F1?17=270131", "QRCode", False, LINKED | {"expiry": "2027-01-31"}),
+        ("HTTP://A.EXAMPLE/01/X/01/4006381333931/10/A%2F1/?17=279999&p=1#top", "DataMatrix", False, LINKED),
+        (f"https://a.example/00/{SSCC}?3302=001850;42=01", "QRCode", False, {"sscc": SSCC, "gross_weight_kg": 18.5}),
+        ("https://a.example/01/04006381333932/21/7", "QRCode", False, {"serial": "7"}),
+        ("https://a.example/2027/01/17?10=a", "QRCode", False, None),
+        ("https://a.example/?10=a", "QRCode", False, None),
         ("012345678905", "UPCA", False, {"gtin": "00012345678905"}),
         ("01234565", "UPCE", False, {"gtin": "00012345000065"}),
         ("15400141288763", "ITF", False, {"gtin": "15400141288763"}),
@@ -184,7 +240,7 @@ def test_the_decoders_symbols_and_check_digits_are_those_of_zxing(seed):
 )
 def test_zbar_alone_gives_the_same_texts_and_formats(name, text):
     try:
-        read = BarcodeReader(["zbar"])
+        read = BarcodeReader(BarcodeSettings(readers=["zbar"]))
     except ConfigError as error:
         pytest.skip(str(error))
     assert [(code.text, code.format) for code in read(photo(symbol(text, name), 20)[0])] == [(text, name)]
@@ -196,7 +252,7 @@ def test_a_missing_zbar_matters_only_when_it_is_chosen(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyzbar", None)
     assert texts(photo(symbol("96385074", "EAN8"))[0], BarcodeReader()) == ["96385074"]
     with pytest.raises(ConfigError, match="libzbar0"):
-        BarcodeReader(["zxing", "zbar"])
+        BarcodeReader(BarcodeSettings(readers=["zxing", "zbar"]))
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class Inspector:
     def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
         self._rig, self._sorting = rig, sorting or Sorting()
         detector, self._classifier = detector or Detector(), Classifier(self._sorting.enrolled)
-        self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes.readers)
+        self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes)
         self.hashes = {
             "rig": rig.digest,
             "detector": detector.digest,

@@ -21,7 +21,7 @@ class Reading:
 
     def __init__(self, node: Node, _: ExitStack) -> None:
         cell, self._rig = load_cell(path_parameter(node, "cell")), load_rig(path_parameter(node, "rig"))
-        self._reader, self._patience_s = BarcodeReader(cell.sorting.barcodes.readers), cell.timeouts.answers_s / 2
+        self._reader, self._patience_s = BarcodeReader(cell.sorting.barcodes), cell.timeouts.answers_s / 2
         self._waiting: list[tuple[float, Views]] = []
         self._sizes: dict[str, Size] = {}
         self._answer = answering(node, topics.BARCODES, self._read, barcode=self._reader.digest)

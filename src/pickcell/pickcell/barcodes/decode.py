@@ -1,7 +1,9 @@
 """zxing-cpp and ZBar, with their formats and texts named as pickcell names them."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,23 @@ from pickcell.arrays import Array
 from pickcell.errors import ConfigError
 
 RETAIL = ("EAN13", "EAN8", "UPCA", "UPCE")
-LINEAR = (*RETAIL, "Code128", "ITF", "Code39", "Code93", "Codabar")
-MATRIX = ("QRCode", "DataMatrix", "PDF417")
-_ZBAR_FORMATS = {"I25": "ITF"} | {name.upper(): name for name in (*LINEAR, "QRCode") if name not in ("ITF", "UPCA")}
+LINEAR = (*RETAIL, "Code128", "ITF", "Code39", "Code93", "Codabar", "DataBar")
+MATRIX = ("QRCode", "DataMatrix", "PDF417", "Aztec", "MaxiCode")
+_ZBAR_FORMATS = {"I25": "ITF"} | {
+    name.upper(): name for name in ("EAN13", "EAN8", "UPCE", "Code128", "Code39", "Code93", "Codabar", "QRCode")
+}
+_ZXING_FORMATS = {"Code39": "Code39Std"}
+"""Asked for any Code 39, zxing-cpp takes some texts for pharmacy codes or Full ASCII, and returns other texts."""
+_FULL_ASCII = {
+    shift + letter: character
+    for shift, letters, characters in (
+        ("$", ascii_uppercase, map(chr, range(1, 27))),
+        ("+", ascii_uppercase, ascii_lowercase),
+        ("/", "ABCDEFGHIJKLMNOZ", "!\"#$%&'()*+,-./:"),
+        ("%", ascii_uppercase, "\x1b\x1c\x1d\x1e\x1f;<=>?[\\]^_{|}~\x7f\0@`\x7f\x7f\x7f"),
+    )
+    for letter, character in zip(letters, characters, strict=True)
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +53,7 @@ def zxing(
     """`upright` promises dark vertical bars, which saves the search in other directions and sizes."""
     results = zxingcpp.read_barcodes(
         np.ascontiguousarray(grey),
-        zxingcpp.barcode_formats_from_str(",".join(formats)),
+        zxingcpp.barcode_formats_from_str(",".join(_ZXING_FORMATS.get(name, name) for name in formats)),
         try_rotate=not upright,
         try_downscale=not upright,
         try_invert=not upright,
@@ -63,6 +79,14 @@ def zbar(grey: Array) -> list[Barcode]:
         if result.data.isascii():
             codes.append(_code(result.data.decode(), _ZBAR_FORMATS[result.type], corners))
     return codes
+
+
+def full_ascii(text: str) -> str:
+    """A Code 39 text with each pair such as `+A` replaced. A text with a pair that means nothing stays as it is."""
+    pairs = re.findall(r"[$%/+].?|.", text)
+    if any(pair[0] in "$%/+" and pair not in _FULL_ASCII for pair in pairs):
+        return text
+    return "".join(_FULL_ASCII.get(pair, pair) for pair in pairs)
 
 
 @cache

@@ -1,7 +1,6 @@
 """Locates and reads every code in an image."""
 
 import hashlib
-from collections.abc import Collection
 from dataclasses import replace
 
 import cv2
@@ -11,7 +10,7 @@ from pickcell.arrays import Array, Image
 from pickcell.barcodes.decode import LINEAR, MATRIX, Barcode, zbar, zbar_library, zxing
 from pickcell.barcodes.lines import LineDecoder
 from pickcell.barcodes.locate import Locator, Region
-from pickcell.barcodes.settings import USUAL_READERS
+from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.barcodes.verdict import read_region
 from pickcell.barcodes.windows import contains, ink_contrast, quad_of, sides_of
 from pickcell.detection.detector import Detection
@@ -24,10 +23,12 @@ _LEAST_COARSE_PX, _SURE_COARSE = {"linear": 110, "matrix": 60}, 0.4
 
 
 class BarcodeReader:
-    def __init__(self, readers: Collection[str] = USUAL_READERS) -> None:
-        if "zbar" in readers:
+    def __init__(self, settings: BarcodeSettings | None = None) -> None:
+        self._settings = settings or BarcodeSettings()
+        self._readers = self._settings.readers
+        if "zbar" in self._readers:
             zbar_library()
-        self._readers, self._locator, self._decoder = readers, Locator(), LineDecoder()
+        self._locator, self._decoder = Locator(), LineDecoder()
         self.digest = hashlib.sha256((self._locator.digest + self._decoder.digest).encode()).hexdigest()[:16]
 
     def __call__(self, image: Image, *, coarse: bool = False) -> list[Barcode]:
@@ -57,7 +58,7 @@ class BarcodeReader:
         for code in unread:
             if not any(contains(other.polygon, code.centre) or contains(code.polygon, other.centre) for other in codes):
                 codes.append(code)
-        return codes
+        return sorted(map(self._settings.interpreted, codes), key=lambda code: code.text is None)
 
     def _linear(self, image: Image, region: Region, plain: list[Barcode]) -> list[Barcode]:
         votes = [code for code in plain if contains(region.quad, code.centre, 3)]

@@ -129,7 +129,7 @@ def detect(
 @app.command()
 def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Locate and read the barcodes in each image."""
-    read = BarcodeReader(load_sorting(sorting).barcodes.readers)
+    read = BarcodeReader(load_sorting(sorting).barcodes)
 
     def examine(image: Image) -> Json:
         return {"barcodes": [barcode_fields(code) for code in read(image)]}

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from pickcell.barcodes.decode import Barcode
+from pickcell.barcodes.gs1 import gs1_fields
+from pickcell.barcodes.settings import Selector
 from pickcell.goods.classifier import UNKNOWN
+from pickcell.goods.sorting import Sorting
 from pickcell.picking.cell import Cell
 from pickcell.records import Inspection, Json
 
@@ -48,8 +52,31 @@ def route(cell: Cell, item: Inspection) -> Fate:
         doubt = "no barcode is one to route by" if any(code.text for code in item.barcodes) else "no barcode was read"
     elif len(bins) != 1:
         doubt = "the barcodes lead to different bins" if bins else "no route matches"
+    elif not goods.bin and _unread_may_route(cell.sorting, goods.name, item.barcodes):
+        doubt = "a barcode that may decide its bin was not read"
     elif (name := bins.pop()) == cell.reject_bin:
         doubt = "its route leads to the reject bin"
     else:
         return Fate(Outcome.PLACED, name)
     return Fate(Outcome.REJECTED, cell.reject_bin, doubt)
+
+
+def _unread_may_route(sorting: Sorting, goods: str, codes: list[Barcode]) -> bool:
+    """Whether an unread code may be the routing label, and its text could lead to another bin."""
+    read = [code for code in codes if code.text is not None]
+    if len(read) == len(codes):
+        return False
+    prefixes = [route.barcode_prefix for route in sorting.routes if route.goods in (None, goods)]
+    if len({sorting.bin_for(goods, prefix) for prefix in prefixes}) < 2:
+        return False
+    first_choice = sorting.barcodes.route_by[0]
+    if first_choice != Selector():
+        return not any(map(first_choice.matches, read))
+    # Where the site names no routing label, it is a code that a route asks for and that is no product code.
+    labels = [str(code.text) for code in read if not _is_product_code(code)]
+    return not any(text.startswith(prefix) for text in labels for prefix in prefixes if prefix)
+
+
+def _is_product_code(code: Barcode) -> bool:
+    fields = gs1_fields(code) or {}
+    return "gtin" in fields and "sscc" not in fields
