@@ -8,6 +8,8 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/pickcell"]),
         ("share/pickcell", ["package.xml"]),
     ],
-    package_data={"pickcell": ["py.typed", "models/*", "goods/*.yaml"]},
+    # Every file beside the code, as in the wheel: models, tools and the operator page.
+    package_data={"pickcell": ["**/*"]},
+    exclude_package_data={"pickcell": ["*.pyc"]},
     entry_points={"console_scripts": ["pickcell = pickcell.cli.main:main"]},
 )
