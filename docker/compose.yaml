@@ -32,7 +32,7 @@ services:
     <<: *cell
     profiles: [real]
     entrypoint: [/entrypoint.sh, ros2, launch, pickcell_bringup, cell.launch.py, "hardware:=real"]
-    command: ["rig:=rig/rig.yaml"]
+    command: ["rig:=rig/rig.yaml", "cell:=cell.yaml"]
     environment:
       <<: *display
       ROS_DOMAIN_ID: ${ROS_DOMAIN_ID:-0}

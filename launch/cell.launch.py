@@ -12,7 +12,15 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
-from pickcell_nodes.description import BAD_CONFIGURATION, PACKAGE, PARTS, RIG_IS_WRITTEN, environment, shipped_config
+from pickcell_nodes.description import (
+    BAD_CONFIGURATION,
+    PACKAGE,
+    PARTS,
+    RIG_IS_WRITTEN,
+    environment,
+    launch_arguments,
+    shipped_config,
+)
 
 AGAIN = {"respawn": True, "respawn_delay": 1.0}
 OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
@@ -23,7 +31,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = [
         ("rig", "", None, "The rig file of a real cell."),
         ("hardware", IfElseSubstitution(real, "real", "sim"), ["real", "sim"], "Real if a rig is given."),
-        ("cell", str(shipped_config("cell.yaml")), None, "The cell file, which describes the site."),
+        ("cell", "", None, "The cell file, which describes the site. A simulated cell has a default."),
         ("records", "records.jsonl", None, "A real cell's records. Their database lies beside them."),
         ("planner", "moveit", ["moveit", "portable"], "What plans the arm's moves."),
         ("rviz", "false", ["true", "false"], "Whether RViz opens."),
@@ -39,15 +47,9 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def start(context):
-    given = dict(context.launch_configurations)
+    given = launch_arguments(dict(context.launch_configurations))
     if given["hardware"] == "real":
-        if not given["rig"]:
-            raise ValueError("hardware:=real needs rig:=FILE")
         return cell(given)
-    if given["part"] != "both" or given["rig"]:
-        raise ValueError("hardware:=sim runs on one host, with a rig of its own")
-    # In a namespace, the simulated cell cannot command a real arm on this computer.
-    given |= {"namespace": given["namespace"] or "sim", "rig": "out/rig/rig.yaml", "records": "out/records.jsonl"}
     simulator = Node(
         package="pickcell_sim",
         executable="simulator",

@@ -124,6 +124,13 @@ def test_a_bad_configuration_ends_the_launch_with_its_cause(node, site, tmp_path
     assert "cell.yaml: bins.far is out of reach" in (tmp_path / "logs" / "bad both.log").read_text()
 
 
+def test_a_real_launch_without_a_cell_file_starts_nothing(site, tmp_path):
+    done = subprocess.run([*LAUNCH, f"rig:={tmp_path / 'rig.yaml'}"], capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    assert "a real cell needs cell:=FILE" in done.stdout + done.stderr
+    assert "process started" not in done.stdout
+
+
 @NO_MOVEIT
 def test_without_arguments_moveit_sorts_in_gazebo(node, tmp_path):
     done = subprocess.run([*LAUNCH, "parcels:=1"], cwd=tmp_path, capture_output=True, text=True, timeout=600)

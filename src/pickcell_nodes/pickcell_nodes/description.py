@@ -21,6 +21,25 @@ def shipped_config(name: str) -> Path:
     return get_package_share_path("pickcell_bringup") / "config" / name
 
 
+def launch_arguments(given: dict[str, str]) -> dict[str, str]:
+    """The launch file's arguments, checked, and with a simulated cell's defaults. One that was not given is empty."""
+    if given["hardware"] == "real":
+        if not given["rig"]:
+            raise ValueError("hardware:=real needs rig:=FILE")
+        if not given["cell"]:
+            raise ValueError("a real cell needs cell:=FILE, with its own obstacles, bins and time-outs")
+        return given
+    if given["part"] != "both" or given["rig"]:
+        raise ValueError("hardware:=sim runs on one host, with a rig of its own")
+    return given | {
+        "cell": given["cell"] or str(shipped_config("cell.yaml")),
+        # In a namespace, the simulated cell cannot command a real arm on this computer.
+        "namespace": given["namespace"] or "sim",
+        "rig": "out/rig/rig.yaml",
+        "records": "out/records.jsonl",
+    }
+
+
 def environment() -> dict[str, str]:
     """The variables for every process that talks to the cell."""
     return {
