@@ -175,3 +175,44 @@ def test_a_ninth_tool_needs_only_yaml(tmp_path):
     (tmp_path / "s.yaml").write_text("catalogue: tools.yaml\nroutes: [{goods: tyres, bin: a}]")
     sorting = load_sorting(tmp_path / "s.yaml")
     assert sorting.goods("tyres", 1).tool == sorting.goods("carton", 1, [], sized(800, 700, 100)).tool == "fork"
+
+
+def gs1(text):
+    return Barcode(text, "Code128", np.zeros((4, 2)), gs1=True)
+
+
+@pytest.mark.parametrize(
+    ("texts", "mass_g", "tool"),
+    [
+        (["3302001850"], 18500, None),
+        (["3103005500"], 5500, "hydraulic_gripper"),
+        (["3401000120"], 5443.108, "hydraulic_gripper"),
+        (["31030045003303005200"], 5200, "hydraulic_gripper"),
+        (["3103004500", "3303005200"], 5200, "hydraulic_gripper"),
+        (["3103000300"], 300, "telescopic_splint"),
+        (["3303000000"], None, "telescopic_splint"),
+    ],
+)
+def test_the_tool_carries_the_weight_on_the_label(texts, mass_g, tool):
+    goods = Sorting().goods("carton", 1, [gs1(text) for text in texts], sized(300, 150, 100))
+    assert (goods.mass_g, goods.mass_source, goods.tool) == (mass_g, mass_g and "label", tool)
+
+
+@pytest.mark.parametrize(("listed_g", "label"), [(500, "3302001850"), (18500, "3303000500")])
+def test_the_record_has_the_masters_mass_and_the_tool_must_carry_the_labels_too(tmp_path, listed_g, label):
+    sorting = with_master(tmp_path, f"barcode,mass_g\n4012345000016,{listed_g}")
+    goods = sorting.goods("carton", 1, [gs1("0104012345000016" + label)])
+    assert (goods.mass_g, goods.mass_source, goods.tool) == (listed_g, "item_master", None)
+
+
+@pytest.mark.parametrize("name", ["fork", "two_hand_clamp"])
+def test_no_weak_tool_stands_in_for_a_sites_strong_one_that_is_not_in_the_rack(tmp_path, name):
+    (tmp_path / "tools.yaml").write_text(
+        f"tools:\n  {name}: {{grasp: clamp, goods: [tyres], payload_g: 9000, opening_mm: [40, 900], length_mm: 300,"
+        " reach_mm: 150, body_mm: [100, 100], jaw_mm: [50, 20]}"
+    )
+    (tmp_path / "s.yaml").write_text("catalogue: tools.yaml")
+    sorting, size = load_sorting(tmp_path / "s.yaml"), sized(90, 80, 50)
+    assert sorting.goods("tyres", 1, [], size, ["v_fingers"]).tool is None
+    assert sorting.goods("tyres", 1, [], size, ["v_fingers", "hydraulic_gripper"]).tool == "hydraulic_gripper"
+    assert sorting.goods("tyres", 1, [gs1("3103000300")], size, ["v_fingers"]).tool == "v_fingers"

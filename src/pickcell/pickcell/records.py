@@ -82,7 +82,7 @@ def barcode_fields(code: Barcode) -> Json:
 
 def goods_fields(goods: Goods | None) -> Json:
     if goods is None:
-        return dict.fromkeys(("goods", "score", "grasp", "tool", "tool_reason", "mass_g"))
+        return dict.fromkeys(("goods", "score", "grasp", "tool", "tool_reason", "mass_g", "mass_source"))
     return {
         "goods": goods.name,
         "score": round(goods.score, 3),
@@ -90,6 +90,7 @@ def goods_fields(goods: Goods | None) -> Json:
         "tool": goods.tool,
         "tool_reason": goods.tool_reason,
         "mass_g": goods.mass_g,
+        "mass_source": goods.mass_source,
     }
 
 

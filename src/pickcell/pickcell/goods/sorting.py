@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from pickcell.barcodes.decode import Barcode
+from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.billing import Billing
 from pickcell.errors import ConfigError
@@ -29,6 +30,8 @@ class Goods:
     mass_g: float | None = None
     bin: str | None = None
     """The item master's, which goes before the routes."""
+    mass_source: str | None = None
+    """`item_master` or `label`."""
 
 
 class Route(Section):
@@ -75,13 +78,18 @@ class Sorting:
         if entry.goods:
             name, score = entry.goods, 1
         usual = {goods: tool for tool, facts in self.catalogue.items() for goods in facts.goods} | self.tools
+        labelled_g = _labelled_mass_g(codes)
         choice = Choice(None, f"{name} goods have no tool")
         if preferred := entry.tool or usual.get(name):
-            tools = {tool: facts for tool, facts in self.catalogue.items() if at_hand is None or tool in at_hand}
             why = f"row {entry.row} of the item master names it" if entry.tool else f"{name} goods prefer it"
-            choice = choose_tool(tools, preferred, why, measurement, entry.mass_g)
+            tools = self.catalogue if at_hand is None else at_hand
+            # Where the two disagree, either may be right.
+            load_g = max(filter(None, (entry.mass_g, labelled_g)), default=None)
+            choice = choose_tool(self.catalogue, tools, preferred, why, measurement, load_g)
         grasp = self.catalogue[choice.tool].grasp if choice.tool else None
-        return Goods(name, score, choice.tool, grasp, choice.reason, entry.mass_g, entry.bin)
+        mass_g = entry.mass_g or labelled_g
+        source = "item_master" if entry.mass_g else "label" if labelled_g else None
+        return Goods(name, score, choice.tool, grasp, choice.reason, mass_g, entry.bin, source)
 
     def bin_for(self, goods: str, barcode: str | None) -> str | None:
         """The bin of the first route that matches. Without a barcode, that is none if an earlier route might."""
@@ -92,6 +100,13 @@ class Sorting:
                 if barcode.startswith(route.barcode_prefix):
                     return route.bin
         return None
+
+
+def _labelled_mass_g(codes: Sequence[Barcode]) -> float | None:
+    """The greatest weight in the GS1 codes, which is the gross one if they have it. Labels give 0 for unknown."""
+    fields = [gs1_fields(code) or {} for code in codes]
+    weights_kg = [float(one.get(name, 0)) for one in fields for name in ("gross_weight_kg", "net_weight_kg")]
+    return round(1000 * max(weights_kg, default=0), 3) or None
 
 
 def load_sorting(path: Path | None) -> Sorting:

@@ -1,6 +1,6 @@
 """End effectors as data, and the choice of one for an item."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -79,20 +79,26 @@ def read_tools(path: Path) -> dict[str, Tool]:
 
 
 def choose_tool(
-    tools: Mapping[str, Tool], preferred: str, why: str, measurement: Measurement | None, mass_g: float | None
+    catalogue: Mapping[str, Tool],
+    at_hand: Collection[str],
+    preferred: str,
+    why: str,
+    measurement: Measurement | None,
+    mass_g: float | None,
 ) -> Choice:
-    """The preferred tool if it is among `tools` and fits. Else the next with the same grasp that does, else any.
+    """The preferred tool if it is at hand and fits. Else the next with the same grasp that does, else any.
 
     A stand-in for an item of unknown mass must be at least half as strong as the tool that it stands in for.
     """
-    wish = tools.get(preferred) or shipped_tools().get(preferred)
-    if not (
-        objection := tools[preferred].objection(measurement, mass_g) if preferred in tools else "is not in the cell"
-    ):
+    wish = catalogue[preferred]
+    objection = wish.objection(measurement, mass_g) if preferred in at_hand else "is not in the cell"
+    if not objection:
         return Choice(preferred, why)
-    load_g = mass_g or (wish.payload_g / 2 if wish else None)
-    for name, tool in sorted(tools.items(), key=lambda entry: not wish or entry[1].grasp != wish.grasp):
+    load_g = mass_g or wish.payload_g / 2
+    for name in sorted(catalogue, key=lambda name: catalogue[name].grasp != wish.grasp):
+        tool = catalogue[name]
         # Suction needs a face to seal on, which only goods that prefer it are known to have.
-        if not tool.objection(measurement, load_g) and (tool.jaw_mm or not (measurement and measurement.irregular)):
+        can_hold = tool.jaw_mm or not (measurement and measurement.irregular)
+        if name in at_hand and can_hold and not tool.objection(measurement, load_g):
             return Choice(name, f"{preferred} {objection}, and {name} is the next that fits")
     return Choice(None, f"{preferred} {objection}, and no other tool fits")
