@@ -23,6 +23,7 @@ RUN apt-get update \
 COPY docker/install-simulation.sh docker/
 RUN docker/install-simulation.sh && rm -rf /var/lib/apt/lists/*
 
+ENV ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 ENV VIRTUAL_ENV=/opt/venv PATH=/opt/venv/bin:$PATH
 COPY bootstrap/pip-jazzy.txt bootstrap/
 RUN python3 -m venv --system-site-packages "$VIRTUAL_ENV" \

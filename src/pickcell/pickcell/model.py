@@ -35,6 +35,8 @@ class Model:
     """An ONNX file that takes one image in 0..255, and whose metadata gives its labels and input size."""
 
     def __init__(self, path: Path) -> None:
+        # For a program that imported onnxruntime before pickcell could set its variable.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         provider = _provider()
