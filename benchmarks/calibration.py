@@ -17,7 +17,6 @@ from pickcell.calibration.boards import Board
 from pickcell.cuboid import FACES, Cuboid
 from pickcell.picking.cell import load_cell
 from pickcell.rendering.boards import placings
-from pickcell.rig.files import VIEWS
 from pickcell_nodes.client import private_node
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
@@ -65,7 +64,7 @@ def main(out: Path, parcels: int = 12) -> None:
             for view in views:
                 PilImage.fromarray(frames[view]).save(f"{stem}_{view}.jpg", quality=95)
 
-        photograph(out / "board/empty", VIEWS)
+        photograph(out / "board/empty", rig_cameras())
         board = board_sdf(out / "models")
         for name, views, turn, centre in placings(rng, rig_cameras(), BOARD, THICKNESS_M, held=8):
             gazebo.spawn("board", posed(board, turn, centre))
@@ -73,7 +72,7 @@ def main(out: Path, parcels: int = 12) -> None:
             gazebo.remove("board")
         for number, parcel in enumerate(islice(random_parcels(rng, []), parcels)):
             gazebo.spawn(name := f"p{number}", model_sdf(parcel, name, out / "models"))
-            photograph(out / "images" / name, VIEWS)
+            photograph(out / "images" / name, rig_cameras())
             gazebo.remove(name)
             truth.append([name, "ok", str(parcel.barcode), *map(str, 1000 * parcel.cuboid.size)])
         gazebo.close()

@@ -39,7 +39,7 @@ def main(site: Path, repeat: int = 3) -> None:
     with TemporaryDirectory() as folder, private_node("stopwatch") as node, Supervisor(Path(folder)) as supervisor:
         cell = write_cell(Path(folder), "cell.yaml", cameras={"mode": "on_request"}, page={"port": free_port()})
         FakeRobot(node, load_cell(cell))
-        cameras = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        cameras = {view: topic.publisher(node) for view, topic in topics.cameras(rig.cameras).items()}
         trigger = topics.TRIGGER.publisher(node)
 
         def photograph(_: String) -> None:
@@ -54,7 +54,7 @@ def main(site: Path, repeat: int = 3) -> None:
             topic.subscribe(node, lambda one: answered.update({one.answer.capture_id: time.perf_counter()}))
         stored = Path(folder, "records.jsonl")
         supervisor.start_nodes(node.get_namespace(), planner="portable", cell=cell, rig=rig_file, records=stored)
-        supervisor.wait_until(Readiness(node), 120, "the nodes")
+        supervisor.wait_until(Readiness(node, rig.cameras), 120, "the nodes")
         node.create_client(Trigger, "pause").call(Trigger.Request())
 
         seconds, differing = [], 0

@@ -21,7 +21,8 @@ from pickcell.errors import RefusalError
 from pickcell.records import Inspection
 from pickcell.rendering import scenes
 from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import VIEWS, Rig, load_rig
+from pickcell.rig.files import Rig, load_rig
+from pickcell.rig.names import PAPER_CAMERAS
 from pickcell.sizing.measure import measure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -70,7 +71,7 @@ def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
     statuses, worst = Counter[str](), 0.0
     for site in sorted(folder.glob("site*")):
         rig, gauges = load_rig(site / "rig/rig.yaml"), []
-        for view, sign in ((view, sign) for sign in (1, -1) for view in VIEWS):
+        for view, sign in ((view, sign) for sign in (1, -1) for view in PAPER_CAMERAS):
             turned = (
                 rig.cameras[view].table_from_camera @ Rotation.from_euler("x", sign * degrees, degrees=True).as_matrix()
             )
@@ -99,7 +100,7 @@ def ratio(rigs: int = 4, boxes: int = 10, seed: int = 5) -> None:
             for items in shown
         )
         with tempfile.TemporaryDirectory() as folder:
-            for view in VIEWS:
+            for view in PAPER_CAMERAS:
                 PilImage.fromarray(empty[view]).save(f"{folder}/empty_{view}.bmp")
                 PilImage.fromarray(standard[view]).save(f"{folder}/standard_{view}.bmp")
             gauges = {

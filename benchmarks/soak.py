@@ -69,13 +69,13 @@ class Shift:
         self.truth: dict[str, str] = {}
         self._shown, self._fault = self._captures[0], ""
         self._sent: list[tuple[str, Any]] = []
-        self._cameras = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(rig.cameras).items()}
         self._triggers, self._emptied = topics.TRIGGER.publisher(node), topics.EMPTIED.publisher(node)
         self._clients = {name: node.create_client(Trigger, name) for name in ("stop", "reset", "release")}
         topics.CAMERA_TRIGGER.subscribe(node, self._photograph)
         topics.OUTCOME.subscribe(node, lambda told: self.told.setdefault(told.capture_id, json.loads(told.record)))
         topics.STATE.subscribe(node, lambda state: setattr(self, "state", state))
-        self._ready = Readiness(node)
+        self._ready = Readiness(node, self._cameras)
         supervisor.start_nodes(node.get_namespace(), **self._files)
         self.wait(self._ready, "the nodes")
 
@@ -137,7 +137,7 @@ class Shift:
             robot.jog(posture)
         if fault.startswith("kill"):
             self._revive()
-            self._ready = Readiness(self._node)
+            self._ready = Readiness(self._node, self._cameras)
             self.wait(self._ready, "the nodes to be back")
 
     def _kill_all(self) -> None:

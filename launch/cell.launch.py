@@ -81,7 +81,9 @@ def cell(given):
         publisher = dict.fromkeys(("package", "executable"), "robot_state_publisher")
         nodes.append(Node(**publisher, parameters=[urdf], remappings=OWN_TF, **AGAIN, **common))
     if given["rviz"] == "true":
-        view = ["--display-config", str(shipped_config("cell.rviz"))]
+        displays = Path(launch_config.log_dir, "cell.rviz")
+        displays.write_text(describe("rviz", given["cell"], given["rig"]))
+        view = ["--display-config", str(displays)]
         nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, remappings=OWN_TF, **common))
     return nodes
 

@@ -33,8 +33,8 @@ def robot(node, folder):
 
 def cameras(node, folder, count):
     """On the perception host, a driver hears only that host, so it reads the outcomes off the records file."""
-    publishers = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
     frames, ready, records = np.load(folder / "frames.npz"), set(), folder / f"{node.get_namespace()[1:]}.jsonl"
+    publishers = {view: topic.publisher(node) for view, topic in topics.cameras(frames).items()}
     topics.READY.subscribe(node, lambda name: ready.add(name.data))
     wait(lambda: ready >= set(PERCEPTION) and all(one.get_subscription_count() for one in publishers.values()))
     for number in range(1, count + 1):

@@ -13,7 +13,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from benchmarks.stand import recorded, write_cell
-from pickcell.rig.files import VIEWS, save_rig
+from pickcell.rig.files import save_rig
+from pickcell.rig.names import PAPER_CAMERAS
 from pickcell_nodes.description import environment
 from pickcell_nodes.readiness import Readiness
 from pickcell_nodes.supervisor import Supervisor
@@ -102,13 +103,13 @@ def test_a_killed_node_comes_back_and_rviz_finds_the_robot_and_the_cameras(node,
     launch(site, tmp_path, namespace := node.get_namespace()[1:])
     descriptions, latched = [], QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     node.create_subscription(String, "robot_description", descriptions.append, latched)
-    site.wait_until(Readiness(node), 120, "the nodes")
+    site.wait_until(Readiness(node, PAPER_CAMERAS), 120, "the nodes")
     site.wait_until(lambda: descriptions and node.count_publishers("tf_static"), 30, "the robot")
-    assert all(f'<link name="{view}_optical_frame"' in descriptions[0].data for view in VIEWS)
+    assert all(f'<link name="{view}_optical_frame"' in descriptions[0].data for view in PAPER_CAMERAS)
     subprocess.run(["pkill", "-KILL", "-f", f"pickcell_nodes/size .*{namespace}"], check=True)
     log = tmp_path / "logs" / f"{namespace} both.log"
     site.wait_until(lambda: log.read_text().count("[size-3]: process started") == 2, 30, "the size node")
-    site.wait_until(Readiness(node), 120, "the nodes")
+    site.wait_until(Readiness(node, PAPER_CAMERAS), 120, "the nodes")
 
 
 def test_a_bad_configuration_ends_the_launch_with_its_cause(node, site, tmp_path):

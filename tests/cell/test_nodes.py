@@ -38,13 +38,13 @@ def capture():
 
 
 class RunningCell:
-    def __init__(self, node, supervisor):
+    def __init__(self, node, supervisor, cameras):
         self.supervisor, self.outcomes, self.answers, self.triggers = supervisor, [], defaultdict(list), 0
-        self._cameras = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(cameras).items()}
         topics.OUTCOME.subscribe(node, self.outcomes.append)
         for topic in STAGES:
             topic.subscribe(node, lambda message, name=topic.name: self.answers[name].append(message))
-        supervisor.wait_until(Readiness(node), 60, "the nodes")
+        supervisor.wait_until(Readiness(node, cameras), 60, "the nodes")
 
     def trigger(self, frames):
         self.triggers += 1
@@ -88,7 +88,7 @@ def running(node, robot, capture, cell_file, tmp_path):
             records=tmp_path / "r: 1.jsonl",
             planner="portable",
         )
-        yield RunningCell(node, supervisor)
+        yield RunningCell(node, supervisor, capture[0].cameras)
 
 
 def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, node, cell, robot, capture, tmp_path):

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pickcell.rig.files import VIEWS
-from pickcell.rig.triplets import MOST_PER_SECOND, Frame, Grouper, Requests
+from pickcell.rig.frame_sets import MOST_PER_SECOND, Frame, Grouper, Requests
 from pickcell.rig.watch import CameraWatch
 
 SECOND = 10**9
+VIEWS = ("top", "front", "rear")
 FRAMES = [(trigger, view) for trigger in range(1, 5) for view in VIEWS]
 
 
@@ -22,7 +22,7 @@ def trigger(grouper, stamp_s, now=0, pixels=None, views=VIEWS):
 
 @given(st.lists(st.sampled_from(FRAMES), max_size=30), st.lists(st.floats(0, 0.005), min_size=12, max_size=12))
 def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jitters):
-    grouper, sets = Grouper(100, 0.02), []
+    grouper, sets = Grouper(VIEWS, 100, 0.02), []
     for now, (number, view) in enumerate(arrivals):
         grouper.add(frame(view, number + jitters[FRAMES.index((number, view))], now, (number, view)))
         sets += grouper.close(now)
@@ -32,15 +32,24 @@ def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jit
     assert all(one.pixels[0] == group.stamp_ns // SECOND for group in sets for one in group.frames.values())
 
 
+@given(st.lists(st.sampled_from("abcdefgh"), min_size=2, unique=True))
+def test_a_set_waits_for_every_camera_of_the_rig(cameras):
+    grouper = Grouper(sorted(cameras), 1, 0.02)
+    assert trigger(grouper, 1, views=cameras[:-1]) == []
+    assert [(list(group.frames), group.refusal) for group in trigger(grouper, 1, views=cameras[-1:])] == [
+        (cameras, None)
+    ]
+
+
 def test_a_silent_camera_is_named_and_its_late_frame_is_dropped():
-    assert trigger(grouper := Grouper(1, 0.02), 1, views=("top", "rear")) == grouper.close(now=0.9) == []
+    assert trigger(grouper := Grouper(VIEWS, 1, 0.02), 1, views=("top", "rear")) == grouper.close(now=0.9) == []
     assert [group.refusal.reason for group in grouper.close(now=1.1)] == ["no frame came from the front camera"]
     assert trigger(grouper, 1, now=2, views=["front"]) == grouper.close(now=9) == []
 
 
 @pytest.mark.parametrize("front_stamp", [0, 7])
 def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
-    grouper = Grouper(1, 0.02)
+    grouper = Grouper(VIEWS, 1, 0.02)
     for now in (0, 5):
         grouper.add(frame("front", front_stamp + now * bool(front_stamp), now))
         assert [group.refusal for group in trigger(grouper, 0, now + 0.1, views=("top", "rear"))] == [None]
@@ -50,7 +59,7 @@ def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
 
 
 def test_a_skewed_stamp_is_one_refusal_and_a_repeated_frame_without_a_stamp_is_none():
-    trigger(grouper := Grouper(1, 0.02), 1, views=("top", "front"))
+    trigger(grouper := Grouper(VIEWS, 1, 0.02), 1, views=("top", "front"))
     trigger(grouper, 1.03, views=["rear"])
     assert ["rear camera's stamp" in group.refusal.reason for group in grouper.close(2)] == [True]
     assert len(trigger(grouper, 0, now=5)) == 1
@@ -58,14 +67,14 @@ def test_a_skewed_stamp_is_one_refusal_and_a_repeated_frame_without_a_stamp_is_n
 
 
 def test_a_clock_that_jumps_back_loses_no_capture_but_an_old_frame_makes_none():
-    grouper = Grouper(1, 0.02)
+    grouper = Grouper(VIEWS, 1, 0.02)
     assert [
         len(trigger(grouper, stamp, pixels=pixels)) for stamp, pixels in zip((5, 6, 5, 6), "abcb", strict=True)
     ] == [1, 1, 1, 0]
 
 
 def test_triggers_beyond_the_limit_are_refused_until_they_slow_down():
-    grouper = Grouper(1, 0.02)
+    grouper = Grouper(VIEWS, 1, 0.02)
     sets = [group for number in range(1, 21) for group in trigger(grouper, number, now=number / 100)]
     assert [not group.refusal for group in sets] == [True] * MOST_PER_SECOND + [False] * (20 - MOST_PER_SECOND)
     assert trigger(grouper, 30, now=2)[0].refusal is None
@@ -78,7 +87,7 @@ def test_free_running_cameras_give_frames_of_one_moment_after_the_request(phases
         for view, (phase, lag) in zip(VIEWS, phases_and_lags, strict=True)
         for taken in (phase + number / 10 for number in range(1, 50))
     ]
-    requests, sets = Requests(2, 0.12), []
+    requests, sets = Requests(VIEWS, 2, 0.12), []
     for now, view, taken in sorted([*shots, (asked, "", 0)]):
         if view:
             requests.add(frame(view, taken, now, taken))
@@ -94,7 +103,7 @@ def test_free_running_cameras_give_frames_of_one_moment_after_the_request(phases
 
 
 def test_a_camera_is_named_within_two_seconds_and_cleared_when_it_is_back():
-    watch = CameraWatch(0, free_running=False)
+    watch = CameraWatch(VIEWS, 0, free_running=False)
     assert watch.problem("top", 100, published=True) is None
     assert "nothing publishes" in watch.problem("top", 100, published=False)
     watch.hear("rear", 100, None)
@@ -103,4 +112,4 @@ def test_a_camera_is_named_within_two_seconds_and_cleared_when_it_is_back():
     assert "do not pair" in watch.problem("rear", 101.5, published=True)
     watch.paired()
     assert watch.problem("top", 102, published=True) is None
-    assert "silent" in CameraWatch(0, free_running=True).problem("top", 1.5, published=True)
+    assert "silent" in CameraWatch(VIEWS, 0, free_running=True).problem("top", 1.5, published=True)

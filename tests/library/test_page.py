@@ -1,4 +1,5 @@
 import http.client
+import json
 import os
 import shutil
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ import pytest
 from pickcell.page.server import PageServer
 from pickcell.page.views import Gallery
 from pickcell.records import Photo
+from pickcell.rig.files import Rig
 from pickcell.settings import Page
 
 HOSTILE = "<img src=x onerror=\"document.title='taken'\"></td><script>document.title='taken'</script>&amp;"
@@ -32,7 +34,9 @@ class Controls:
 
 @pytest.fixture
 def serve(stocked, carton):
-    _, rig, images = carton
+    names = {"above": "top", "north_east": "rear", "Cam-2": "front", "7": "front", "south": "front"}
+    rig = Rig({name: carton[1].cameras[like] for name, like in names.items()}, {})
+    images = {name: carton[2][like] for name, like in (names | {"removed": "top"}).items()}
     database = stocked(["PK1", HOSTILE], {view: Photo.of(image, "jpg") for view, image in images.items()})
     page = Page().model_copy(update={"port": 0})
     with ExitStack() as stack:
@@ -72,7 +76,7 @@ def test_another_site_can_neither_read_nor_frame_the_page(serve):
 def test_with_a_token_nothing_is_shown_or_done_without_it(serve):
     server = serve(TOKEN)
     for headers in (OWN, OWN | {"Authorization": "Bearer wrông"}):
-        paths = ("/state", "/search", "/records.csv", "/view.jpg?view=top")
+        paths = ("/state", "/search", "/records.csv", "/view.jpg?view=above")
         assert {ask(server, "GET", path, headers).status for path in paths} == {401}
         assert ask(server, "POST", "/reset", headers).status == 401
     assert ask(server, "POST", "/pause", OWN | {"Authorization": f"Bearer {TOKEN}"}).status == 200
@@ -82,6 +86,11 @@ def test_with_a_token_nothing_is_shown_or_done_without_it(serve):
 def test_an_export_holds_what_was_searched_for_and_a_bad_date_is_named(serve):
     assert len(ask(server := serve(), "GET", "/records.csv?barcode=PK").text.splitlines()) == 2
     assert "is no time" in ask(server, "GET", "/records.csv?since=soon").text
+
+
+def test_each_of_the_rigs_cameras_has_a_picture(serve):
+    cameras = json.loads(ask(server := serve(), "GET", "/state").text)["cameras"]
+    assert [ask(server, "GET", f"/view.jpg?view={view}").status for view in [*cameras, "removed"]] == [200] * 5 + [404]
 
 
 @pytest.fixture
@@ -126,7 +135,7 @@ def test_an_operator_at_a_tablet_logs_in_reads_hostile_text_as_text_and_works_th
         if name in ("#reset", "#bins button"):
             browser.switch_to.alert.accept()
     until(lambda: server.controls.heard == ["pause", "resume", "stop", "reset", "north"])
-    assert (browser.title, len(browser.find_elements("tag name", "img"))) == ("pickcell", 3)
+    assert (browser.title, len(browser.find_elements("tag name", "img"))) == ("pickcell", 5)
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
     loaded = browser.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
     assert all(address.startswith(origin) for address in loaded)

@@ -34,6 +34,12 @@ def test_replay_shows_nothing_for_the_same_rig_and_what_another_changes(cli, rec
     assert "status: ok -> unreliable" in cli("replay", records, "--rig", rig).stdout
 
 
+def test_replay_names_a_camera_that_took_no_stored_photo(cli, stocked, carton, site):
+    records = stocked(["x"], {"above": Photo.of(carton[2]["top"], "png")})
+    done = cli("replay", records, "--rig", site / "rig" / "rig.yaml")
+    assert (done.returncode, "no photo of the top camera is stored" in done.stderr) == (1, True)
+
+
 def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, records, site):
     command = ("records", records, "--data-set", site / "set", "--rig", site / "rig" / "rig.yaml")
     assert cli(*command).returncode == 0

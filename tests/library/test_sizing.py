@@ -9,7 +9,8 @@ from pickcell.cuboid import Cuboid
 from pickcell.inspection import Inspector
 from pickcell.rendering import scenes
 from pickcell.rendering.shapes import Bag, Bottle, Worn
-from pickcell.rig.files import VIEWS, Rig
+from pickcell.rig.files import Rig
+from pickcell.rig.names import PAPER_CAMERAS
 
 
 def inspect(rig, images):
@@ -54,7 +55,7 @@ def test_a_change_in_the_background_is_no_item(carton):
     np.testing.assert_allclose(sides(inspect(rig, images | {"front": front})), 1000 * box.size, atol=1.5)
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", PAPER_CAMERAS)
 @pytest.mark.parametrize("degrees", [0.1, 0.2, 1])
 def test_a_bumped_camera_gives_no_wrong_size(carton, view, degrees):
     box, rig, images = carton
@@ -70,7 +71,7 @@ def test_an_empty_table_is_empty(carton):
     )
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", PAPER_CAMERAS)
 @pytest.mark.parametrize("fault", ["frozen", "covered"])
 def test_a_camera_that_misses_the_item_gives_neither_a_size_nor_an_empty_table(carton, view, fault):
     _, rig, images = carton
@@ -78,7 +79,7 @@ def test_a_camera_that_misses_the_item_gives_neither_a_size_nor_an_empty_table(c
     assert record["status"] in ("unreliable", "out_of_view")
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", PAPER_CAMERAS)
 def test_a_camera_that_moved_since_its_empty_view_is_named(carton, view):
     _, rig, images = carton
     record = inspect(rig, images | {view: np.roll(images[view], 12, axis=0)})

@@ -51,18 +51,20 @@ def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
 
 
 def _rig(rig: Rig) -> str:
-    if blind := [view for view, camera in rig.cameras.items() if not camera.sees(rig.focus[None]).all()]:
+    if blind := [view for view in rig.measuring if not rig.cameras[view].sees(rig.focus)]:
         raise ConfigError(f"the {' and the '.join(blind)} camera does not look where the others do")
     for view, image in rig.empty.items():
         if not 15 < np.median(image) < 250:
             raise _DoubtError(f"the {view} camera's empty view is nearly black or burnt out")
-    coarsest = max(1000 * camera.metres_per_pixel(rig.focus) for camera in rig.cameras.values())
-    return f"a pixel is at most {coarsest:.2f} mm, enough for bars of {2 * coarsest:.1f} mm"
+    coarsest = max(1000 * rig.cameras[view].metres_per_pixel(rig.focus) for view in rig.measuring)
+    detail = f"a pixel is at most {coarsest:.2f} mm, enough for bars of {2 * coarsest:.1f} mm"
+    readers = [view for view in rig.cameras if view not in rig.measuring]
+    return f"{detail}; only barcodes come from {', '.join(readers)}" if readers else detail
 
 
 def _models(cell: Cell, rig: Rig) -> str:
     inspector = Inspector(rig, cell.sorting, Detector(cell.detector))
-    if (found := inspector("", rig.empty)).status != Status.EMPTY:
+    if len(rig.empty) == len(rig.cameras) and (found := inspector("", rig.empty)).status != Status.EMPTY:
         raise ConfigError(f"the empty views are not taken for an empty table, but are {found.status}")
     return ", ".join(f"{name} {digest}" for name, digest in inspector.hashes.items())
 

@@ -1,13 +1,19 @@
-"""Prints what the launch file needs to know of a site: `describe urdf CELL RIG` or `describe profile CELL PART`."""
+"""Prints what the launch file needs to know of a site.
+
+`describe urdf CELL RIG`, `describe rviz CELL RIG` or `describe profile CELL PART`
+"""
 
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
+import yaml
+
 from pickcell.errors import ConfigError
 from pickcell.picking.cell import Cell, load_cell
-from pickcell.rig.files import load_rig
+from pickcell.rig.files import Rig, load_rig
+from pickcell_nodes import topics
 from pickcell_nodes.description import BAD_CONFIGURATION, shipped_config
 from pickcell_nodes.robot import read_urdf, with_cameras
 
@@ -29,12 +35,27 @@ def profile(cell: Cell, part: str) -> str:
     return ElementTree.tostring(profiles, encoding="unicode")
 
 
+def rviz(rig: Rig) -> str:
+    """The shipped RViz configuration, with axes and a view for each of the rig's cameras in place of its own."""
+    config = yaml.safe_load(shipped_config("cell.rviz").read_text())
+    displays = config["Visualization Manager"]["Displays"]
+    axes, views = ([one for one in displays if one["Class"].endswith(kind)] for kind in ("/Axes", "/Image"))
+    displays[:] = [one for one in displays if one not in axes + views]
+    for name in rig.cameras:
+        topic = views[0]["Topic"] | {"Value": topics.overlay_view(name).name}
+        displays.append(axes[0] | {"Name": f"{name} camera", "Reference Frame": topics.optical_frame(name)})
+        displays.append(views[0] | {"Name": f"{name} view", "Topic": topic})
+    return yaml.safe_dump(config, sort_keys=False)
+
+
 def main() -> None:
     what, cell_file, argument = sys.argv[1:]
     try:
         cell = load_cell(Path(cell_file))
         if what == "profile":
             print(profile(cell, argument))
+        elif what == "rviz":
+            print(rviz(load_rig(Path(argument))))
         else:
             print(with_cameras(read_urdf(cell.robot.urdf, scheme="file://"), load_rig(Path(argument))))
     except ConfigError as error:

@@ -5,12 +5,13 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
 
 from pickcell.arrays import Image
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder
 from pickcell.records import Photo
-from pickcell.rig.files import VIEWS, load_rig
+from pickcell.rig.files import load_rig
 from pickcell_msgs.msg import Evidence, Triplet, Views
 from pickcell_nodes import convert, frames, topics
 from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node
@@ -22,12 +23,14 @@ def set_up(node: Node, _: ExitStack) -> None:
     pixels: dict[str, Image] = {}
 
     def look(triplet: Triplet) -> Views:
-        pixels.update({view: frames.rgb_pixels(image, view) for view, image in zip(VIEWS, triplet.images, strict=True)})
+        pixels.update(
+            {view: frames.rgb_pixels(image, view) for view, image in zip(rig.cameras, triplet.images, strict=True)}
+        )
         return convert.views_message(find(pixels))
 
     def compress(_: Triplet) -> Evidence:
-        photos = [Photo.of(image, cell.storage.image_format) for image in pixels.values() if cell.storage.images_gb]
-        return Evidence(images=[CompressedImage(format=one.format, data=array.array("B", one.data)) for one in photos])
+        kept = pixels if cell.storage.images_gb else {}
+        return Evidence(images=[_compressed(view, image, cell.storage.image_format) for view, image in kept.items()])
 
     answers = [
         answering(node, topics.ITEM_VIEWS, look, rig=rig.digest, detector=detector.digest),
@@ -40,6 +43,11 @@ def set_up(node: Node, _: ExitStack) -> None:
         pixels.clear()
 
     topics.TRIPLET.subscribe(node, on_triplet)
+
+
+def _compressed(view: str, image: Image, image_format: str) -> CompressedImage:
+    photo, header = Photo.of(image, image_format), Header(frame_id=topics.optical_frame(view))
+    return CompressedImage(header=header, format=photo.format, data=array.array("B", photo.data))
 
 
 def main() -> None:

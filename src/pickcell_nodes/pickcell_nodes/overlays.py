@@ -17,7 +17,7 @@ from pickcell.picking.motion import Block, Planner
 from pickcell.picking.trips import Trip, racked
 from pickcell.records import Inspection
 from pickcell_nodes import convert, topics
-from pickcell_nodes.robot import TOOL_FRAME, optical_frame, read_urdf, root_of
+from pickcell_nodes.robot import TOOL_FRAME, read_urdf, root_of
 
 _GREY, _ORANGE, _GREEN, _WHITE = (0.6, 0.62, 0.66, 0.5), (0.9, 0.45, 0.05, 1), (0, 1, 0.45, 0.45), (1, 1, 1, 1)
 
@@ -52,7 +52,7 @@ class CellOverlay:
     def __init__(self, node: Node, cell: Cell, gallery: Gallery) -> None:
         self._cell, self._gallery, self._table = cell, gallery, root_of(read_urdf(cell.robot.urdf))
         self._scenes = topics.OVERLAY_SCENE.publisher(node)
-        self._views = {view: topic.publisher(node) for view, topic in topics.OVERLAY_VIEWS.items()}
+        self._views = {view: topics.overlay_view(view).publisher(node) for view in gallery.rig.cameras}
         self._shown: dict[str, object] = {}
 
     def publish(self, tool: str | None) -> None:
@@ -69,7 +69,7 @@ class CellOverlay:
     def _publish_view(self, view: str, record: dict[str, object], watchers: int) -> None:
         if self._shown.get(view) != (record, watchers) and (picture := self._gallery.picture(record, view)):
             self._shown[view], image = (record, watchers), convert.image_message(np.asarray(picture))
-            image.header.frame_id = optical_frame(view)
+            image.header.frame_id = topics.optical_frame(view)
             self._views[view].publish(image)
 
 

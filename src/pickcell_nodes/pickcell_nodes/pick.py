@@ -21,7 +21,6 @@ from pickcell.picking.motion import Arm, Planner
 from pickcell.picking.picker import Picker
 from pickcell.picking.trips import Trip
 from pickcell.records import Inspection, Photo
-from pickcell.rig.files import VIEWS
 from pickcell_msgs import msg
 from pickcell_nodes import convert, topics
 from pickcell_nodes.client import spinning
@@ -111,8 +110,10 @@ class Picking:
         capture.inspection.seconds[stage] = answer.elapsed
         capture.inspection.hashes.update(entry.split("=") for entry in answer.hashes)
         if stage == "images":
-            photos = (Photo(image.format, image.data.tobytes()) for image in message.images)
-            capture.photos = dict(zip(VIEWS, photos, strict=False))
+            capture.photos = {
+                topics.camera_of(image.header.frame_id): Photo(image.format, image.data.tobytes())
+                for image in message.images
+            }
         elif not capture.answers[stage]:
             _, field, conversion = _RESULTS[stage]
             setattr(capture.inspection, field, conversion(message))

@@ -1,5 +1,7 @@
 """Tells when the cell can take its first capture. DDS drops what is sent before the receiver is discovered."""
 
+from collections.abc import Iterable
+
 from rclpy.node import Node
 from std_msgs.msg import String
 
@@ -30,11 +32,11 @@ def announce(node: Node, name: str) -> None:
 
 
 class Readiness:
-    def __init__(self, node: Node, *, compressed: bool = False) -> None:
-        self._node, self._heard, self._suffix = node, set[str](), "/compressed" * compressed
+    def __init__(self, node: Node, cameras: Iterable[str], *, compressed: bool = False) -> None:
+        self._node, self._heard = node, set[str]()
+        self._frames = [topic.name + "/compressed" * compressed for topic in topics.cameras(cameras).values()]
         topics.READY.subscribe(node, lambda name: self._heard.add(name.data))
 
     def __call__(self) -> bool:
         """Whether frames that the node publishes now reach every stage."""
-        cameras = [self._node.count_subscribers(camera.name + self._suffix) for camera in topics.CAMERAS.values()]
-        return self._heard >= set(STAGES) and all(cameras)
+        return self._heard >= set(STAGES) and all(map(self._node.count_subscribers, self._frames))

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from pickcell.errors import ConfigError
 from pickcell.rig.files import Rig
+from pickcell_nodes.topics import optical_frame
 
 TOOL_FRAME = "tcp"
 GROUP = "arm"
@@ -57,7 +58,3 @@ def with_cameras(urdf: str, rig: Rig) -> str:
             xyz, rpy = (" ".join(map(str, numbers.tolist())) for numbers in (camera.position, angles))
             ElementTree.SubElement(joint, "origin", xyz=xyz, rpy=rpy)
     return ElementTree.tostring(robot, encoding="unicode")
-
-
-def optical_frame(view: str) -> str:
-    return f"{view}_optical_frame"

@@ -1,4 +1,4 @@
-"""Makes a capture of the three frames of one trigger, and gives it its id."""
+"""Makes a capture of the cameras' frames of one trigger, and gives it its id."""
 
 import time
 import uuid
@@ -12,8 +12,8 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from pickcell.errors import BadInputError
-from pickcell.rig.files import VIEWS, load_rig
-from pickcell.rig.triplets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
+from pickcell.rig.files import load_rig
+from pickcell.rig.frame_sets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
 from pickcell.rig.watch import CameraWatch
 from pickcell_msgs.msg import Answer, Triplet
 from pickcell_nodes import convert, frames, topics
@@ -29,8 +29,8 @@ class Syncing:
         cell, self._node = cell_parameter(node), node
         self._cameras, mode = load_rig(path_parameter(node, "rig")).cameras, cell.cameras.mode
         kind = Grouper if mode == "triggered" else Requests
-        self._grouper: Grouper[Any] = kind(cell.timeouts.frames_s, cell.cameras.within_s)
-        self._watch = CameraWatch(time.monotonic(), free_running=mode == "free_running")
+        self._grouper: Grouper[Any] = kind(self._cameras, cell.timeouts.frames_s, cell.cameras.within_s)
+        self._watch = CameraWatch(self._cameras, time.monotonic(), free_running=mode == "free_running")
         self._frames_s = cell.timeouts.frames_s
         self._recent: dict[str, Answer] = {}
         self._unstored: dict[str, tuple[float, Answer]] = {}
@@ -39,7 +39,7 @@ class Syncing:
         self._health = [topic.publisher(node) for topic in (topics.CAMERA_HEALTH, topics.DIAGNOSTICS)]
         self._feeds = {
             view: CameraFeed(node, topic, partial(self._on_frame, view), compressed=cell.cameras.compressed)
-            for view, topic in topics.CAMERAS.items()
+            for view, topic in topics.cameras(self._cameras).items()
         }
         topics.CAPTURE_STORED.subscribe(node, lambda stored: self._unstored.pop(stored.data, None))
         if mode != "triggered":
@@ -92,7 +92,7 @@ class Syncing:
         for view, frame in group.frames.items():
             if problem := frames.objection(frame.pixels, view, self._cameras[view]):
                 raise BadInputError(problem)
-        return [frames.uncompressed(group.frames[view].pixels, view) for view in VIEWS]
+        return [frames.uncompressed(group.frames[view].pixels, view) for view in self._cameras]
 
     def _tick(self) -> None:
         self._publish_finished()

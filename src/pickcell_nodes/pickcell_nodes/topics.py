@@ -1,6 +1,6 @@
 """The topics, by their names within the cell's namespace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from std_msgs.msg import Bool, Float64, String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from pickcell.rig.files import VIEWS
+from pickcell.rig.names import topic_name
 from pickcell_msgs import msg
 
 
@@ -36,7 +36,6 @@ class Topic:
         return {info.node_name for info in node.get_subscriptions_info_by_topic(node.resolve_topic_name(self.name))}
 
 
-CAMERAS = {view: Topic(f"cameras/{view}/image_raw", Image, 4) for view in VIEWS}
 TRIGGER = Topic("trigger", String)
 CAMERA_TRIGGER = Topic("cameras/trigger", String)
 CAMERA_HEALTH = Topic("cameras/health", DiagnosticArray, 1)
@@ -59,7 +58,6 @@ DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, 4)
 OVERLAY_SCENE = Topic("overlay/scene", MarkerArray, 1)
 OVERLAY_ITEM = Topic("overlay/item", MarkerArray, 1)
 OVERLAY_PATH = Topic("overlay/path", Path, 1)
-OVERLAY_VIEWS = {view: Topic(f"overlay/{view}", Image, 1) for view in VIEWS}
 
 JOINT_STATES = Topic("joint_states", JointState, 1)
 TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)
@@ -68,3 +66,24 @@ OPENING = Topic("tool/opening", Float64, 4)
 LOCK = Topic("changer/lock", Bool, 4)
 MOUNTED = Topic("changer/tool", String, 1)
 HOLDING = Topic("tool/holding", Bool, 1)
+
+_OPTICAL = "_optical_frame"
+
+
+def cameras(names: Iterable[str]) -> dict[str, Topic]:
+    return {name: Topic(f"cameras/{topic_name(name)}/image_raw", Image, 4) for name in names}
+
+
+def overlay_view(camera: str) -> Topic:
+    """A camera that is called like another overlay does not share its topic."""
+    name = f"overlay/{topic_name(camera)}"
+    taken = name in (OVERLAY_SCENE.name, OVERLAY_ITEM.name, OVERLAY_PATH.name)
+    return Topic(f"{name}/image" if taken else name, Image, 1)
+
+
+def optical_frame(camera: str) -> str:
+    return camera + _OPTICAL
+
+
+def camera_of(frame_id: str) -> str:
+    return frame_id.removesuffix(_OPTICAL)

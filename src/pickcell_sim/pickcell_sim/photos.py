@@ -9,8 +9,7 @@ from gz.msgs11.image_pb2 import Image as GzImage
 from PIL import Image as PilImage
 
 from pickcell.arrays import Image
-from pickcell.rig.files import VIEWS
-from pickcell_sim.cameras import OVERVIEW
+from pickcell_sim.cameras import OVERVIEW, rig_cameras
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import trigger_topic
 
@@ -21,18 +20,19 @@ _MOST_FRAMES = 45
 class RigCameras:
     def __init__(self, gazebo: Gazebo) -> None:
         self._gazebo, self._frames = gazebo, dict[str, GzImage]()
-        self._trigger = gazebo.advertise(Boolean, trigger_topic(VIEWS[0]))
-        for view in VIEWS:
+        self._names = list(rig_cameras())
+        self._trigger = gazebo.advertise(Boolean, trigger_topic(self._names[0]))
+        for view in self._names:
             gazebo.subscribe(GzImage, f"/{view}", partial(self._frames.__setitem__, view))
 
     def photograph(self) -> tuple[dict[str, Image], dict[str, int]]:
-        """The three frames, and their stamps in nanoseconds."""
+        """Each camera's frame, and its stamp in nanoseconds."""
         self._frames.clear()
         self._gazebo.wait_until(self._trigger.has_connections, "Gazebo's cameras")
         self._trigger.publish(Boolean(data=True))
-        self._gazebo.wait_until(lambda: len(self._frames) == len(VIEWS), "the cameras' frames")
+        self._gazebo.wait_until(lambda: len(self._frames) == len(self._names), "the cameras' frames")
         stamps = {view: frame.header.stamp for view, frame in self._frames.items()}
-        frames = {view: _pixels(self._frames[view]) for view in VIEWS}
+        frames = {view: _pixels(self._frames[view]) for view in self._names}
         return frames, {view: stamp.sec * 10**9 + stamp.nsec for view, stamp in stamps.items()}
 
 

@@ -23,7 +23,6 @@ from pickcell_nodes import convert, topics
 from pickcell_nodes.client import node_in, private_node
 from pickcell_nodes.description import RIG_IS_WRITTEN
 from pickcell_nodes.readiness import Readiness
-from pickcell_nodes.robot import optical_frame
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import OVERVIEW, overview_camera, rig_cameras
@@ -60,7 +59,7 @@ class Simulation:
         self.state, self._made = CellState(), 0
         self._by_stamp: dict[int, Fed] = {}
         self._recaptures: list[String] = []
-        self._frames = {view: topic.publisher(node) for view, topic in topics.CAMERAS.items()}
+        self._frames = {view: topic.publisher(node) for view, topic in topics.cameras(rig_cameras()).items()}
         topics.OUTCOME.subscribe(node, self._on_outcome)
         topics.STATE.subscribe(node, lambda state: setattr(self, "state", state))
         topics.RECAPTURE.subscribe(node, self._recaptures.append)
@@ -133,13 +132,13 @@ class Simulation:
 
     def _trigger(self, item: Fed) -> int:
         frames, stamps = self._cameras.photograph()
-        self._by_stamp[stamps["top"]] = item
+        self._by_stamp |= dict.fromkeys(stamps.values(), item)
         for view, frame in frames.items():
             message = convert.image_message(frame)
-            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), optical_frame(view)
+            message.header.stamp, message.header.frame_id = convert.stamp(stamps[view]), topics.optical_frame(view)
             self._frames[view].publish(message)
         item.frames = {view: shrunk(frame[::2, ::2], _KEPT_PX) for view, frame in frames.items()}
-        return stamps["top"]
+        return stamps[next(iter(frames))]
 
     def _empty(self, bin: str) -> None:
         for item in [item for item in self.fed if self._bin_around(item.name) == bin]:
@@ -180,5 +179,5 @@ def simulated_cell(
             supervisor.start_nodes(
                 node.get_namespace(), cell=cell_file, rig=rig, records=records, planner=planner, hardware="sim"
             )
-        supervisor.wait_until(Readiness(node), 120, "the nodes")
+        supervisor.wait_until(Readiness(node, simulation.rig.cameras), 120, "the nodes")
         yield simulation

@@ -49,7 +49,7 @@ def inspect(
     detector: DetectorFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure, read and classify each capture: ID_top.*, ID_front.* and ID_rear.* in DIR."""
+    """Measure, read and classify each capture: a photo ID_CAMERA.* in DIR for each camera."""
     records = inspect_folder(folder, load_rig(rig), load_sorting(sorting), Detector(detector))
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
     raise typer.Exit(report(records, columns | fields("goods", "tool", "reason"), as_json=as_json))

@@ -12,7 +12,7 @@ Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line instead of a table.")]
 DetectorFile = Annotated[Path | None, typer.Option(help="An ONNX file from export, instead of the shipped detector.")]
-RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the three cameras.")]
+RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the cameras.")]
 SortingFile = Annotated[
     Path | None, typer.Option(help="A sorting file, for enrolled goods, an item master, tools, readers or billing.")
 ]

@@ -88,11 +88,12 @@ def replay(
     from pickcell.rig.files import load_rig
 
     search = Search(barcode, item, _outcome(outcome), moment(since), moment(until, end=True), with_images=True)
-    inspector, changed = Inspector(load_rig(rig), rules := load_sorting(sorting), Detector(detector)), []
+    inspector, changed = Inspector(loaded := load_rig(rig), rules := load_sorting(sorting), Detector(detector)), []
 
     def rows() -> Iterator[Json]:
         with _opened(path) as database:
-            for row in reuse.replay(database, _found(database, search, last), inspector, rules.billing, tolerance_mm):
+            found = _found(database, search, last)
+            for row in reuse.replay(database, found, loaded, inspector, rules.billing, tolerance_mm):
                 changed.append(bool(row["changes"]))
                 yield from [row] if as_json or row["changes"] or row["status"] == "bad_input" else []
 

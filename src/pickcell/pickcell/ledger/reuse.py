@@ -12,7 +12,7 @@ from pickcell.arrays import Image
 from pickcell.billing import Billing
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder
-from pickcell.errors import RefusalError, Status
+from pickcell.errors import BadInputError, RefusalError, Status
 from pickcell.goods.classifier import UNKNOWN
 from pickcell.inspection import Inspector
 from pickcell.ledger.search import photos_of
@@ -23,14 +23,19 @@ _SURE_SCORE = 0.8
 
 
 def replay(
-    database: sqlite3.Connection, records: Iterable[Json], inspect: Inspector, billing: Billing, tolerance_mm: float
+    database: sqlite3.Connection,
+    records: Iterable[Json],
+    rig: Rig,
+    inspect: Inspector,
+    billing: Billing,
+    tolerance_mm: float,
 ) -> Iterator[Json]:
     """For each record, the fields that differ now, as [before, after]."""
     for before in records:
         if not (photos := photos_of(database, before["id"])):
             continue
         try:
-            after = inspect(before["id"], _decoded(photos)).record(billing)
+            after = inspect(before["id"], _of_rig(rig, _decoded(photos))).record(billing)
         except RefusalError as error:
             yield {"id": before["id"], "status": error.status, "reason": error.reason, "changes": {}, "record": None}
             continue
@@ -66,7 +71,7 @@ def write_data_set(database: sqlite3.Connection, records: Iterable[Json], rig: R
                 rows.append(f"{detector.labels.index(found.label)} {' '.join(f'{part:.5f}' for part in box)}\n")
             (out / "labels" / f"{name}_{view}.txt").write_text("".join(rows))
         try:
-            views = find(images)
+            views = find(_of_rig(rig, images))
         except RefusalError:
             continue
         (close := out / "close_ups" / name).mkdir(parents=True, exist_ok=True)
@@ -77,6 +82,15 @@ def write_data_set(database: sqlite3.Connection, records: Iterable[Json], rig: R
 
 def _decoded(photos: Mapping[str, Photo]) -> dict[str, Image]:
     return {view: photo.pixels() for view, photo in photos.items()}
+
+
+def _of_rig(rig: Rig, images: Mapping[str, Image]) -> dict[str, Image]:
+    """The stored photos may have been taken by another rig."""
+    for camera in rig.cameras:
+        if camera not in images:
+            raise BadInputError(f"no photo of the {camera} camera is stored, only of {', '.join(images)}")
+        rig.check_size(camera, images[camera], "the stored photo")
+    return {camera: images[camera] for camera in rig.cameras}
 
 
 def _comparable(record: Json) -> Json:

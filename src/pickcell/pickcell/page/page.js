@@ -59,13 +59,15 @@ function binButton(bin) {
   return button;
 }
 
-function showItem(item) {
+function picture(view) {
+  const image = Object.assign(element("img"), { alt: `The ${view} view`, onerror: () => image.remove() });
+  image.src = `view.jpg?${new URLSearchParams({ view, shown: shown.item })}`;
+  return image;
+}
+
+function showItem(item, cameras) {
   fill({ size: size(item), code: codes(item) || null, goods: item.goods, tool: item.tool, outcome: outcome(item) });
-  if (!changed("item", [item.id, item.timing_ms.total])) return;
-  for (const image of document.querySelectorAll("img")) {
-    image.src = `view.jpg?${new URLSearchParams({ view: image.dataset.view, shown: shown.item })}`;
-    image.hidden = false;
-  }
+  if (changed("item", [item.id, item.timing_ms.total, cameras])) byId("views").replaceChildren(...cameras.map(picture));
 }
 
 async function refresh() {
@@ -74,7 +76,7 @@ async function refresh() {
     const state = await ask("state");
     showState(state);
     showFigures(state);
-    if (state.last) showItem(state.last);
+    if (state.last) showItem(state.last, state.cameras);
   } catch (error) {
     locked = error.status === 401;
     showState({ mode: "offline", reason: "this page cannot reach the cell", advice: "What it shows may be old." });

@@ -130,7 +130,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _figures(self) -> Json:
         with suppress(ConfigError, sqlite3.Error), reading(self.server.gallery.database) as database:
-            return rates(database, time.time()) | backlog(database) | {"last": self.server.gallery.last()}
+            shown = {"last": self.server.gallery.last(), "cameras": list(self.server.gallery.rig.cameras)}
+            return rates(database, time.time()) | backlog(database) | shown
         return {}
 
     def _picture(self, view: str) -> None:

@@ -30,4 +30,4 @@ class Gallery:
             photo = photos_of(database, record["id"]).get(view)
         if record["hashes"]["rig"] != self.rig.digest:
             record = record | {"size_mm": None, "barcodes": []}
-        return panel(self.rig, view, photo.pixels(), record) if photo else None
+        return panel(self.rig, view, photo.pixels(), record) if photo and view in self.rig.cameras else None

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection
 
-from pickcell.rig.files import VIEWS
-
 _SILENT_S = 1
 
 
 class CameraWatch:
-    def __init__(self, now: float, *, free_running: bool) -> None:
+    def __init__(self, cameras: Collection[str], now: float, *, free_running: bool) -> None:
         self._free_running = free_running
-        self._heard = dict.fromkeys(VIEWS, now)
+        self._heard = dict.fromkeys(cameras, now)
         self._unusable: dict[str, str | None] = {}
         self._owed: dict[str, float] = {}
 

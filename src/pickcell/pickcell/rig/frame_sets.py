@@ -2,17 +2,18 @@
 
 import uuid
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from pickcell.errors import BadInputError
-from pickcell.rig.files import VIEWS
 
 Pixels = TypeVar("Pixels")
 MOST_PER_SECOND = 10
 _MOST_OPEN = 4
 _UNSTAMPED_S = 0.3
+_SEEN_A_CAMERA, _GIVEN_UP_A_CAMERA = 70, 20
+"""How many frames are remembered, so that one that comes again or late is known."""
 _LONGEST_LAG_NS = 30 * 10**9
 SAME_CLOCK_NS = 600 * 10**9
 """Stamps that are further apart are taken to be of different clocks."""
@@ -36,6 +37,7 @@ class Frame(Generic[Pixels]):
 
 @dataclass(eq=False)
 class FrameSet(Generic[Pixels]):
+    cameras: Collection[str]
     opened: float
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     frames: dict[str, Frame[Pixels]] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class FrameSet(Generic[Pixels]):
 
     @property
     def missing(self) -> list[str]:
-        return [view for view in VIEWS if view not in self.frames]
+        return [view for view in self.cameras if view not in self.frames]
 
     @property
     def refusal(self) -> BadInputError | None:
@@ -59,11 +61,11 @@ class FrameSet(Generic[Pixels]):
 class Grouper(Generic[Pixels]):
     """For cameras on one trigger line: each set of frames is a capture."""
 
-    def __init__(self, timeout_s: float, within_s: float) -> None:
-        self._timeout_s, self._within_s = timeout_s, within_s
+    def __init__(self, cameras: Collection[str], timeout_s: float, within_s: float) -> None:
+        self._cameras, self._timeout_s, self._within_s = cameras, timeout_s, within_s
         self.open: list[FrameSet[Pixels]] = []
-        self._seen: deque[Hashable] = deque(maxlen=200)
-        self._given_up: deque[tuple[str, Frame[None]]] = deque(maxlen=50)
+        self._seen: deque[Hashable] = deque(maxlen=_SEEN_A_CAMERA * len(cameras))
+        self._given_up: deque[tuple[str, Frame[None]]] = deque(maxlen=_GIVEN_UP_A_CAMERA * len(cameras))
         self._last: dict[str, Frame[Any]] = {}
         self._closed_at: deque[float] = deque(maxlen=MOST_PER_SECOND)
 
@@ -86,7 +88,7 @@ class Grouper(Generic[Pixels]):
             if view == frame.view and frame.stamp_ns and frame.is_with(other, self._within_s):
                 self._given_up.remove((view, other))
                 return
-        self.open.append(FrameSet(frame.arrived, frames={frame.view: frame}))
+        self.open.append(FrameSet(self._cameras, frame.arrived, frames={frame.view: frame}))
 
     def close(self, now: float) -> list[FrameSet[Pixels]]:
         """Takes out the sets that are complete, overdue or crowded out."""
@@ -135,7 +137,7 @@ class Requests(Grouper[Pixels]):
     def ask(self, capture_id: str, now: float, clock_ns: int) -> None:
         for earlier in self.open:
             earlier.objection = earlier.objection or "the next trigger came before its frames"
-        self.open.append(FrameSet(now, capture_id))
+        self.open.append(FrameSet(self._cameras, now, capture_id))
         self._asked_ns = clock_ns
 
     def add(self, frame: Frame[Pixels]) -> None:
