@@ -19,7 +19,6 @@ from pickcell_nodes.description import (
     RIG_IS_WRITTEN,
     environment,
     launch_arguments,
-    shipped_config,
 )
 
 AGAIN = {"respawn": True, "respawn_delay": 1.0}
