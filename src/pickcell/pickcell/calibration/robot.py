@@ -1,10 +1,11 @@
 """Finds the robot on the table, from points that its tool has touched."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 import scipy
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pickcell.errors import ConfigError
 from pickcell.records import Json
@@ -13,6 +14,8 @@ from pickcell.yaml_files import Section, Vector, read_yaml
 _LARGEST_MISS_MM = 3
 _LEAST_SPREAD_MM = 30
 _LOWEST_CEILING_MM = 500
+_TO_BASE_LINK = {"base": (-1, -1, 1), "base_link": (1, 1, 1)}
+"""A UR's pendant and driver report in `base`, which ur_description defines as `base_link` turned by π about z."""
 
 
 class _Touch(Section):
@@ -21,13 +24,15 @@ class _Touch(Section):
 
 
 class _Touches(Section):
+    robot_frame: Annotated[Literal["base", "base_link"], BeforeValidator(lambda text: str(text).lower())] = "base"
     points: list[_Touch] = Field(min_length=3)
 
 
 def locate_robot(path: Path) -> list[Json]:
-    """The robot's base in the table frame, and the table in the robot's, in a URDF's metres and radians."""
-    touches = read_yaml(path, _Touches).points
-    table, robot = np.array([(touch.table_mm, touch.robot_mm) for touch in touches]).swapaxes(0, 1)
+    """The robot's `base_link` in the table frame, and the table in that link's, in a URDF's metres and radians."""
+    file = read_yaml(path, _Touches)
+    table, robot = np.array([(touch.table_mm, touch.robot_mm) for touch in file.points]).swapaxes(0, 1)
+    robot = robot * _TO_BASE_LINK[file.robot_frame]
     for key, points in (("table_mm", table), ("robot_mm", robot)):
         if np.abs(points).max() > 100_000:
             raise ConfigError(f"{path}: a point of {key} is over 100 m away")
@@ -52,6 +57,7 @@ def locate_robot(path: Path) -> list[Json]:
             "xyz": (position / 1000).round(5).tolist(),
             "rpy": rotation.as_euler("xyz").round(6).tolist(),
             "worst_miss_mm": round(float(misses.max()), 2),
+            "robot_frame": file.robot_frame,
         }
         for parent, child, rotation, position in poses
     ]
