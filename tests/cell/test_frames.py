@@ -56,12 +56,30 @@ def test_each_bayer_pattern_gives_the_true_colour(convert, pattern, padding):
     assert (convert(message(mosaic(pattern), f"bayer_{pattern}8", padding)) == COLOUR).all()
 
 
+@pytest.mark.parametrize(("kind", "bits"), [("<u2", 10), (">u2", 12), ("<u2", 16)])
+@pytest.mark.parametrize("encoding", ["bayer_rggb16", "bayer_gbrg16", "rgb16", "bgr16"])
+def test_deep_colour_frames_keep_their_colour_despite_a_hot_pixel(convert, encoding, kind, bits):
+    plain = np.tile(COLOUR[:: -1 if encoding == "bgr16" else 1], (6, 8, 1))
+    deep = (mosaic(encoding[6:10]) if "bayer" in encoding else plain).astype(int) << bits - 8
+    deep[0, 0] = 65535
+    assert (convert(message(deep.astype(kind), encoding, padding=3))[2:] == COLOUR).all()
+
+
+@pytest.mark.parametrize(("encoding", "order"), [("yuv422", "uyvy"), ("yuv422_yuy2", "yuyv"), ("yuyv", "yuyv")])
+def test_yuv_frames_become_rgb(convert, encoding, order):
+    # ITU-R BT.601, in its limited range.
+    weights = {"y": (65.481, 128.553, 24.966), "u": (-37.797, -74.203, 112), "v": (112, -93.786, -18.214)}
+    pair = [round((16 if part == "y" else 128) + np.dot(weights[part], COLOUR / 255)) for part in order]
+    assert np.abs(convert(message(np.tile(np.uint8(pair), (6, 4)), encoding, 2)) - COLOUR.astype(int)).max() <= 2
+
+
 @pytest.mark.parametrize(
     ("pixels", "kind", "label"),
     [
         (np.tile(COLOUR, (6, 8, 1)), "JPEG", "bgr8; jpeg compressed bgr8"),
         (np.tile(COLOUR, (6, 8, 1)), "PNG", "png"),
         (mosaic("grbg"), "PNG", "bayer_grbg8; png compressed "),
+        (mosaic("bggr").astype(np.uint16) << 4, "PNG", "bayer_bggr16; png compressed "),
     ],
 )
 def test_compressed_frames_become_rgb(convert, pixels, kind, label):
@@ -70,7 +88,7 @@ def test_compressed_frames_become_rgb(convert, pixels, kind, label):
     assert np.abs(convert(frames.uncompressed(frame, "top")) - COLOUR.astype(int)).max() <= 2
 
 
-@pytest.mark.parametrize(("encoding", "cause"), [("yuv422", "encoded as 'yuv422'"), ("rgb8", "5 bytes")])
+@pytest.mark.parametrize(("encoding", "cause"), [("32FC1", "encoded as '32FC1'"), ("rgb8", "5 bytes")])
 def test_an_unusable_frame_is_bad_input(convert, encoding, cause):
     with pytest.raises(BadInputError, match=f"the top frame.*{cause}"):
         convert(Image(width=2, height=2, step=6, encoding=encoding, data=bytes(5)))

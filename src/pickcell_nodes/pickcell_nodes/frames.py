@@ -11,7 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from pickcell.arrays import Array
 from pickcell.errors import BadInputError
-from pickcell.images import decode_image
+from pickcell.images import decode_image, to_8_bits
 from pickcell.rig.camera import Camera
 from pickcell_nodes import convert
 
@@ -22,12 +22,17 @@ _ENCODINGS = {
     "rgba8": (4, cv2.COLOR_RGBA2RGB),
     "bgra8": (4, cv2.COLOR_BGRA2RGB),
     "mono8": (1, cv2.COLOR_GRAY2RGB),
-    "mono16": (2, cv2.COLOR_GRAY2RGB),
     "bayer_rggb8": (1, cv2.COLOR_BayerBG2RGB),
     "bayer_bggr8": (1, cv2.COLOR_BayerRG2RGB),
     "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
     "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
 }
+_DEEP = {name.replace("8", "16"): name for name in _ENCODINGS}
+"""Each 16-bit encoding, and what it is once reduced to 8 bits."""
+_YUV = dict.fromkeys(("yuv422", "uyvy"), cv2.COLOR_YUV2RGB_UYVY)
+_YUV |= dict.fromkeys(("yuv422_yuy2", "yuyv"), cv2.COLOR_YUV2RGB_YUY2)
+_BYTES_A_PIXEL = {name: depth for name, (depth, _) in _ENCODINGS.items()} | dict.fromkeys(_YUV, 2)
+_BYTES_A_PIXEL |= {deep: 2 * _BYTES_A_PIXEL[plain] for deep, plain in _DEEP.items()}
 HAS_CV_BRIDGE = bool(find_spec("cv_bridge"))
 
 
@@ -55,20 +60,22 @@ def uncompressed(frame: Image | CompressedImage, view: str) -> Image:
     # image_transport compresses a mosaic as a grey image, and names its pattern first.
     mosaic = (encoding := frame.format.partition(";")[0]).startswith("bayer")
     image = convert.image_message(pixels[..., 0] if mosaic else pixels)
-    image.encoding = encoding if mosaic else image.encoding
+    image.encoding = _DEEP.get(encoding, encoding) if mosaic else image.encoding
     return image
 
 
 def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Array:
     if problem := _malformed(image, view):
         raise BadInputError(problem)
-    depth, conversion = _ENCODINGS[image.encoding]
+    depth = _BYTES_A_PIXEL[image.encoding]
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, : image.width * depth]
     pixels, encoding = np.ascontiguousarray(rows).reshape(image.height, image.width, depth), image.encoding
-    if encoding == "mono16":
-        # Cameras put 10, 12 or 16 bits into these. The files of the empty views are read in the same way.
+    if encoding in _YUV:
+        return cv2.cvtColor(pixels, _YUV[encoding])
+    if encoding in _DEEP:
         deep = pixels.view(">u2" if image.is_bigendian else "<u2")
-        pixels, encoding = (deep >> max(0, int(deep.max()).bit_length() - 8)).astype(np.uint8), "mono8"
+        pixels, encoding = to_8_bits(deep[..., 0] if deep.shape[2] == 1 else deep), _DEEP[encoding]
+    _, conversion = _ENCODINGS[encoding]
     if not bridge:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     from cv_bridge import CvBridge
@@ -81,9 +88,11 @@ def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Arra
 
 
 def _malformed(image: Image, view: str) -> str | None:
-    if image.encoding not in _ENCODINGS:
-        return f"the {view} frame is encoded as '{image.encoding}'; use {', '.join(_ENCODINGS)}"
-    fits = len(image.data) == image.height * image.step and image.step >= image.width * _ENCODINGS[image.encoding][0]
+    if image.encoding not in _BYTES_A_PIXEL:
+        return f"the {view} frame is encoded as '{image.encoding}'; use {', '.join(_BYTES_A_PIXEL)}"
+    fits = len(image.data) == image.height * image.step and image.step >= image.width * _BYTES_A_PIXEL[image.encoding]
     if not fits or not image.width * image.height:
         return f"the {view} frame's {len(image.data)} bytes do not make {image.width}x{image.height}"
+    if image.encoding in _YUV and image.width % 2:
+        return f"the {view} frame is encoded as '{image.encoding}', which needs an even width"
     return None
