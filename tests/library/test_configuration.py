@@ -53,7 +53,7 @@ def test_a_rig_loads_however_it_was_saved(site, carton, respell):
         ("top", "camera_matrix.data", [1, 0, 0, 0, 1, 0, 0, 0, 1], "calibrate the camera"),
         ("top", "roi", {"x_offset": 100, "y_offset": 0, "width": 600, "height": 0}, "roi reaches past"),
         ("top", "distortion_model", "equidistant", "needs 4 numbers"),
-        ("top", "distortion_model", "fisheye", "plumb_bob"),
+        ("top", "distortion_model", "fov", "plumb_bob"),
         ("top", "distortion_coefficients.data", [0.1], "needs 5 numbers"),
     ],
 )
@@ -69,6 +69,14 @@ def test_a_broken_rig_is_refused_with_its_file_and_cause(site, file, keys, value
     path.write_text(yaml.safe_dump(content))
     with pytest.raises(ConfigError, match=rf"{file}\.yaml: .*{message}"):
         load_rig(site / "rig" / "rig.yaml")
+
+
+def test_joints_keep_their_letter_case(cell_file, tmp_path):
+    for folder in ("config", "urdf"):
+        shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
+    for path in (tmp_path / "config" / name for name in ("cell.yaml", "joint_limits.yaml")):
+        path.write_text(path.read_text().replace("elbow_joint", "J3").replace("home_deg", "Home_Deg"))
+    assert list(load_cell(tmp_path / "config" / "cell.yaml").robot.home_deg)[2] == "J3"
 
 
 def test_binning_and_a_region_put_a_point_where_the_sensor_does(site, carton):

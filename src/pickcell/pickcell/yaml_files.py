@@ -48,18 +48,24 @@ def one_of(kind: str, name: str, choices: Iterable[str]) -> str:
 
 
 def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
+    return validated(parse_yaml(read_small(path), path), schema, path)
+
+
+def read_small(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ConfigError(f"{path}: larger than {MAX_BYTES // 1000} kB, which no configuration is")
-        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
-        content = yaml.load(data.replace("\N{NO-BREAK SPACE}".encode(), b" "), _Loader)
-        if not isinstance(content, dict):
-            raise ConfigError(f"{path}: expected the keys {', '.join(schema.model_fields)}")
-        return schema.model_validate(content)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path}: larger than {MAX_BYTES // 1000} kB, which no configuration is")
+    return data
+
+
+def parse_yaml(data: bytes, path: Path) -> object:
+    try:
+        # Text pasted from a web page has no-break spaces, which YAML takes for letters.
+        return yaml.load(data.replace("\N{NO-BREAK SPACE}".encode(), b" "), _Loader)
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply") from None
     except yaml.MarkedYAMLError as error:
@@ -67,6 +73,13 @@ def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
         raise ConfigError(f"{path}: {line}{error.problem}") from None
     except yaml.YAMLError:
         raise ConfigError(f"{path}: not text in UTF-8 or UTF-16") from None
+
+
+def validated(content: object, schema: type[_Schema], path: Path) -> _Schema:
+    if not isinstance(content, dict):
+        raise ConfigError(f"{path}: expected the keys {', '.join(schema.model_fields)}")
+    try:
+        return schema.model_validate(content)
     except ValidationError as error:
         raise ConfigError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from None
 

@@ -10,7 +10,16 @@ from pickcell.arrays import Array, Image
 from pickcell.errors import ConfigError
 from pickcell.images import shrunk
 
-_MARKERS = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_250)
+_MARKER_SETS = [
+    cv2.aruco.getPredefinedDictionary(name)
+    for name in (cv2.aruco.DICT_4X4_250, cv2.aruco.DICT_5X5_250, cv2.aruco.DICT_6X6_250, cv2.aruco.DICT_7X7_250)
+]
+"""The first is that of the boards drawn here. OpenCV's sets of other lengths start with the same markers."""
+_FEWEST_MARKERS = 6
+_MISREAD_SHARE = 0.2
+"""So many pairs of markers may seem misplaced."""
+_DIAGONAL_NEIGHBOUR = (0.8, 2.3)
+"""How far it lies along each axis, in marker sides, for markers of 0.5 to 0.85 squares."""
 _MARKER_SHARE = 2 / 3
 _FEWEST_CORNERS = 8
 _SEARCH_SIDE = 1400
@@ -48,7 +57,9 @@ class Board:
     def drawing(self, square_px: int) -> Image:
         """Grey, with a white border of half a square. `square_px` is a multiple of 18, so that every cell is whole."""
         if self.charuco:
-            pattern = self._layout().generateImage((self.columns * square_px, self.rows * square_px))
+            pattern = self._layout(_MARKER_SETS[0], legacy=False).generateImage(
+                (self.columns * square_px, self.rows * square_px)
+            )
         else:
             light = np.indices((self.rows, self.columns)).sum(axis=0) % 2
             pattern = np.kron(255 * light, np.ones((square_px, square_px)))
@@ -69,17 +80,29 @@ class Board:
         refined = cv2.cornerSubPix(smooth, pixels.astype(np.float32), (reach, reach), (-1, -1), until)
         return Corners(points, refined.reshape(-1, 2).astype(float))
 
-    def _layout(self) -> cv2.aruco.CharucoBoard:
-        return cv2.aruco.CharucoBoard((self.columns, self.rows), 1, _MARKER_SHARE, _MARKERS)
+    def _layout(self, markers: cv2.aruco.Dictionary, *, legacy: bool) -> cv2.aruco.CharucoBoard:
+        """Before 4.6, OpenCV started a board that has an even number of rows with a marker, not a black square."""
+        layout = cv2.aruco.CharucoBoard((self.columns, self.rows), 1, _MARKER_SHARE, markers)
+        layout.setLegacyPattern(legacy)
+        return layout
 
     def _find_charuco(self, grey: Image) -> tuple[Array, Array]:
         # The markers of a small image are read better when it is enlarged.
         zoom = max(1, _SEARCH_SIDE // max(grey.shape))
         large = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-        pixels, numbers, _, _ = cv2.aruco.CharucoDetector(self._layout()).detectBoard(large)
-        if numbers is None:
-            return np.empty(0, int), np.empty((0, 2))
-        return numbers.ravel(), (pixels.reshape(-1, 2) + 0.5) / zoom - 0.5
+        for markers in _MARKER_SETS:
+            outlines, ids, _ = cv2.aruco.ArucoDetector(markers).detectMarkers(large)
+            if len(outlines) < _FEWEST_MARKERS:
+                continue
+            layouts = [self._layout(markers, legacy=legacy) for legacy in (False, True)]
+            shares = [_share_in_place(layout, np.reshape(outlines, (-1, 4, 2)), ids.ravel()) for layout in layouts]
+            if max(shares) < 1 - _MISREAD_SHARE:
+                continue
+            detector = cv2.aruco.CharucoDetector(layouts[int(np.argmax(shares))])
+            pixels, numbers, _, _ = detector.detectBoard(large, markerCorners=outlines, markerIds=ids)
+            if numbers is not None:
+                return numbers.ravel(), (pixels.reshape(-1, 2) + 0.5) / zoom - 0.5
+        return np.empty(0, int), np.empty((0, 2))
 
     def _find_chessboard(self, grey: Image) -> tuple[Array, Array]:
         small, nothing = shrunk(grey, _SEARCH_SIDE), (np.empty(0, int), np.empty((0, 2)))
@@ -105,3 +128,20 @@ class Board:
         return np.arange(grid.size // 2), (
             (grid if contrast > 0 else grid[::-1, ::-1]).reshape(-1, 2) + 0.5
         ) * zoom - 0.5
+
+
+def _share_in_place(layout: cv2.aruco.CharucoBoard, outlines: Array, ids: Array) -> float:
+    """Of the markers that were seen corner to corner, the share of pairs that this layout has so.
+
+    Each marker's neighbours are measured along its own sides, so a lens's distortion does not count.
+    """
+    places = np.mean(layout.getObjPoints(), axis=1)[:, :2]
+    known = ids < len(places)
+    outlines, places = outlines[known], places[ids[known]]
+    middles = outlines.mean(axis=1)
+    across, down = (outlines[:, first] + outlines[:, first + 1] - 2 * middles for first in (1, 2))
+    seen = (middles[None] - middles[:, None]) @ np.linalg.pinv(np.stack([across, down], axis=1))
+    nearest, farthest = _DIAGONAL_NEIGHBOUR
+    pairs = ((np.abs(seen) > nearest) & (np.abs(seen) < farthest)).all(axis=2)
+    expected = np.round(places[None] - places[:, None])
+    return float((np.sign(seen) == expected).all(axis=2)[pairs].mean()) if pairs.any() else 0

@@ -38,12 +38,18 @@ def save_report(calibration: Calibration, board: Board, thickness_m: float, fold
     ]
     for lens in calibration.lenses:
         summary, view = lens.summary(), lens.photos.view
-        picture = PilImage.fromarray(shrunk(calibration.rig.empty[view], _PICTURE_PX))
+        picture = PilImage.fromarray(shrunk(calibration.backdrops[view], _PICTURE_PX))
         _draw(picture, lens, corners)
         picture.save(folder / f"{view}_report.jpg", quality=90)
-        facts = ", ".join(f"{key} {value}" for key, value in summary.items() if key not in ("camera", "advice"))
+        facts = ", ".join(
+            f"{key} {value}" for key, value in summary.items() if key not in ("camera", "advice", "per_photo")
+        )
         advice = "".join(f"<li>{escape(line)}" for line in summary["advice"] + lens.photos.unreadable)
         parts.append(f"<h2>{view}</h2><p>{facts}<ul>{advice}</ul><img src={view}_report.jpg alt='The {view} view'>")
+        parts.append("<table><tr><th>photo<th>error_px<th>left_out")
+        for row in summary["per_photo"]:
+            parts.append("<tr>" + "".join(f"<td>{escape(str(cell or ''))}" for cell in row.values()))
+        parts.append("</table>")
     (folder / "report.html").write_text("\n".join(parts), "utf-8", "replace")
 
 

@@ -1,5 +1,6 @@
 """Finds the board in one camera's photos."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,28 +18,32 @@ class Photos:
     view: str
     size: tuple[int, int] = (0, 0)
     sightings: list[Sighting] = field(default_factory=list)
-    without_board: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """Each photo that gives no sighting, and why."""
     unreadable: list[str] = field(default_factory=list)
+    """The errors of those that could not be read."""
 
 
 def look_for(board: Board, view: str, paths: list[Path]) -> Photos:
-    """Each photo is a placing of its own, named by its path."""
+    """Each photo is a placing of its own, named by its path. The camera's size is that of most photos of the board."""
     if len(paths) > MOST_PHOTOS:
         raise ConfigError(f"{view}: {len(paths)} photos are more than the limit of {MOST_PHOTOS}; 20 are plenty")
-    photos = Photos(view)
+    photos, read = Photos(view), []
     for path in progress(paths, f"Finding the board: {view}"):
         try:
             image = read_image(path)
         except BadInputError as error:
             photos.unreadable.append(error.reason)
-            continue
-        height, width = image.shape[:2]
-        if photos.size not in ((0, 0), (width, height)):
-            earlier = "x".join(map(str, photos.size))
-            raise ConfigError(f"{path}: the image is {width}x{height}, but this camera's other photos are {earlier}")
-        photos.size = (width, height)
-        if corners := board.find(image):
+            photos.skipped.append((path.name, "unreadable"))
+        else:
+            read.append((path, (image.shape[1], image.shape[0]), board.find(image)))
+    if sizes := Counter(size for _, size, corners in read if corners):
+        photos.size = sizes.most_common(1)[0][0]
+    for path, (width, height), corners in read:
+        if sizes and (width, height) != photos.size:
+            photos.skipped.append((path.name, f"{width}x{height}, not {photos.size[0]}x{photos.size[1]}"))
+        elif corners:
             photos.sightings.append(Sighting(view, str(path), corners, path.name))
         else:
-            photos.without_board.append(path.name)
+            photos.skipped.append((path.name, "the board was not found"))
     return photos

@@ -17,7 +17,7 @@ from pickcell.calibration.rig import calibrate_rig
 from pickcell.calibration.robot import locate_robot
 from pickcell.calibration.standard import set_up_ratio
 from pickcell.cli.options import AsJson, Captures, Paths, numbers
-from pickcell.cli.output import fields, printable, report
+from pickcell.cli.output import fields, print_table, printable, report
 from pickcell.errors import ConfigError
 from pickcell.images import image_paths
 from pickcell.rig.files import Corner, load_rig, save_rig
@@ -81,14 +81,15 @@ def rig(
     charuco: Charuco = _CHARUCO,
     chessboard: Chessboard = None,
     model: Model = LensModel.PLUMB_BOB,
+    cameras: Annotated[str, typer.Option(help="Their names, such as top,north_east. By default the photos tell.")] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Calibrate all three cameras from the captures in DIR: empty_*, table1_* and the board held anyhow."""
+    """Calibrate all cameras from the captures in DIR: table1_*, the board held anyhow, and perhaps empty_*."""
     pattern = _board(charuco, chessboard, square_mm)
     if not 0 <= thickness_mm <= 100:
         raise ConfigError("--thickness-mm: expected 0 to 100 millimetres")
     with _creating(out):
-        calibration = calibrate_rig(folder, pattern, thickness_mm / 1000, model)
+        calibration = calibrate_rig(folder, pattern, thickness_mm / 1000, model, cameras.replace(",", " ").split())
         save_rig(calibration.rig, out / "rig.yaml")
         save_report(calibration, pattern, thickness_mm / 1000, out)
     load_rig(out / "rig.yaml")
@@ -120,6 +121,12 @@ def robot(
     """Find the table in the robot's frame, and the robot in the table's, from touched points."""
     rows = locate_robot(touches)
     report(rows, fields(*rows[0]), as_json=as_json)
+    if rows[0]["robot_frame"] == "base":
+        print(
+            "The robot is its base_link. robot_mm was taken as a UR's pendant gives it, half a turn from that link. "
+            "For other arms, or points from tf in base_link, add the line robot_frame: base_link",
+            file=sys.stderr,
+        )
 
 
 def _board(charuco: str, chessboard: str | None, square_mm: float) -> Board:
@@ -143,7 +150,10 @@ def _creating(path: Path) -> Iterator[None]:
 
 def _report(lenses: list[Lens], *, as_json: bool) -> int:
     rows, unreadable = [fit.summary() for fit in lenses], [why for fit in lenses for why in fit.photos.unreadable]
-    report(rows, fields(*rows[0]) | {"advice": lambda row: " ".join(row["advice"])}, as_json=as_json)
+    if not as_json:
+        print_table([photo for row in rows for photo in row["per_photo"]], fields("photo", "error_px", "left_out"))
+    columns = fields(*(key for key in rows[0] if key != "per_photo"))
+    report(rows, columns | {"advice": lambda row: " ".join(row["advice"])}, as_json=as_json)
     for reason in unreadable:
         print(printable(reason), file=sys.stderr)
     return int(bool(unreadable))

@@ -23,7 +23,6 @@ from pickcell.rig.lens_files import load_camera, save_camera_info
 from pickcell.rig.names import FEWEST_CAMERAS, PAPER_CAMERAS, camera_names, in_rig_order
 from pickcell.yaml_files import Section, Vector, read_yaml
 
-VIEWS = PAPER_CAMERAS
 _FARTHEST_M = 10
 _NARROWEST_ZONE_MM = 20
 _ITEM_REACH = 0.3
@@ -240,7 +239,7 @@ def load_rig(path: Path | str) -> Rig:
     path = Path(path)
     file = read_yaml(path, _RigFile)
     cameras = {
-        name: load_camera(path.parent / mount.camera_info, np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
+        name: load_camera(path.parent / mount.camera_info, name, np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
         for name, mount in file.cameras.items()
     }
     spans = {axis: (low / 1000, high / 1000) for axis, (low, high) in file.zone_mm or ()}
