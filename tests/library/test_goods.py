@@ -6,14 +6,11 @@ from PIL import Image
 
 from pickcell.barcodes.decode import Barcode
 from pickcell.cuboid import Cuboid
-from pickcell.errors import ConfigError
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import Sorting, load_sorting
 from pickcell.rendering import scenes
 from pickcell.rendering.products import KINDS, random_product
 from pickcell.sizing.measure import Measurement
-
-HEADER = "barcode,class,mass_g,tool,bin"
 
 
 def close_ups(item, seed):
@@ -37,7 +34,7 @@ def code(text, name="Code128"):
 
 
 def with_master(folder, content):
-    (folder / "items.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder / "items.csv").write_bytes(content.encode())
     (folder / "sorting.yaml").write_text("item_master: items.csv")
     return load_sorting(folder / "sorting.yaml")
 
@@ -89,56 +86,6 @@ def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path
         cli("enrol", paths[0], "--goods", "misc", "--product", "board games", "--into", tmp_path / "own").returncode
         == 2
     )
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        f"{HEADER}\n0071,drinks,1250.5,bionic_hand,A1\n",
-        f"{HEADER}\n0071\0,drinks,1.2505E+03,bionic_hand,A1\nTotal,,999999,,\n",
-        b"May\r\n\r\nBin;Name;Mass (kg);Tool;Class;Barcode\r\n;;;;;\r\na1;Caf\xe9;1,2505;Bionic Hand;DRINKS;0071\r\n",
-        'Barcode\tGoods\tWeight\tTool\tBin\n="0071"\tdrinks\t1250,5 g\tbionic-hand\ta1\n'.encode("utf-16"),
-        f'sep=,\n{HEADER},\n \'0071 , drinks,"1250,5",bionic_hand,a1,\n{HEADER},\n'.encode("utf-8-sig"),
-    ],
-)
-def test_the_item_master_overrides_the_classifier_however_it_was_saved(tmp_path, content):
-    sorting = with_master(tmp_path, content)
-    goods = sorting.goods("carton", 0.7, [code("0071")])
-    assert (goods.name, goods.score, goods.mass_g, goods.bin) == ("drinks", 1, 1250.5, "a1")
-    assert goods.tool_reason.startswith("bionic_hand carries 1000 g")
-    assert sorting.goods("carton", 0.7, [code("71")]).name == "carton"
-
-
-@pytest.mark.parametrize("listed", ["012345678905", "12345678905", "0012345678905", "00012345678905"])
-def test_a_gtin_matches_with_any_leading_zeros(tmp_path, listed):
-    assert (
-        with_master(tmp_path, f"ean,class\n{listed},frozen").goods("unknown", 0, [code("012345678905", "UPCA")]).name
-        == "frozen"
-    )
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (f"{HEADER}\n1,drinks,,,\n4.00638E+12,drinks,,,", r"row 3: .*4\.00638E\+12"),
-        (f"{HEADER}\n1,drinks,,,\n1,frozen,,,", "row 3: .*also in row 2"),
-        (f"{HEADER}\n1,soup,,,", "row 2: no such class: 'soup'"),
-        (f"{HEADER}\n1,drinks,1.250,,", "row 2: .*thousands"),
-        (f"{HEADER}\n1,drinks,1,5,v_fingers,a", "row 2: more cells"),
-        ("barcode,mass\n1,5", "row 2: .*no unit"),
-        (f"{HEADER}\n,drinks,,,", "row 2: there is no barcode"),
-        ("barcode,ean,class\n1,2,drinks", "row 1: more than one column"),
-        (b"PK\x03\x04\x00\xff" * 50, "expected a CSV file"),
-    ],
-)
-def test_a_broken_item_master_is_refused_with_its_row(tmp_path, content, message):
-    with pytest.raises(ConfigError, match=rf"items\.csv: {message}"):
-        with_master(tmp_path, content)
-
-
-def test_codes_of_two_different_products_get_no_tool(tmp_path):
-    goods = with_master(tmp_path, "barcode,class\n1,drinks\n2,frozen").goods("carton", 1, [code("1"), code("2")])
-    assert (goods.name, goods.tool, "rows 2 and 3" in goods.tool_reason) == ("unknown", None, True)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
     cell, rig = cache(lambda: load_cell(cell_file)), cache(lambda: load_rig(rig_file))
     checks: dict[str, Callable[[], str]] = {
         "cell": lambda: f"{len(cell().bins)} bins and {len(cell().sorting.routes)} routes",
+        "item master": lambda: cell().sorting.master.summary or "there is none",
         "rig": lambda: _rig(rig()),
         "models": lambda: _models(cell(), rig()),
         "tools": lambda: _tools(cell()),
@@ -47,7 +48,7 @@ def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
         except (ConfigError, sqlite3.Error) as error:
             result, detail = "failed", "not checked, for the cause above" if str(error) in told else str(error)
             told.add(str(error))
-        yield {"check": name, "result": result, "detail": detail}
+        yield from ({"check": name, "result": result, "detail": line} for line in detail.split("\n"))
 
 
 def _rig(rig: Rig) -> str:

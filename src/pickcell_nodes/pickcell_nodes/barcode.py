@@ -7,11 +7,10 @@ from rclpy.node import Node
 
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.barcodes.views import read_views
-from pickcell.picking.cell import load_cell
 from pickcell.rig.files import load_rig
 from pickcell_msgs.msg import Barcodes, Size, Views
 from pickcell_nodes import convert, topics
-from pickcell_nodes.runner import answering, path_parameter, run_node
+from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node
 
 _REMEMBERED_SIZES = 50
 
@@ -20,7 +19,7 @@ class Reading:
     """Holds each capture's views until its size comes. If that takes too long, they are read as they are."""
 
     def __init__(self, node: Node, _: ExitStack) -> None:
-        cell, self._rig = load_cell(path_parameter(node, "cell")), load_rig(path_parameter(node, "rig"))
+        cell, self._rig = cell_parameter(node), load_rig(path_parameter(node, "rig"))
         self._reader, self._patience_s = BarcodeReader(cell.sorting.barcodes), cell.timeouts.answers_s / 2
         self._waiting: list[tuple[float, Views]] = []
         self._sizes: dict[str, Size] = {}

@@ -6,14 +6,13 @@ from rclpy.node import Node
 
 from pickcell.goods.classifier import Classifier
 from pickcell.inspection import classify_views
-from pickcell.picking.cell import load_cell
 from pickcell_msgs.msg import Goods, Views
 from pickcell_nodes import convert, topics
-from pickcell_nodes.runner import answer_each, path_parameter, run_node
+from pickcell_nodes.runner import answer_each, cell_parameter, run_node
 
 
 def set_up(node: Node, _: ExitStack) -> None:
-    sorting = load_cell(path_parameter(node, "cell")).sorting
+    sorting = cell_parameter(node).sorting
     classifier = Classifier(sorting.enrolled)
 
     def work(views: Views) -> Goods:

@@ -51,7 +51,7 @@ def rviz(rig: Rig) -> str:
 def main() -> None:
     what, cell_file, argument = sys.argv[1:]
     try:
-        cell = load_cell(Path(cell_file))
+        cell = load_cell(Path(cell_file), with_master=False)
         if what == "profile":
             print(profile(cell, argument))
         elif what == "rviz":

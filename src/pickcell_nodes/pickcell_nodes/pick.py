@@ -44,7 +44,9 @@ class Picking:
     """A second node, with a thread of its own, talks to the hardware and hears a stop, whatever this one waits for."""
 
     def __init__(self, node: Node, stack: ExitStack) -> None:
-        cell, self._log = cell_parameter(node), node.get_logger()
+        cell, self._log = cell_parameter(node, with_master=True), node.get_logger()
+        if summary := cell.sorting.master.summary:
+            self._log.info(summary)
         ledger = Ledger(path_parameter(node, "records"), cell.storage, hand_off=bool(cell.handoff))
         stack.callback(ledger.close)
         name = node.declare_parameter("planner", "moveit").value

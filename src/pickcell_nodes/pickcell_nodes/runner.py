@@ -60,9 +60,9 @@ def _free_shared_memory() -> None:
                 lock.unlink()
 
 
-def cell_parameter(node: Node) -> Cell:
+def cell_parameter(node: Node, *, with_master: bool = False) -> Cell:
     """A simulated cell drives no real arm and tells no warehouse system, whatever its file says."""
-    cell = load_cell(path_parameter(node, "cell"))
+    cell = load_cell(path_parameter(node, "cell"), with_master=with_master)
     if node.declare_parameter("hardware", "real").value == "sim":
         return replace(cell, ur=None, handoff=None, cameras=Cameras())
     return cell

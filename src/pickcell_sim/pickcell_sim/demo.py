@@ -39,7 +39,7 @@ def demo(
 ) -> None:
     """Sort parcels in the simulated cell, headless."""
     cell = cell or shipped_config("cell.yaml")
-    sorting = load_cell(cell).sorting
+    sorting = load_cell(cell, with_master=False).sorting
     routes = [route for route in sorting.routes if goods is None or route.goods == goods.lower()]
     if goods is not None and not routes:
         raise ConfigError(f"--goods: no route of {cell} names '{goods}'")

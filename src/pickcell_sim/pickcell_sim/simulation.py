@@ -162,7 +162,7 @@ def simulated_cell(
 
     With `serve`, somebody else starts the nodes, in that namespace.
     """
-    cell, rig = load_cell(cell_file), out / "rig" / "rig.yaml"
+    cell, rig = load_cell(cell_file, with_master=False), out / "rig" / "rig.yaml"
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pickcell-")))
         write_world(cell, rig_cameras() | {OVERVIEW: overview_camera()}, scratch / "world.sdf")

@@ -1,4 +1,4 @@
-"""`pickcell enrol`."""
+"""`pickcell enrol` and `pickcell master`."""
 
 import sys
 from collections.abc import Iterator
@@ -6,17 +6,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from pickcell.arrays import Image
-from pickcell.cli.options import AsJson, Paths
+from pickcell.barcodes.decode import Barcode
+from pickcell.cli.options import AsJson, Paths, site_sorting
 from pickcell.cli.output import fields, printable, report
 from pickcell.detection.detector import Detector
 from pickcell.detection.views import ItemFinder
 from pickcell.errors import ConfigError, RefusalError
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.enrolled import MOST_PHOTOS, add_photos, goods_of, plain_name, products_in
+from pickcell.goods.master.index import Entry
 from pickcell.images import image_paths, images_in, read_image
+from pickcell.records import Json
 from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import load_rig
 
@@ -53,6 +57,31 @@ def enrol(
         report([row], fields(*row), as_json=as_json)
         print(f"A sorting file uses it with the line: enrolled: {into.resolve()}", file=sys.stderr)
     raise typer.Exit(bool(problems))
+
+
+@app.command()
+def master(
+    sorting: Annotated[Path, typer.Option(help="The sorting file that names the item master.")],
+    barcodes: Annotated[list[str] | None, typer.Argument(metavar="[BARCODE]...", help="Codes to look up.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the item master: say which rows and columns are taken, and what it lists for some barcodes."""
+    listed = site_sorting(sorting).master
+    if not listed.summary:
+        raise ConfigError(f"{sorting}: item_master is missing")
+    rows: list[Json] = []
+    for text in barcodes or []:
+        for entry in sorted(listed.matches([_as_scanned(text)]), key=lambda entry: entry.row) or [Entry()]:
+            values = {"goods": entry.goods, "mass_g": entry.mass_g, "tool": entry.tool, "bin": entry.bin}
+            rows.append({"barcode": text, "row": entry.row or None, **values})
+    if rows:
+        report(rows, fields(*rows[0]), as_json=as_json)
+
+
+def _as_scanned(text: str) -> Barcode:
+    """Digits that are a GTIN are taken for one."""
+    is_number = text.isascii() and text.isdigit()
+    return Barcode(text, "EAN13" if is_number else "Code128", np.zeros((4, 2)))
 
 
 def _photos(paths: list[Path], rig_file: Path | None, problems: list[str]) -> Iterator[Image]:

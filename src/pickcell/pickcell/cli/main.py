@@ -11,12 +11,12 @@ import typer
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.cli import calibration, goods, shift, training
-from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers
+from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers, site_sorting
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
 from pickcell.errors import BadInputError, ConfigError, Status
 from pickcell.goods.classifier import Classifier
-from pickcell.goods.sorting import load_sorting
+from pickcell.goods.sorting import Sorting
 from pickcell.images import image_paths, read_image
 from pickcell.inspection import Inspector, inspect_folder
 from pickcell.memory import keep_freed_memory
@@ -50,7 +50,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Measure, read and classify each capture: a photo ID_CAMERA.* in DIR for each camera."""
-    records = inspect_folder(folder, load_rig(rig), load_sorting(sorting), Detector(detector))
+    records = inspect_folder(folder, load_rig(rig), site_sorting(sorting), Detector(detector))
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
     raise typer.Exit(report(records, columns | fields("goods", "tool", "reason"), as_json=as_json))
 
@@ -67,7 +67,7 @@ def bench(
     """Time each stage on the captures in DIR, on one thread: median, 99th percentile and peak memory."""
     from pickcell.bench import bench as timed
 
-    inspector = Inspector(cameras := load_rig(rig), load_sorting(sorting), Detector(detector))
+    inspector = Inspector(cameras := load_rig(rig), site_sorting(sorting), Detector(detector))
     try:
         rows = timed(inspector, cameras, folder, repeat)
     except BadInputError as error:
@@ -87,7 +87,7 @@ def check(
 ) -> None:
     """Pass or fail the rig by captures of a reference box. The exit status is 2 if it fails."""
     true, rows = sorted(numbers("--size-mm", size_mm, 3)), []
-    for record in inspect_folder(folder, load_rig(rig), load_sorting(None), Detector(detector)):
+    for record in inspect_folder(folder, load_rig(rig), Sorting(), Detector(detector)):
         error = None
         if record["status"] == Status.OK:
             error = round(max(abs(a - b) for a, b in zip(sorted(record["size_mm"].values()), true, strict=True)), 1)
@@ -129,7 +129,7 @@ def detect(
 @app.command()
 def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Locate and read the barcodes in each image."""
-    read = BarcodeReader(load_sorting(sorting).barcodes)
+    read = BarcodeReader(site_sorting(sorting).barcodes)
 
     def examine(image: Image) -> Json:
         return {"barcodes": [barcode_fields(code) for code in read(image)]}
@@ -144,7 +144,7 @@ def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) 
 @app.command()
 def classify(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Name the goods in each image, and the tool that takes them."""
-    classifier = Classifier((rules := load_sorting(sorting)).enrolled)
+    classifier = Classifier((rules := site_sorting(sorting)).enrolled)
 
     def examine(image: Image) -> Json:
         return goods_fields(rules.goods(*classifier([image])))
@@ -171,5 +171,5 @@ def main() -> None:
     try:
         app(prog_name="pickcell")
     except ConfigError as error:
-        print(printable(str(error)), file=sys.stderr)
+        print(*map(printable, str(error).split("\n")), sep="\n", file=sys.stderr)
         sys.exit(2)

@@ -1,12 +1,15 @@
 """The options that several commands share."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pickcell.cli.output import printable
 from pickcell.errors import ConfigError
+from pickcell.goods.sorting import Sorting, load_sorting
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
@@ -16,6 +19,14 @@ RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the c
 SortingFile = Annotated[
     Path | None, typer.Option(help="A sorting file, for enrolled goods, an item master, tools, readers or billing.")
 ]
+
+
+def site_sorting(path: Path | None) -> Sorting:
+    """Loads it, and says what was taken from its item master."""
+    sorting = load_sorting(path)
+    if sorting.master.summary:
+        print(printable(sorting.master.summary), file=sys.stderr)
+    return sorting
 
 
 def numbers(option: str, text: str, count: int) -> list[float]:

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from pickcell.cli.options import AsJson, DetectorFile, RigFile, SortingFile
+from pickcell.cli.options import AsJson, DetectorFile, RigFile, SortingFile, site_sorting
 from pickcell.cli.output import barcodes_cell, fields, print_table, report, size_cell
 from pickcell.errors import ConfigError
 from pickcell.ledger.export import as_csv, as_json_lines
@@ -82,13 +82,12 @@ def replay(
 ) -> None:
     """Inspect stored captures again, with this rig and these models, and show what changes. No record is altered."""
     from pickcell.detection.detector import Detector
-    from pickcell.goods.sorting import load_sorting
     from pickcell.inspection import Inspector
     from pickcell.ledger import reuse
     from pickcell.rig.files import load_rig
 
     search = Search(barcode, item, _outcome(outcome), moment(since), moment(until, end=True), with_images=True)
-    inspector, changed = Inspector(loaded := load_rig(rig), rules := load_sorting(sorting), Detector(detector)), []
+    inspector, changed = Inspector(loaded := load_rig(rig), rules := site_sorting(sorting), Detector(detector)), []
 
     def rows() -> Iterator[Json]:
         with _opened(path) as database:

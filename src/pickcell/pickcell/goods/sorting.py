@@ -14,7 +14,9 @@ from pickcell.billing import Billing
 from pickcell.errors import ConfigError
 from pickcell.goods.classifier import UNKNOWN
 from pickcell.goods.enrolled import goods_of, products_in
-from pickcell.goods.master import Entry, Master, read_master
+from pickcell.goods.master.index import Entry, Master
+from pickcell.goods.master.reader import Choices, read_master
+from pickcell.goods.master.settings import MasterSection
 from pickcell.goods.tools import Choice, Tool, choose_tool, read_tools, shipped_tools
 from pickcell.sizing.measure import Measurement
 from pickcell.yaml_files import Name, Section, one_of, read_yaml
@@ -48,7 +50,7 @@ class _SortingFile(Section):
     billing: Billing = Billing()
     catalogue: Path | None = None
     enrolled: Path | None = None
-    item_master: Path | None = None
+    item_master: MasterSection | None = None
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,8 @@ def _labelled_mass_g(codes: Sequence[Barcode]) -> float | None:
     return round(1000 * max(weights_kg, default=0), 3) or None
 
 
-def load_sorting(path: Path | None) -> Sorting:
+def load_sorting(path: Path | None, bins: Collection[str] | None = None, *, with_master: bool = True) -> Sorting:
+    """`bins` are those that the file and its item master may name. A process that settles no item needs no master."""
     if path is None:
         return Sorting()
     file = read_yaml(path, _SortingFile)
@@ -128,10 +131,15 @@ def load_sorting(path: Path | None) -> Sorting:
         for number, route in enumerate(file.routes, 1)
         if route.goods
     ]
+    if bins is not None:
+        names += [(f"routes.{number}.bin", "bin", route.bin, bins) for number, route in enumerate(file.routes, 1)]
     for key, kind, name, choices in names:
         try:
             one_of(kind, name, choices)
         except ValueError as error:
             raise ConfigError(f"{path}: {key}: {error}") from None
-    master = read_master(path.parent / file.item_master, goods, catalogue) if file.item_master else Master()
+    master = Master()
+    if file.item_master and with_master:
+        allowed: Choices = {"class": goods, "tool": catalogue, "bin": bins}
+        master = read_master(path.parent / file.item_master.file, file.item_master, allowed)
     return Sorting(file.tools, file.routes, file.barcodes, file.billing, catalogue, enrolled, master)

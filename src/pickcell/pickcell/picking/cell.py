@@ -140,29 +140,19 @@ class Cell:
         return {name: solid.block for name, solid in self.obstacles.items()} | shells
 
 
-def load_cell(path: Path) -> Cell:
+def load_cell(path: Path, *, with_master: bool = True) -> Cell:
     file = read_yaml(path, _CellFile)
     robot = _beside(path, file.robot)
     for key, named in robot:
         if isinstance(named, Path) and not named.is_file():
             raise ConfigError(f"{path}: robot.{key}: there is no file {named}")
-    sorting = load_sorting(path.parent / file.sorting)
-    source = path.parent / file.sorting
-    bins = [(f"{source}: routes.{number}.bin", route.bin) for number, route in enumerate(sorting.routes, 1)]
-    bins += [
-        (f"{source}: item_master: row {entry.row}", entry.bin) for entry in sorting.master.entries.values() if entry.bin
-    ]
-    tools = (
-        [(f"{path}: robot.tool", file.robot.tool)]
-        if file.robot.tool
-        else [(f"{path}: rack", name) for name in file.rack]
-    )
-    for kind, uses, choices in (("bin", bins, list(file.bins)), ("tool", tools, list(sorting.catalogue))):
-        for where, name in uses:
-            try:
-                one_of(kind, name, choices)
-            except ValueError as error:
-                raise ConfigError(f"{where}: {error}") from None
+    sorting = load_sorting(path.parent / file.sorting, file.bins, with_master=with_master)
+    key, tools = ("robot.tool", [file.robot.tool]) if file.robot.tool else ("rack", list(file.rack))
+    for name in tools:
+        try:
+            one_of("tool", name, sorting.catalogue)
+        except ValueError as error:
+            raise ConfigError(f"{path}: {key}: {error}") from None
     if (detector := file.detector and path.parent / file.detector) and not detector.is_file():
         raise ConfigError(f"{path}: detector: there is no file {detector}")
     read: dict[str, Any] = {"robot": robot, "limits": _read_limits(robot), "sorting": sorting, "detector": detector}

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
 from pickcell.errors import ConfigError
+from pickcell.goods.master.index import Master
 from pickcell.picking.cell import Cell
 from pickcell.picking.motion import MotionError, NoPlanError, Planner
 from pickcell_nodes.supervisor import die_with_parent
@@ -43,7 +45,7 @@ class PlannerProcess:
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], preexec_fn=die_with_parent)
         self._pipe, self._turn = Connection(ours.detach()), threading.Lock()
         try:
-            self._call(name, cell, namespace)
+            self._call(name, replace(cell, sorting=replace(cell.sorting, master=Master())), namespace)
         except MotionError as error:
             if self.process.wait() == -signal.SIGKILL:
                 sys.exit(str(error))
