@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pickcell.arrays import Array
 from pickcell.errors import BadInputError
 
 TRAIN, VAL, TEST = "train", "val", "test"
@@ -19,6 +20,8 @@ class Annotation:
     """Each object's class, then x0, y0, x1, y1 in the units of `size`."""
     size: tuple[float, float] | None = None
     """The image's width and height as the label file gives them, or None if the boxes are in its own pixels."""
+    outlines: dict[int, Array] = field(default_factory=dict)
+    """By their place in `boxes`, the polygons of the objects that have one, in the same units."""
 
 
 Found = Annotation | BadInputError

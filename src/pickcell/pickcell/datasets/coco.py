@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from pickcell.arrays import Array
 from pickcell.datasets.annotations import Annotation, Found, class_name, files_under, split_of
 from pickcell.errors import BadInputError
 from pickcell.images import SUFFIXES
@@ -23,6 +25,15 @@ class _Object(BaseModel):
     category_id: int | str
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     iscrowd: bool = False
+    segmentation: list[list[FiniteFloat]] | object = Field(default=None, union_mode="left_to_right")
+
+    @property
+    def outline(self) -> Array | None:
+        """None unless the object is one polygon. Run-length masks and objects in pieces count as boxes."""
+        match self.segmentation:
+            case [[float(), *_] as numbers] if len(numbers) >= 6 and len(numbers) % 2 == 0:
+                return np.reshape(numbers, (-1, 2))
+        return None
 
 
 class _Category(BaseModel):
@@ -73,6 +84,6 @@ def _annotations(content: _File, path: Path, root: Path, photos: dict[str, list[
             yield BadInputError(f"{path}: {stated.name}: category {unnamed[0]} has no name")
         else:
             boxes = [(names[str(one.category_id)], x, y, x + w, y + h) for one in shown for x, y, w, h in [one.bbox]]
-            yield Annotation(
-                matches[0], split, boxes, (image.width, image.height) if image.width * image.height else None
-            )
+            outlines = {index: one.outline for index, one in enumerate(shown) if one.outline is not None}
+            size = (image.width, image.height) if image.width * image.height else None
+            yield Annotation(matches[0], split, boxes, size, outlines)

@@ -1,7 +1,7 @@
 """A labelled photo, checked and held in memory at a size that suits training."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -29,6 +29,8 @@ class Photo:
     """Rows of x0, y0, x1, y1 as shares of the upright image's sides."""
     encoded: Array
     thumbnail: Array
+    outlines: dict[int, Array] = field(default_factory=dict)
+    """By their row in `boxes`, the polygons of the objects that have one, in the same units."""
 
     @property
     def original(self) -> str:
@@ -48,9 +50,15 @@ def load_photo(annotation: Annotation) -> Photo:
     """Boxes are cut at the image's border, and those with nothing left are dropped."""
     image = read_image(annotation.image)
     corners = np.reshape([box[1:] for box in annotation.boxes], (-1, 2, 2))
-    corners = _upright(corners / (annotation.size or image.shape[1::-1]), annotation, image).clip(0, 1)
+    units = annotation.size or image.shape[1::-1]
+    corners = _upright(corners / units, annotation, image).clip(0, 1)
     boxes = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
     kept = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    outlines = {
+        row: _upright(annotation.outlines[index] / units, annotation, image).clip(0, 1).astype(np.float32)
+        for row, index in enumerate(kept.tolist())
+        if index in annotation.outlines
+    }
     small = shrunk(image, KEPT_SIDE)
     return Photo(
         annotation.image,
@@ -59,6 +67,7 @@ def load_photo(annotation: Annotation) -> Photo:
         boxes[kept],
         cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 95])[1],
         cv2.resize(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), (24, 24), interpolation=cv2.INTER_AREA),
+        outlines,
     )
 
 

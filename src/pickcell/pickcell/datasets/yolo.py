@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from pydantic import ConfigDict
 
+from pickcell.arrays import Array
 from pickcell.datasets.annotations import TEST, TRAIN, VAL, Annotation, Found, class_name, files_under, split_of
 from pickcell.errors import BadInputError
 from pickcell.images import SUFFIXES
@@ -77,17 +78,22 @@ def _read(image: Path, split: str, names: dict[int, str] | None) -> Found:
     files = (place / f"{image.stem}{suffix}" for place in reversed(places) for suffix in (".txt", ".TXT"))
     if not (labels := next(filter(Path.is_file, files), None)):
         return Annotation(image, split)
-    boxes = []
+    annotation = Annotation(image, split, size=UNITS)
     for number, line in enumerate(labels.read_text("utf-8-sig", "replace").splitlines(), 1):
         try:
             if line.strip() and not line.lstrip().startswith("#"):
-                boxes.append(_row(line, names))
+                name, points = _row(line, names)
+                if len(points) > 2:
+                    annotation.outlines[len(annotation.boxes)] = points
+                (x0, y0), (x1, y1) = points.min(axis=0), points.max(axis=0)
+                annotation.boxes.append((name, x0, y0, x1, y1))
         except ValueError as error:
             return BadInputError(f"{labels}: line {number}: {error}")
-    return Annotation(image, split, boxes, UNITS)
+    return annotation
 
 
-def _row(line: str, names: dict[int, str] | None) -> tuple[str, float, float, float, float]:
+def _row(line: str, names: dict[int, str] | None) -> tuple[str, Array]:
+    """The class, and a polygon's points or two opposite corners of a box."""
     words = re.split(r",?[\s;]+", line.strip())
     try:
         label, *numbers = (float(word.replace(",", ".")) for word in (words if len(words) > 1 else line.split(",")))
@@ -103,5 +109,4 @@ def _row(line: str, names: dict[int, str] | None) -> tuple[str, float, float, fl
     if len(points) == 2:
         points = points[0] + np.outer((-0.5, 0.5), points[1])
     name = class_name(names[int(label)]) if names else f"{label:.0f}"
-    (x0, y0), (x1, y1) = points.min(axis=0), points.max(axis=0)
-    return name, x0, y0, x1, y1
+    return name, points
