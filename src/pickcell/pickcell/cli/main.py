@@ -10,7 +10,7 @@ import typer
 
 from pickcell.arrays import Image
 from pickcell.barcodes.reader import BarcodeReader
-from pickcell.cli import calibration, goods, shift, training
+from pickcell.cli import calibration, dataset, goods, shift, training
 from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers, site_sorting
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
 from pickcell.detection.detector import MIN_SCORE, Detector
@@ -26,6 +26,7 @@ from pickcell.rig.files import load_rig
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(goods.app)
 app.add_typer(shift.app)
+app.add_typer(dataset.app)
 app.add_typer(training.app)
 app.add_typer(calibration.app, name="calibrate")
 

@@ -13,6 +13,7 @@ from pickcell.goods.sorting import Sorting, load_sorting
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
+Data = Annotated[Path, typer.Argument(exists=True, help="A folder of labelled photos, or the file that describes it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line instead of a table.")]
 DetectorFile = Annotated[Path | None, typer.Option(help="An ONNX file from export, instead of the shipped detector.")]
 RigFile = Annotated[Path, typer.Option(help="The rig file, which describes the cameras.")]

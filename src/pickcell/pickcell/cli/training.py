@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.cli.options import AsJson, DetectorFile
+from pickcell.cli.options import AsJson, Data, DetectorFile
 from pickcell.cli.output import fields, printable, report
 from pickcell.datasets.annotations import TEST, TRAIN, VAL
 from pickcell.datasets.dataset import Dataset, Parts, find_copies, open_dataset, part
@@ -27,7 +27,6 @@ from pickcell.training.recipe import Recipe
 from pickcell.yaml_files import read_yaml
 
 app = typer.Typer()
-Data = Annotated[Path, typer.Argument(exists=True, help="A YOLO, COCO or VOC folder, a data.yaml or a COCO file.")]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")]
 RecipeFile = Annotated[Path | None, typer.Option("--recipe", help="A YAML file of training settings.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32)]

@@ -1,1 +1,1 @@
-"""Reads labelled photos in the formats of YOLO, COCO and VOC."""
+"""Reads labelled photos in the formats of YOLO, COCO, VOC, CVAT and Label Studio."""

@@ -1,26 +1,31 @@
 """Opens a data set in any format, and parts it for training without leaks."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from pickcell.datasets import coco, voc, yolo
-from pickcell.datasets.annotations import TEST, TRAIN, VAL, Found, files_under
+from pickcell.datasets import coco, cvat, label_studio, voc, yolo
+from pickcell.datasets.annotations import TEST, TRAIN, VAL, Found, PhotoIndex, Problem, files_under
 from pickcell.datasets.photos import Photo, load_photo
 from pickcell.errors import BadInputError, ConfigError
 from pickcell.progress import progress
 
+NOTHING_FOUND = "no labelled photos in the format of YOLO, COCO, VOC, CVAT or Label Studio were found"
 _VALIDATION_SHARE = 0.15
 
 
 @dataclass(frozen=True)
 class Dataset:
     photos: list[Photo]
-    problems: list[str]
-    """One message for each file that was left out."""
+    left_out: list[Problem]
+
+    @property
+    def problems(self) -> list[str]:
+        """One message for each file that was left out."""
+        return [problem.reason for problem in self.left_out]
 
     @property
     def classes(self) -> list[str]:
@@ -39,22 +44,29 @@ class Parts:
 
 
 def open_dataset(path: Path) -> Dataset:
-    """`path` is a folder, a YOLO `data.yaml` or a COCO JSON file."""
+    """Refuses one that has no object to learn from."""
+    dataset = read_dataset(path)
+    if not dataset.classes:
+        cause = f"; the first of {len(dataset.problems)} problems: {dataset.problems[0]}" if dataset.problems else ""
+        raise ConfigError(f"{path}: {NOTHING_FOUND}{cause}")
+    return dataset
+
+
+def read_dataset(path: Path) -> Dataset:
+    """`path` is a folder, a YOLO `data.yaml`, or the one file of COCO, CVAT or Label Studio."""
     dataset = Dataset([], [])
     try:
         annotations = list(_annotations(path.absolute()))
     except OSError as error:
         raise ConfigError(f"{error.filename}: {error.strerror}") from None
     for found in progress(annotations, f"Reading {path.name}"):
+        if isinstance(found, Problem):
+            dataset.left_out.append(found)
+            continue
         try:
-            if isinstance(found, BadInputError):
-                raise found
             dataset.photos.append(load_photo(found))
         except BadInputError as error:
-            dataset.problems.append(error.reason)
-    if not dataset.classes:
-        cause = f"; the first of {len(dataset.problems)} problems: {dataset.problems[0]}" if dataset.problems else ""
-        raise ConfigError(f"{path}: no labelled photos in the format of YOLO, COCO or VOC were found{cause}")
+            dataset.left_out.append(Problem(error.reason, found.image, found.split))
     if dataset.classes == ["0"]:
         for photo in dataset.photos:
             photo.classes[:] = ["carton"] * len(photo.classes)
@@ -63,16 +75,30 @@ def open_dataset(path: Path) -> Dataset:
 
 def _annotations(path: Path) -> Iterable[Found]:
     if not path.is_dir():
-        if path.suffix.lower() != ".json":
+        if path.suffix.lower() not in (".json", ".xml"):
             return yolo.read_described(path)
-        return coco.read_coco([path], path.parents[path.parent.name.lower() == "annotations"])
-    if described := [file for file in files_under(path, ".yaml", ".yml") if file.stem.lower() in ("data", "dataset")]:
+        root = path.parents[path.parent.name.lower() == "annotations"]
+        usual = coco.read_coco if path.suffix.lower() == ".json" else cvat.read_cvat
+        return (_reader_of(path) or usual)(path, PhotoIndex(root))
+    if described := yolo.data_files(path):
         return (found for file in described for found in yolo.read_described(file))
-    if files := list(filter(coco.is_coco, files_under(path, ".json"))):
-        return coco.read_coco(files, path)
-    if files := files_under(path, ".xml"):
-        return voc.read_voc(files, path)
+    if readers := {file: read for file in files_under(path, ".json", ".xml") if (read := _reader_of(file))}:
+        photos = PhotoIndex(path)
+        return (found for file, read in readers.items() for found in read(file, photos))
+    if any(voc.is_voc(file.read_bytes()) for file in files_under(path, ".xml")):
+        return voc.read_voc(files_under(path, ".xml"), path)
     return yolo.read_folder(path)
+
+
+def _reader_of(file: Path) -> Callable[[Path, PhotoIndex], Iterable[Found]] | None:
+    """For a file that labels many photos."""
+    # Without its zeros, UTF-16 is recognised too, and so is not passed over in silence.
+    content = file.read_bytes().replace(b"\0", b"")
+    if file.suffix.lower() == ".xml":
+        return cvat.read_cvat if cvat.is_cvat(content) else None
+    if label_studio.is_label_studio(content):
+        return label_studio.read_label_studio
+    return coco.read_coco if coco.is_coco(content) else None
 
 
 def part(dataset: Dataset) -> Parts:

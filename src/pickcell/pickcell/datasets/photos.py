@@ -50,6 +50,8 @@ def load_photo(annotation: Annotation) -> Photo:
     """Boxes are cut at the image's border, and those with nothing left are dropped."""
     image = read_image(annotation.image)
     corners = np.reshape([box[1:] for box in annotation.boxes], (-1, 2, 2))
+    if annotation.size != UNITS and corners.any() and np.abs(corners).max() <= 1:
+        raise BadInputError(f"{annotation.image}: its labels must be in pixels, not in shares of the image's sides")
     units = annotation.size or image.shape[1::-1]
     corners = _upright(corners / units, annotation, image).clip(0, 1)
     boxes = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)

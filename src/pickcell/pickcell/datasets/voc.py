@@ -1,15 +1,20 @@
 """Pascal VOC's format: an XML file for each image."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pickcell.datasets.annotations import TEST, TRAIN, VAL, Annotation, Found, class_name, files_under, split_of
-from pickcell.errors import BadInputError
+import numpy as np
+
+from pickcell.datasets.annotations import SPLIT_WORDS, Annotation, Found, Problem, class_name, files_under, split_of
+from pickcell.datasets.shapes import number, rectangle
 from pickcell.images import SUFFIXES
+
+
+def is_voc(content: bytes) -> bool:
+    return b"<annotation" in content.replace(b"\0", b"")
 
 
 def read_voc(files: list[Path], root: Path) -> Iterator[Found]:
@@ -18,20 +23,24 @@ def read_voc(files: list[Path], root: Path) -> Iterator[Found]:
     for path in files_under(root, *SUFFIXES):
         photos[path.stem.lower()].append(path)
     listed = {
-        line.strip(): split
-        for split in (TRAIN, VAL, TEST)
-        for path in root.rglob(f"ImageSets/Main/{split}.txt")
+        line.strip().lower(): SPLIT_WORDS[path.stem.lower()]
+        for path in files_under(root, ".txt")
+        if path.parent.name.lower() == "main" and path.stem.lower() in SPLIT_WORDS
         for line in path.read_text("utf-8-sig", "replace").splitlines()
     }
     for path in files:
         if not (namesakes := photos[path.stem.lower()]):
-            yield BadInputError(f"{path}: no image has this name")
+            yield Problem(f"{path}: no image has this name")
             continue
         nearest = max(namesakes, key=lambda photo: _kinship(photo, path))
+        # A list may name a photo with its folder and its suffix.
+        names = (path.stem, f"{path.parent.name}/{path.stem}", nearest.name)
+        splits = (listed[name.lower()] for name in names if name.lower() in listed)
+        split = next(splits, split_of(path.parent.relative_to(root)))
         try:
-            yield _read(path, nearest, listed.get(path.stem) or split_of(path.parent.relative_to(root)))
-        except (ElementTree.ParseError, ValueError) as error:
-            yield BadInputError(f"{path}: {error}")
+            yield _read(path, nearest, split)
+        except (ElementTree.ParseError, LookupError, ValueError) as error:
+            yield Problem(f"{path}: {error}", nearest, split)
 
 
 def _kinship(photo: Path, labels: Path) -> tuple[int, bool]:
@@ -39,20 +48,16 @@ def _kinship(photo: Path, labels: Path) -> tuple[int, bool]:
 
 
 def _read(path: Path, image: Path, split: str) -> Annotation:
-    tree, boxes = ElementTree.parse(path), []
-    for shown in tree.findall("object"):
-        x0, y0, x1, y1 = (_number(shown.findtext(f"bndbox/{side}"), side) for side in ("xmin", "ymin", "xmax", "ymax"))
+    root = ElementTree.parse(path).getroot()
+    if root.tag != "annotation":
+        raise ValueError(f"its root is <{root.tag}>, and not <annotation>")
+    width, height = (number(root.findtext(f"size/{side}") or "0", side) for side in ("width", "height"))
+    annotation = Annotation(image, split, size=(width, height) if width * height else None)
+    for shown in root.findall("object"):
+        corners = [number(shown.findtext(f"bndbox/{side}"), side) for side in ("xmin", "ymin", "xmax", "ymax")]
         if not (name := class_name(shown.findtext("name", ""))):
             raise ValueError("an object has no name")
-        boxes.append((name, x0, y0, x1, y1))
-    width, height = (_number(tree.findtext(f"size/{side}") or "0", side) for side in ("width", "height"))
-    return Annotation(image, split, boxes, (width, height) if width * height else None)
-
-
-def _number(text: str | None, name: str) -> float:
-    try:
-        if math.isfinite(number := float((text or "").replace(",", "."))):
-            return number
-    except ValueError:
-        pass
-    raise ValueError(f"{name} is missing or is no number")
+        # CVAT notes a box as it was before it was turned.
+        rotation = number(shown.findtext("attributes/attribute[name='rotation']/value") or "0", "rotation")
+        annotation.add(name, rectangle(np.reshape(corners, (2, 2)), rotation))
+    return annotation

@@ -1,16 +1,18 @@
-"""YOLO's format: a text file for each image, with a box or a polygon on each row."""
+"""YOLO's format: a text file for each image, with an object on each row."""
 
+import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-from pydantic import ConfigDict
+from pydantic import ConfigDict, PositiveInt
 
-from pickcell.arrays import Array
-from pickcell.datasets.annotations import TEST, TRAIN, VAL, Annotation, Found, class_name, files_under, split_of
-from pickcell.errors import BadInputError
+from pickcell.datasets.annotations import SPLIT_WORDS, Annotation, Found, Problem, class_name, files_under, split_of
+from pickcell.datasets.yolo_rows import read_row
+from pickcell.errors import ConfigError
 from pickcell.images import SUFFIXES
 from pickcell.yaml_files import Section, read_yaml
 
@@ -19,46 +21,107 @@ _CLASS_LISTS = ("classes.txt", "obj.names")
 
 
 class _DataFile(Section):
-    model_config = ConfigDict(extra="ignore")
+    """Its other keys are the splits, and whatever else a tool has noted."""
+
+    model_config = ConfigDict(extra="allow")
     names: list[str] | dict[int, str]
     path: str = ""
-    train: str | list[str] = ""
-    val: str | list[str] = ""
-    test: str | list[str] = ""
+    kpt_shape: tuple[PositiveInt, PositiveInt] | None = None
+
+
+@dataclass(frozen=True)
+class _Legend:
+    """What the numbers of a row mean."""
+
+    names: dict[int, str] | None
+    keypoint_numbers: int | None = None
+
+
+def data_files(folder: Path) -> list[Path]:
+    """Those called `data` or `dataset`, else the one of any name that names the classes."""
+    files = files_under(folder, ".yaml", ".yml")
+    if usual := [file for file in files if file.stem.lower() in ("data", "dataset")]:
+        return usual
+    if len(others := [file for file in files if re.search(rb"(?im)^\W*names\W*:", file.read_bytes())]) > 1:
+        raise ConfigError(f"{folder}: {others[0].name} and {others[1].name} both describe it: give one of them")
+    return others
 
 
 def read_described(path: Path) -> Iterator[Found]:
-    """The splits that a `data.yaml` lists."""
+    """The splits that a `data.yaml` lists. If it lists none, the folders give them."""
     data = read_yaml(path, _DataFile)
     names = data.names if isinstance(data.names, dict) else dict(enumerate(data.names))
-    for split, entries in ((TRAIN, data.train), (VAL, data.val), (TEST, data.test)):
-        for entry in filter(None, [entries] if isinstance(entries, str) else entries):
-            if not (source := _find(path.parent, data.path, entry)):
-                yield BadInputError(f"{path}: {split}: '{entry}' was not found")
-            elif source.is_dir():
-                yield from _read_all(files_under(source, *SUFFIXES), split, names, source)
-            else:
-                for line in filter(str.strip, source.read_text("utf-8-sig", "replace").splitlines()):
-                    yield _read(_find(source.parent, "", line.strip()) or source.parent / line.strip(), split, names)
+    legend = _Legend(names, data.kpt_shape[0] * data.kpt_shape[1] if data.kpt_shape else None)
+    values = ((key, value) for key, value in (data.model_extra or {}).items() if value not in ("", "null", "~"))
+    entries = [(key, entry) for key, value in values for entry in (value if isinstance(value, list) else [value])]
+    if not any(key in SPLIT_WORDS for key, _ in entries):
+        yield from read_folder(path.parent, legend)
+        return
+    done = set()
+    for key, entry in entries:
+        source = _find(path.parent, data.path, entry) if isinstance(entry, str) else None
+        if not (split := SPLIT_WORDS.get(key)):
+            if source and source != path.parent and (source.is_dir() or source.suffix == ".txt"):
+                yield Problem(f"{path}: '{key}' is no split, so {entry} is not read: call it train, val or test")
+        elif not source:
+            yield Problem(f"{path}: {key}: '{entry}' was not found", split=split)
+        elif (split, source) not in done:
+            done.add((split, source))
+            yield from _read_source(source, split, legend)
 
 
-def read_folder(folder: Path) -> Iterator[Found]:
-    """The classes are named by a `classes.txt`; without one, by their numbers."""
+def read_folder(folder: Path, legend: _Legend | None = None) -> Iterator[Found]:
+    """Without a legend, the nearest `classes.txt` names the classes; without one, their numbers do."""
     lists = [path for path in files_under(folder, ".txt", ".names") if path.name.lower() in _CLASS_LISTS]
-    names = dict(enumerate(lists[0].read_text("utf-8-sig", "replace").strip().splitlines())) if lists else None
+
+    @cache
+    def listed_in(path: Path) -> _Legend:
+        return _Legend(dict(enumerate(path.read_text("utf-8-sig", "replace").strip().splitlines())))
+
     images = files_under(folder, *SUFFIXES)
     in_place = [image for image in images if "images" in str(image.parent.relative_to(folder)).lower().split("/")]
-    yield from _read_all(in_place or images, None, names, folder)
+    for place, group in _by_folder(in_place or images):
+        nearest = max(lists, key=lambda path: _nearness(path, place), default=None)
+        own = legend or (listed_in(nearest) if nearest else _Legend(None))
+        yield from _read_all(place, group, split_of(place.relative_to(folder)), own)
 
 
-def _read_all(images: list[Path], split: str | None, names: dict[int, str] | None, root: Path) -> Iterator[Found]:
+def _nearness(class_list: Path, place: Path) -> tuple[int, int]:
+    shared = max(len(Path(os.path.commonpath([class_list, near])).parts) for near in _label_folders(place))
+    return shared, -len(class_list.parts)
+
+
+def _read_source(source: Path, split: str, legend: _Legend) -> Iterator[Found]:
+    """A folder of images, or a text file that lists them."""
+    if not source.is_dir():
+        for line in filter(None, map(str.strip, source.read_text("utf-8-sig", "replace").splitlines())):
+            yield _read(_find(source.parent, "", line) or source.parent / line, split, legend)
+    elif images := files_under(source, *SUFFIXES):
+        for place, group in _by_folder(images):
+            yield from _read_all(place, group, split, legend)
+    elif any(files_under(labels, ".txt") for labels in _label_folders(source)):
+        yield Problem(f"{source}: there are labels, but no images", split=split)
+
+
+def _by_folder(images: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    groups = groupby(sorted(images, key=lambda image: image.parent), lambda image: image.parent)
+    return ((place, list(group)) for place, group in groups)
+
+
+def _read_all(place: Path, images: list[Path], split: str, legend: _Legend) -> Iterator[Found]:
     """A folder with no label file at all is more likely unlabelled than empty of cartons."""
-    for place, group in groupby(sorted(images, key=lambda image: image.parent), lambda image: image.parent):
-        found = [_read(image, split or split_of(place.relative_to(root)), names) for image in group]
-        if all(isinstance(one, Annotation) and one.size is None for one in found):
-            yield BadInputError(f"{place}: no image here has a label file; give them empty ones if they show nothing")
-        else:
-            yield from found
+    found = [_read(image, split, legend) for image in images]
+    if all(isinstance(one, Annotation) and one.size is None for one in found):
+        reason = f"{place}: no image here has a label file; give them empty ones if they show nothing"
+        yield Problem(reason, split=split)
+        return
+    yield from found
+    # The photo of such a file may be here under another name, and would pass for one that shows nothing.
+    stems = {image.stem for image in images}
+    for folder in _label_folders(place)[1:]:
+        for labels in sorted(folder.glob("[!.]*.[tT][xX][tT]")):
+            if labels.stem not in stems and labels.name.lower() not in _CLASS_LISTS:
+                yield Problem(f"{labels}: no image has this name", split=split)
 
 
 def _find(folder: Path, root: str, entry: str) -> Path | None:
@@ -66,47 +129,40 @@ def _find(folder: Path, root: str, entry: str) -> Path | None:
     parts = [part for part in PureWindowsPath(root, entry).parts if part not in ("..", "\\")]
     stated = folder / root.replace("\\", "/") / entry.replace("\\", "/")
     tails = [folder.joinpath(*parts[start:]) for start in range(max(1, len(parts) - 1))]
-    return next((path for path in [*tails, stated] if path.exists()), None)
+    # Unlike Path.exists, this is false for a text that is too long to be a path.
+    return next(filter(os.path.exists, [*tails, stated, folder / entry]), None)
 
 
-def _read(image: Path, split: str, names: dict[int, str] | None) -> Found:
+def _label_folders(place: Path) -> list[Path]:
+    """The images' own folder, then those with `labels` in place of `images`."""
+    return [place] + [
+        Path(*place.parts[:depth], name, *place.parts[depth + 1 :])
+        for depth, part in enumerate(place.parts)
+        if part.lower() == "images"
+        for name in ("labels", "Labels")
+    ]
+
+
+def _read(image: Path, split: str, legend: _Legend) -> Found:
     """An image without a label file, or with an empty one, shows nothing."""
-    places = [image.parent]
-    for depth, part in enumerate(image.parent.parts):
-        if part.lower() == "images":
-            places += [Path(*image.parts[:depth], name, *image.parts[depth + 1 : -1]) for name in ("labels", "Labels")]
-    files = (place / f"{image.stem}{suffix}" for place in reversed(places) for suffix in (".txt", ".TXT"))
-    if not (labels := next(filter(Path.is_file, files), None)):
+    places = reversed(_label_folders(image.parent))
+    files = (place / f"{image.stem}{suffix}" for place in places for suffix in (".txt", ".TXT"))
+    if not (labels := next(filter(os.path.isfile, files), None)):
         return Annotation(image, split)
     annotation = Annotation(image, split, size=UNITS)
     for number, line in enumerate(labels.read_text("utf-8-sig", "replace").splitlines(), 1):
         try:
             if line.strip() and not line.lstrip().startswith("#"):
-                name, points = _row(line, names)
-                if len(points) > 2:
-                    annotation.outlines[len(annotation.boxes)] = points
-                (x0, y0), (x1, y1) = points.min(axis=0), points.max(axis=0)
-                annotation.boxes.append((name, x0, y0, x1, y1))
+                label, points = read_row(line, legend.keypoint_numbers)
+                annotation.add(_name(label, legend.names), points)
         except ValueError as error:
-            return BadInputError(f"{labels}: line {number}: {error}")
+            return Problem(f"{labels}: line {number}: {error}", image, split)
     return annotation
 
 
-def _row(line: str, names: dict[int, str] | None) -> tuple[str, Array]:
-    """The class, and a polygon's points or two opposite corners of a box."""
-    words = re.split(r",?[\s;]+", line.strip())
-    try:
-        label, *numbers = (float(word.replace(",", ".")) for word in (words if len(words) > 1 else line.split(",")))
-    except ValueError:
-        raise ValueError("expected only numbers") from None
-    if len(numbers) < 4 or len(numbers) % 2 or not label.is_integer():
-        raise ValueError("expected a class number, then a box's x, y, width and height or a polygon's points")
-    if not all(-1 <= number <= 2 for number in numbers):
-        raise ValueError("the positions must be shares of the image's sides, not pixels")
-    if names is not None and int(label) not in names:
-        raise ValueError(f"class {label:.0f} has no name")
-    points = np.reshape(numbers, (-1, 2))
-    if len(points) == 2:
-        points = points[0] + np.outer((-0.5, 0.5), points[1])
-    name = class_name(names[int(label)]) if names else f"{label:.0f}"
-    return name, points
+def _name(label: int, names: dict[int, str] | None) -> str:
+    if names is None:
+        return str(label)
+    if not (name := class_name(names.get(label, ""))):
+        raise ValueError(f"class {label} has no name")
+    return name
