@@ -184,6 +184,11 @@ def test_a_polygon_is_kept_as_the_outline(tmp_path, files):
     np.testing.assert_allclose(found.outlines[0], [[0.1, 0.2], [0.5, 0.2], [0.5, 0.5], [0.25, 0.8]])
 
 
+def test_a_polygon_whose_numbers_could_be_read_in_threes_stays_one(tmp_path):
+    found = only_photo(tmp_path, {"a.txt": "0 .44 .28 .6 .32 .7 .13 .49 .13 .44 .28"})
+    np.testing.assert_allclose(found.boxes, [[0.44, 0.13, 0.7, 0.32]])
+
+
 @given(st.sampled_from(["coco", "voc", "cvat", "label studio"]), st.floats(1, 359), st.floats(5, 60), st.floats(5, 60))
 def test_a_turned_box_has_its_true_corners(tmp_path_factory, tool, degrees, width, height):
     # With y running down, multiplying by a positive angle turns clockwise.

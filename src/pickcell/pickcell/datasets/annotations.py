@@ -77,7 +77,7 @@ def split_of(relative: Path) -> str:
 
 
 def class_name(name: object) -> str:
-    text = str(name).strip().lower()
+    text = str(name).replace("\0", "").strip().lower()
     return "carton" if text in _CARTON_NAMES else text
 
 

@@ -49,7 +49,7 @@ class _Object(BaseModel):
         """None unless the object is one polygon. Run-length masks and objects in pieces count as boxes."""
         match self.segmentation:
             case [[float(), *_] as numbers] if len(numbers) >= 6 and len(numbers) % 2 == 0:
-                return np.reshape(numbers, (-1, 2))
+                return np.array(numbers, float).reshape(-1, 2)
         return None
 
     def add_to(self, annotation: Annotation, name: str) -> None:
@@ -112,7 +112,7 @@ def read_coco(path: Path, photos: PhotoIndex) -> Iterator[Found]:
 
 def _annotated(annotation: Annotation, objects: list[_Object], names: dict[str, str]) -> Annotation:
     for one in objects:
-        if str(one.category_id) not in names:
+        if not names.get(str(one.category_id)):
             raise ValueError(f"category {one.category_id} has no name")
         one.add_to(annotation, names[str(one.category_id)])
     return annotation

@@ -8,7 +8,7 @@ from pickcell.arrays import Array
 
 _VISIBLE = 2
 """A keypoint's third number is 0 if it is missing, 1 if it is hidden and 2 if it is visible."""
-_SNUG = 0.15
+_SNUG = 0.1
 """Keypoints whose bounds are within this share of a box's sides are its corners, and no polygon's by chance."""
 _NO_SHAPE = "expected a class number, then a box's x, y, width and height or a polygon's points"
 
@@ -65,18 +65,17 @@ def _has_keypoints(numbers: list[float]) -> bool:
     box, flags = _corners(numbers[:4]), set(numbers[6::3])
     if flags <= {0, 1, _VISIBLE} and (_VISIBLE in flags or not any(numbers[4:])):
         return True
-    slack = _SNUG * (box[1] - box[0])
-    for per_point in (2, 3):
-        if (len(numbers) - 4) % per_point:
-            continue
-        points = np.reshape(numbers[4:], (-1, per_point))[:, :2]
-        points = points[points.any(axis=1)]
-        if not len(points) or (points < box[0] - slack).any() or (points > box[1] + slack).any():
-            continue
-        if (np.abs([points.min(axis=0), points.max(axis=0)] - box) <= slack).all():
-            return True
-        if per_point == 3 and flags <= {0, 1}:
-            raise ValueError("this may be a polygon, or a box with keypoints: if it is, give kpt_shape in data.yaml")
+    is_flagged = flags <= {0, 1} and (len(numbers) - 4) % 3 == 0
+    if not is_flagged and len(numbers) % 2:
+        return False
+    points = np.reshape(numbers[4:], (-1, 3 if is_flagged else 2))[:, :2]
+    points, slack = points[points.any(axis=1)], _SNUG * (box[1] - box[0])
+    if not len(points) or (points < box[0] - slack).any() or (points > box[1] + slack).any():
+        return False
+    if len(points) > 2 and (np.abs([points.min(axis=0), points.max(axis=0)] - box) <= slack).all():
+        return True
+    if is_flagged:
+        raise ValueError("this may be a polygon, or a box with keypoints: if it is, give kpt_shape in data.yaml")
     return False
 
 
