@@ -99,9 +99,11 @@ def test_a_gtin_matches_with_any_leading_zeros(tmp_path, listed):
         ("ean,class,Weight (kg/lb)\n1,misc,4", "row 1: 'Weight"),
         ("ean,Weight (lb),Weight (oz)\n1,2,4", "row 1: .*add up"),
         ("ean,Case weight (kg)\n1,4", "row 1: .*same packaging"),
+        ("ean,Net weight (kg),Carton weight (kg)\n1,1,4", "row 1: .*same packaging"),
         ("ean,Case GTIN,Weight (kg)\n1,2,4", "row 1: .*same packaging"),
         ("ean,name\n1,tea", "row 1: none of 'ean', 'name'"),
-        ("ean,name,weight_kg\n,tea,1", "took 0 rows"),
+        ("ean,name,weight_kg\n,tea,1", "no row below the header"),
+        ("ean,weight_kg\n", "no row below the header"),
         ("sku,weight_kg\n1,4", "expected a CSV file.*columns.barcode"),
         ("", "expected a CSV file"),
         (b"PK\x03\x04\x00\xff" * 50, "expected a CSV file"),
@@ -121,9 +123,15 @@ def test_codes_of_two_different_products_get_no_tool(tmp_path):
     ("headers", "cells"),
     [
         *((header, "18") for header in ("Gross weight (kg)", "net_weight_kg", "Weight (kgs)", "Unit Weight kg")),
-        *((header, "18") for header in ("grossWeightKg", "WEIGHTKG", "Bruttogewicht [kg]", "Poids brut (kg)", "kg")),
+        *(
+            (header, "18")
+            for header in ("grossWeightKg", "WEIGHTKG", "masskg", "Bruttogewicht [kg]", "Poids brut (kg)", "kg")
+        ),
         *((header, "18") for header in ("G.W. (KG)", "Gr. wt kg", "Weight/unit in kilograms", "毛重(kg)")),
-        *((header, "18000") for header in ("weight_grams", "mass_gr", "Weight value (grams)", "Gewicht in g")),
+        *(
+            (header, "18000")
+            for header in ("weight_grams", "WeightInGrams", "mass_gr", "Weight value (grams)", "Gewicht in g")
+        ),
         ("Net weight (kg);Gross weight (kg)", "17;18"),
         ("Net weight (kg);Gross weight (kg)", "18;0"),
         ("Weight;Weight unit", "18;KG"),
@@ -193,6 +201,10 @@ def test_each_barcode_column_lists_the_row_and_a_case_has_its_own_mass(tmp_path)
 @pytest.mark.parametrize("cell", ["0", "0.0", "0 kg", "", "#N/A", "NULL"])
 def test_a_mass_of_zero_is_unknown(tmp_path, cell):
     assert entry(with_master(tmp_path, f"ean,class,weight\n{EAN},drinks,{cell}")) == Entry("drinks")
+
+
+def test_a_master_whose_masses_are_all_unknown_lists_nothing(tmp_path):
+    assert entry(with_master(tmp_path, f"ean,weight_kg\n{EAN},0")) is None
 
 
 @pytest.mark.parametrize("first", ["#10 envelopes", "#N/A", "# 3", "Total", '"two\nlines, of text"'])

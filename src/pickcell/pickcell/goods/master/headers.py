@@ -21,7 +21,8 @@ _ABOUT_A_BARCODE = _set(
     "has is required exempt exemption printed date prefix length scanner description uom"
 )
 _WEIGHT = re.compile(
-    r"weights?|gewichte?s?|\b(wt|wgt|wght|gew|mass|masse|massa|masa|poids|peso|waga|vikt|vekt|paino|hmotnost|"
+    r"weights?|weigth|wieght|gewichte?s?|\b(gross|net|unit)?(mass|wt|wgt)(?=(k?g|lbs?|oz)?\b)|"
+    r"\b(wght|gew|masse|massa|masa|poids|peso|waga|vikt|vekt|paino|hmotnost|"
     r"(brutto|netto)(vikt|vekt)|brgew|ntgew|gw|nw|g w|n w|вес|масса)\b|重量|毛重|净重"
 )
 _OF_THE_ITEM = _set(
@@ -32,7 +33,7 @@ _OF_THE_ITEM = _set(
 )
 _NOT_ITS_MASS = _set(
     "volumetric volume volumen vol dimensional dim cubic chargeable billable billing tare tara tolerance limit "
-    "capacity load max maximum min minimum class type catch variable drained content contents"
+    "capacity load max maximum min minimum class type catch variable drained content contents display"
 )
 _OF_MONEY = _set("price preis prix precio cost kosten rate eur usd gbp")
 _UNIT = _set("unit units uom uomcode einheit unite unidad unita eenheid measure measurement")
@@ -73,7 +74,7 @@ class Column:
 def words_of(header: str) -> tuple[str, ...]:
     """In lower case and without accents, and parted also where the case changes and at digits."""
     letters = "".join(char for char in unicodedata.normalize("NFKD", header) if not unicodedata.combining(char))
-    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", letters)
+    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2}|[A-Z][a-z])(?=[A-Z][a-z])", " ", letters)
     return tuple(re.findall(r"[^\W\d_]+|\d+", parted.casefold()))
 
 
@@ -100,9 +101,6 @@ def _mass_role(words: list[str], units: list[str]) -> Role | None:
         return None
     if others & _NOT_ITS_MASS:
         return Role.OTHER_MASS
-    # Shopify gives every weight in grams, and beside it the unit in which the shop shows it.
-    if "display" in others:
-        return None
     if not units and _names_a_unit(words):
         return Role.MASS_UNIT if others <= _OF_THE_ITEM | _UNIT | _ABOUT_A_UNIT else Role.OTHER_MASS
     if others <= _OF_THE_ITEM and len({UNITS[unit] for unit in units}) <= 1:

@@ -129,7 +129,7 @@ def _packs(barcodes: list[Column], weights: list[Weight], names: ColumnNames) ->
     """A case's barcode must not get the mass of one of its items."""
     levels = dict.fromkeys(one.pack for one in barcodes)
     weighed = {weight.column.pack for weight in weights}
-    if weighed >= set(levels) and (names.mass is None or weighed == set(levels)):
+    if weighed == set(levels):
         return [
             Pack([one for one in barcodes if one.pack == level], [one for one in weights if one.column.pack == level])
             for level in levels

@@ -24,6 +24,7 @@ _NO_NAMES = 0
 _DIGIT = re.compile(r"\d")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 _LIKE_A_CODE = re.compile(r"[\w.=\"'-]*\d{4}[\w.\"-]*|\d[\d -]{7,}")
+_ONLY_A_BARCODE = "with nothing but a barcode"
 _OPEN_QUOTE = "a quote is opened and not closed, so it swallows what follows"
 
 
@@ -44,8 +45,9 @@ def read_master(path: Path, settings: MasterSettings, choices: Choices) -> Maste
         reader.bad.add(row, f"its barcode is also in row {earlier}, with other values")
     if reader.bad:
         raise ConfigError(reader.bad.message(path))
-    if reader.left_out and not reader.taken:
-        raise ConfigError(master.summary)
+    # A failed export must not take the weights away.
+    if not reader.taken and not reader.left_out[_ONLY_A_BARCODE]:
+        raise ConfigError(f"{path}: no row below the header has a barcode")
     return master
 
 
@@ -167,7 +169,7 @@ class _Reader:
         if self._is_a_note(row):
             self.left_out["of totals or comments"] += 1
         elif has_code:
-            self.left_out["with nothing but a barcode"] += 1
+            self.left_out[_ONLY_A_BARCODE] += 1
         elif has_value and all(is_blank(row[index]) for index in self._unused):
             raise ValueError("there is no barcode")
         else:
