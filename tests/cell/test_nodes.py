@@ -79,6 +79,9 @@ def running(node, robot, capture, cell_file, tmp_path):
     copy.write_text(copy.read_text().replace("frames_s: 60", "frames_s: 3").replace("answers_s: 60", "answers_s: 8"))
     shutil.copy(SHIPPED / "detector.onnx", tmp_path / "own.onnx")
     copy.write_text(copy.read_text() + "detector: ../own.onnx\n")
+    (tmp_path / "items.csv").write_text("Barcode;Gross weight (kg)\nPK10000007;1,5\n")
+    sorting = copy.with_name("suction_sorting.yaml")
+    sorting.write_text(sorting.read_text() + "item_master: ../items.csv\n")
     save_rig(capture[0], tmp_path / "rig.yaml")
     with Supervisor(tmp_path / "logs") as supervisor:
         supervisor.start_nodes(
@@ -96,6 +99,7 @@ def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, n
     shown = watch_overlays(node, running.supervisor)
     placed = running.sort(frames)
     assert (placed["outcome"], placed["bin"]) == ("placed", "north"), placed
+    assert (placed["mass_g"], placed["mass_source"]) == (1500, "item_master")
     offline = Inspector(rig)("", frames).record()
     assert all(placed[key] == offline[key] for key in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score"))
     assert placed["volumetric_kg"] == offline["volumetric_kg"] > 0
