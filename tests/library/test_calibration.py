@@ -79,7 +79,7 @@ def test_cameras_under_any_names_are_calibrated_without_empty_views(cli, photos,
 @pytest.mark.parametrize(
     ("cameras", "captures", "more"),
     [
-        (["top", "front", "rear"], "table_1 table_2 still_front_a", ["IMG_0001", "notes"]),
+        (["top", "front", "rear"], "table_1 table_2 still_front_a", ["IMG_0001", "notes", "table_overview"]),
         (["a", "b", "c", "d", "north_east", "south_east", "top", "up"], "table1 table2 empty", []),
         (["left", "top_left"], "table1 table2", ["empty_left"]),
         (["b", "side"], "", ["table1_b", "table2_b"]),

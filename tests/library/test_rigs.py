@@ -58,7 +58,7 @@ def test_parallel_cameras_look_at_the_table_between_them():
 def test_top_front_and_rear_keep_their_order_and_their_hash(tmp_path):
     cameras = dict(zip(("rear", "Top", "front"), SIDES.values(), strict=True))
     save_rig(Rig(cameras, dict.fromkeys(cameras, np.zeros((48, 64, 3), np.uint8))), path := tmp_path / "rig.yaml")
-    path.write_text(path.read_text() + "site: Hall 2\ncalibrated_on: 2025-01-01\n")
+    path.write_text(path.read_text() + "zone: A3\narranged_by: [Ann]\ncalibrated_on: 2025-01-01\n")
     assert list(load_rig(path).cameras) == ["top", "front", "rear"]
     assert load_rig(path).digest == "c2d681dc671720bf"  # as version 0.1.0 gives it
 

@@ -35,7 +35,9 @@ def _inferred(stems: list[str]) -> list[str]:
     names |= {ending.lower(): ending for ending, count in Counter(strays).items() if count >= _MANY}
     # `empty_top` beside `table1_hall_top` says that `hall` belongs to the capture.
     scarce = [name for name in names if owners.count(name) < _MANY]
-    return [names[name] for name in sorted(names) if not name.endswith(tuple(f"_{one}" for one in scarce))]
+    kept = [name for name in sorted(names) if not name.endswith(tuple(f"_{one}" for one in scarce))]
+    # A single photo, such as `table_overview`, is a stray.
+    return [names[name] for name in kept if counts[name] > 1]
 
 
 def _endings(stem: str) -> list[str]:

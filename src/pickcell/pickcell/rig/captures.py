@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pickcell.arrays import Image
 from pickcell.errors import BadInputError, ConfigError
-from pickcell.images import images_in, read_image
+from pickcell.images import images_in, read_image, warn_of_subfolders
 from pickcell.rig.files import Rig
 
 _log = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ def find_captures(folder: Path, cameras: Collection[str]) -> dict[str, list[Path
     expected = " or ".join(f"ID_{camera}" for camera in cameras)
     if not captures:
         raise ConfigError(f"{folder}: no images named {expected}")
+    warn_of_subfolders(folder)
     if strays:
         _log.warning("%s: left out, as not named %s: %s", folder, expected, ", ".join(map(repr, strays)))
     return captures

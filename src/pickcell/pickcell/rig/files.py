@@ -25,6 +25,8 @@ from pickcell.yaml_files import Section, Vector, read_yaml
 
 _FARTHEST_M = 10
 _NARROWEST_ZONE_MM = 20
+_LEAST_LIKENESS = 0.7
+"""Of a misspelt key to the right one. Two swapped letters of `empty` leave 0.8."""
 _ITEM_REACH = 0.3
 """How far from its middle an item may reach, as a share of the measuring cameras' distance."""
 Corner = Literal["left", "right"]
@@ -147,6 +149,15 @@ _File = Annotated[Path, BeforeValidator(_file)]
 _Span = Annotated[tuple[float, float], AfterValidator(_span)]
 
 
+def _misspelt(key: str, value: object, absent: list[str]) -> str | None:
+    """Which of the absent keys was meant. Apart from `empty` they hold several numbers, unlike a note `zone: A3`."""
+    if "empty" in absent and isinstance(value, str) and PurePath(value).suffix.lower() in SUFFIXES:
+        return "empty"
+    fitting = [one for one in absent if (one == "empty") == isinstance(value, str)]
+    sharing_a_word = [one for one in fitting if one.split("_")[0] in key.replace("-", "_").split("_")]
+    return next(iter(get_close_matches(key, fitting, cutoff=_LEAST_LIKENESS) + sharing_a_word), None)
+
+
 class _Open(Section):
     """Other tools may add their own keys, but none that looks like a misspelt or misplaced one of ours."""
 
@@ -158,11 +169,8 @@ class _Open(Section):
         for key, value in (self.model_extra or {}).items():
             if isinstance(value, dict) and "camera_info" in map(str.lower, value):
                 raise ValueError(f"{key} is a camera, so it belongs directly under cameras: check its indentation")
-            meant = get_close_matches(key, absent, cutoff=0.7) or [one for one in absent if one.split("_")[0] in key]
-            if "empty" in absent and isinstance(value, str) and PurePath(value).suffix.lower() in SUFFIXES:
-                meant = ["empty"]
-            if meant:
-                raise ValueError(f"{key} is not a known key: is it {meant[0]}?")
+            if meant := _misspelt(key, value, absent):
+                raise ValueError(f"{key} is not a known key: is it {meant}?")
             if key in _RigFile.model_fields:
                 raise ValueError(f"{key} belongs to the whole rig: check its indentation")
         return self

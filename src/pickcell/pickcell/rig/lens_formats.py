@@ -39,7 +39,7 @@ def read_lenses(path: Path) -> dict[str, Keys]:
     data = read_small(path)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
-    if re.search(r"^[ \t]*\[image\]", text, re.IGNORECASE | re.MULTILINE):
+    if any(line.strip().lower() == "[image]" for line in text.splitlines()):
         return {name: _as_camera_info(keys) for name, keys in _ost_sections(text, path).items()}
     content = _opencv_xml(text, path) if text.lstrip().startswith("<") else _yaml(text, path)
     if not isinstance(content, dict):
