@@ -4,6 +4,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -23,6 +24,11 @@ from pickcell.rendering.codes import Press, Printed
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 Read = Callable[[Image], list[str]]
 _NOT_LINEAR = ("qr", "matrix", "pdf", "aztec", "maxi", "2d", "pharmacode")
+_OTHER_FORMATS = ("dxfilmedge", "telepen")
+_UNLISTED = {"code128-2/37": "9004", "qrcode-2/16": "[外側QRコード]"}
+"""How the text of a second code starts, in the samples that list only one of their two."""
+_PRINTED = {"ean13-2/23": "9784872348880", "ean13-2/28": "9784872348880"}
+"""Samples whose listed text is not the number that is printed under their bars."""
 
 
 def _ours(*readers: str) -> Read:
@@ -96,14 +102,74 @@ def outlines(folders: list[Path]) -> None:
 
 
 @app.command()
-def without(folder: Path, count: int = 500) -> None:
-    """Texts and polygons that are reported in photos without a code, and in as many rendered packs without one."""
-    read, paths = BarcodeReader(), sorted(folder.rglob("*.jpg"))
-    photos = map(read_image, paths[:: max(1, len(paths) // count)][:count])
-    for name, images in (("photos", photos), ("rendered", (image for image, _ in _rendered(count, 8, 0)))):
-        found = [read(image) for image in images]
-        texts = [code.text for codes in found for code in codes if code.text]
-        print(f"{len(found)} {name}: texts {texts}, {sum(map(bool, found))} with something located")
+def without(folders: list[Path], count: int = 500, seed: int = 8) -> None:
+    """Texts and unread codes in up to `count` photos of each folder, and in as many rendered packs without a code."""
+    read, sets = BarcodeReader(), dict[str, Iterator[tuple[str, Image]]]()
+    for folder in folders:
+        paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+        sets[str(folder)] = (
+            (f"{path.parent.name}/{path.name}", read_image(path))
+            for path in paths[:: max(1, len(paths) // count)][:count]
+        )
+    sets["rendered"] = ((str(number), image) for number, (image, _) in enumerate(_rendered(count, seed, 0)))
+    for title, images in sets.items():
+        found = [(name, read(image)) for name, image in images]
+        texts = {name: code.text for name, codes in found for code in codes if code.text}
+        unread = [name for name, codes in found if any(code.text is None for code in codes)]
+        print(f"{title}: {len(unread)} of {len(found)} with an unread code ({len(unread) / len(found):.1%}): {unread}")
+        print(f"  texts: {texts}")
+
+
+@app.command()
+def samples(folder: Path) -> None:
+    """zxing-cpp's own test/samples, beside zxing-cpp. Lists each picture where we read less or otherwise."""
+    counts: dict[str, Counter[str]] = {}
+    for path in sorted(path for path in folder.glob("*/*") if path.suffix.lower() in SUFFIXES):
+        kind = path.parent.name.split("-")[0]
+        if kind in _OTHER_FORMATS or path.name.startswith("code32"):
+            continue
+        image = read_image(path)
+        codes = _sample_reader(full_ascii=path.parent.name == "code39-2")(image)
+        ours = [code.text for code in codes if code.text]
+        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        plain = [code.text for code in zxingcpp.read_barcodes(grey, text_mode=zxingcpp.TextMode.Plain) if code.text]
+        if second := _UNLISTED.get(f"{path.parent.name}/{path.stem}"):
+            ours, plain = ([text for text in texts if not text.startswith(second)] for texts in (ours, plain))
+        true = _sample_truth(path)
+        # Without a listed text, as for binary data and pictures of several codes, only the number of texts counts.
+        right, plain_right = (
+            len(texts) if true is None else any(same_text(one, text) for one in true for text in texts)
+            for texts in (ours, plain)
+        )
+        wrong, plain_wrong = (
+            true is not None and any(not any(same_text(one, text) for one in true) for text in texts)
+            for texts in (ours, plain)
+        )
+        for name in (kind, "all"):
+            counts.setdefault(name, Counter()).update(
+                pictures=1, read=right, wrong=wrong, zxing_read=plain_right, zxing_wrong=plain_wrong
+            )
+        if wrong or right < plain_right or (true == [] and codes):
+            print(f"{path.parent.name}/{path.name}: {[code.text for code in codes]}; zxing-cpp {plain}; listed {true}")
+    for kind, count in counts.items():
+        print(f"{kind}: " + ", ".join(f"{number:d} {name}" for name, number in count.items()))
+
+
+@cache
+def _sample_reader(*, full_ascii: bool) -> BarcodeReader:
+    return BarcodeReader(BarcodeSettings(itf_lengths=tuple(ITF_LENGTHS), code39_full_ascii=full_ascii))
+
+
+def _sample_truth(path: Path) -> list[str] | None:
+    """The right texts, or None if they are not listed."""
+    name, listed = f"{path.parent.name}/{path.stem}", path.with_suffix(".txt")
+    if name.startswith("falsepositives"):
+        return []
+    if not listed.exists():
+        return None
+    text = _PRINTED.get(name) or listed.read_bytes().decode(errors="replace")
+    # An add-on's digits follow the thirteen of the code, and are a symbol of their own.
+    return [text[:13] if "extension" in name else text]
 
 
 def _rendered(count: int, seed: int, most: int) -> Iterator[tuple[Image, list[Printed]]]:

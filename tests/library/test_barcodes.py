@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from pickcell.barcodes.ink import print_on
 from pickcell.barcodes.lines import _valid
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.barcodes.settings import BarcodeSettings
+from pickcell.barcodes.views import read_views
 from pickcell.cuboid import Cuboid
 from pickcell.errors import ConfigError
 from pickcell.goods.sorting import load_sorting
@@ -21,6 +23,7 @@ from pickcell.inspection import Inspector
 from pickcell.rendering import artwork, scenes
 from pickcell.rendering.raycast import Item
 from pickcell.rendering.scan_lines import random_symbols
+from pickcell.rig.camera import Camera
 
 read_barcodes = BarcodeReader()
 SSCC = "376130321109103420"
@@ -63,6 +66,7 @@ def photo(grey, degrees=0):
         ("DataMatrix", "lot 77"),
         ("PDF417", "a manifest"),
         ("Aztec", "[)>\x1e01\x1d0212345\x1e\x04"),
+        ("MaxiCode", "1Z999AA10347939262"),
         ("Code39", "PK0001"),
         ("Code39", "AB/C1234"),
         ("Code39", "-12345678"),
@@ -91,6 +95,88 @@ def test_a_damaged_code_is_located_and_not_read():
     bars = symbol("PK06444071", "Code128").copy()
     bars[:, 150:180] = bars[:, 179:149:-1].copy()
     assert [code.text for code in read_barcodes(photo(bars, 30)[0])] == [None]
+
+
+@pytest.mark.parametrize(("name", "text"), [("Code128", "PK06444071"), ("Code39", "PK0644"), ("QRCode", "lot 77" * 6)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_smudged_code_is_reported_as_unread(name, text, level):
+    code = symbol(text, name).repeat(2, axis=0).repeat(2, axis=1) if name == "QRCode" else symbol(text, name).copy()
+    code[:, code.shape[1] * 4 // 10 : code.shape[1] * 13 // 20] = level
+    assert {code.text for code in read_barcodes(photo(code, 10)[0])} == {None}
+
+
+def test_a_code_far_out_of_focus_is_reported_as_unread():
+    image = cv2.GaussianBlur(photo(symbol("PK06444071", "Code128"), 10)[0], (0, 0), 6)
+    assert [code.text for code in read_barcodes(image)] == [None]
+
+
+@pytest.mark.parametrize("pitch", [6, 11, 18])
+def test_even_stripes_and_print_are_no_unread_code(pitch):
+    sheet = np.full((300, 420), 255, np.uint8)
+    sheet[20:130, 20:400] = np.where(np.arange(380) % pitch < pitch / 2, 0, 255)
+    for row, line in enumerate(("FILL 1 LITRE HILL MILL", "ILLINOIS 11171 LIMITED", "MINIMUM 111 ml")):
+        cv2.putText(sheet, line, (20, 190 + 36 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 0, 2)
+    assert read_barcodes(photo(sheet, pitch)[0]) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("EAN13", "4012345000016"), ("Code128", "PK06444071"), ("Code39", "AB-1234"), ("ITF", "15400141288763")],
+)
+def test_light_bars_on_dark_are_read(name, text):
+    assert [code.text for code in read_barcodes(255 - photo(symbol(text, name), 25)[0])] == [text]
+
+
+@pytest.mark.parametrize("name", ["DataBarOmni", "DataBarLtd", "DataBarExp", "DataBarStkOmni", "DataBarExpStk"])
+@pytest.mark.parametrize("degrees", [0, 35])
+def test_a_databar_gives_its_gtin(name, degrees):
+    content = "(01)04012345000016" + "(10)AB12" * ("Exp" in name)
+    (code,) = read_barcodes(photo(symbol(content if "Exp" in name else content[4:], name), degrees)[0])
+    assert (code.format, gs1_fields(code)["gtin"]) == ("DataBar", "04012345000016")
+
+
+@pytest.mark.parametrize("degrees", [20, 135, 250])
+def test_a_maxicode_is_read_turned_and_in_perspective(degrees):
+    image = photo(symbol("1Z999AA10347939262", "MaxiCode"), degrees)[0]
+    image = cv2.warpPerspective(image, np.array([[1, 0.2, 0], [0, 1, 0], [5e-4, 2e-4, 1]]), (640, 640), borderMode=1)
+    assert not zxingcpp.read_barcodes(image)
+    assert texts(image) == ["1Z999AA10347939262"]
+
+
+@pytest.mark.parametrize("text", ["PK06444071", "1Z999AA10347939262"])
+@pytest.mark.parametrize("degrees", [31, 59, 140])
+def test_a_very_low_code_is_read_aslant(text, degrees):
+    assert texts(photo(symbol(text, "Code128")[:26], degrees)[0]) == [text]
+
+
+def test_a_dead_line_of_the_print_head_loses_no_code():
+    bars = symbol("1Z999AA10347939262", "Code128")[:100]
+    for column in np.flatnonzero(bars[0] == 0)[4::29]:
+        assert texts(photo(np.where(np.arange(bars.shape[1]) == column, np.uint8(255), bars), 4)[0][280:520]) == [
+            "1Z999AA10347939262"
+        ]
+
+
+@pytest.mark.parametrize(("name", "text"), [("EAN13", "4006381333931"), ("UPCA", "023942431015"), ("UPCE", "01264904")])
+def test_bars_that_a_flash_has_thinned_are_read(name, text):
+    light = cv2.GaussianBlur(photo(symbol(text, name), 8)[0] / 255, (0, 0), 1.1)
+    assert texts((255 * np.sqrt((2.5 * light).clip(0, 1))).astype(np.uint8)) == [text]
+
+
+def test_bars_on_a_crumpled_bag_are_read():
+    image = photo(symbol("4006381333931", "EAN13"))[0]
+    y, x = np.indices(image.shape[:2], np.float32)
+    assert texts(cv2.remap(image, x + 5 * np.sin(y / 7 + x / 60), y, cv2.INTER_LINEAR)) == ["4006381333931"]
+
+
+def test_half_an_ean_13_is_no_upc_e():
+    halves = [
+        np.pad(symbol(f"4{number}00000", "EAN13")[:120, :153], 60, constant_values=255)
+        for number in range(123450, 123470)
+    ]
+    misread = [half for half in halves if zxingcpp.read_barcodes(half)]
+    assert misread
+    assert not any(texts(photo(half)[0]) for half in misread)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (400, 400)])
@@ -275,6 +361,32 @@ def test_a_rule_chooses_the_code_that_routes(tmp_path, rule, chosen):
     ]
     codes = [Barcode(text, name, np.zeros((4, 2)), gs1=gs1) for text, name, gs1 in found]
     assert load_sorting(tmp_path / "sorting.yaml").barcodes.routing(codes) == chosen
+
+
+def test_a_camera_below_reads_the_underside():
+    box, below = Cuboid(0, 0, 0, 0.3, 0.2, 0.1), np.array([0, 0, -0.5])
+    camera = Camera.looking_at(below, np.zeros(3), np.array([0, 1, 0]), width=800, height=800, focal_px=1400)
+    view = SimpleNamespace(name="below", crop=photo(symbol("PK06444071", "Code128"), 10)[0], origin=(0, 0))
+    rig = SimpleNamespace(cameras={"below": camera}, standard_part=None)
+    codes = read_views(read_barcodes, rig, [view], SimpleNamespace(cuboid=box, irregular=False))
+    assert [(code.text, code.view) for code in codes] == [("PK06444071", "below")]
+
+
+def test_a_face_that_the_best_camera_sees_in_part_is_read_by_the_next():
+    box, label = Cuboid(0, 0, 0, 0.3, 0.2, 0.1), photo(symbol("PK06444071", "Code128"), 10)[0]
+    cameras = {
+        name: Camera.looking_at(
+            np.array([0, 0, z]), np.zeros(3), np.array([0, 1, 0]), width=800, height=800, focal_px=1200
+        )
+        for name, z in (("near", 0.2), ("far", 0.6))
+    }
+    views = [
+        SimpleNamespace(name=name, crop=crop, origin=(0, 0))
+        for name, crop in (("near", np.full_like(label, 255)), ("far", label))
+    ]
+    rig = SimpleNamespace(cameras=cameras, standard_part=None)
+    codes = read_views(read_barcodes, rig, views, SimpleNamespace(cuboid=box, irregular=False))
+    assert [(code.text, code.view) for code in codes] == [("PK06444071", "far")]
 
 
 def test_each_label_on_a_box_counts_once_even_if_two_have_one_text():

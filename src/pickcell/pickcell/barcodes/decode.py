@@ -6,6 +6,7 @@ from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+import cv2
 import numpy as np
 import zxingcpp
 
@@ -44,7 +45,7 @@ class Barcode:
 
     @property
     def centre(self) -> Array:
-        return np.asarray(self.polygon.mean(axis=0))
+        return np.array(cv2.minAreaRect(self.polygon.astype(np.float32))[0])
 
 
 def zxing(
@@ -62,12 +63,26 @@ def zxing(
     )
     codes = []
     for result in results:
-        name, at = result.format.name, result.position
-        text = result.extra["UPCE"] if name == "UPCE" else result.text
-        corners = [(corner.x, corner.y) for corner in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
+        name = result.format.name
+        # zxing-cpp has no text for bytes in a character set that it does not know.
+        text = result.extra["UPCE"] if name == "UPCE" else result.text or result.bytes.decode("latin-1")
         gs1 = result.content_type == zxingcpp.ContentType.GS1
-        codes.append(_code(text, name if name in RETAIL else result.symbology.name, corners, gs1=gs1))
+        # GS1 has no UPC-E that starts with 1. Its bars are those of an EAN-13 whose right half is hidden.
+        if name == "UPCE" and text.startswith("1"):
+            continue
+        codes.append(_code(text, name if name in RETAIL else result.symbology.name, _corners(result), gs1=gs1))
     return codes
+
+
+def damaged_qr_codes(grey: Array) -> list[Barcode]:
+    """Those whose three finder patterns zxing-cpp sees, and whose errors it cannot correct."""
+    results = zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormat.QRCodeModel2, try_invert=False, return_errors=True)
+    return [Barcode(None, None, np.array(_corners(result), float)) for result in results if not result.valid]
+
+
+def _corners(result: Any) -> list[tuple[int, int]]:
+    at = result.position
+    return [(corner.x, corner.y) for corner in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
 
 
 def zbar(grey: Array) -> list[Barcode]:

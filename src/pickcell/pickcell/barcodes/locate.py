@@ -22,6 +22,8 @@ _CLOSE_LOOK = 1.8
 _SEGMENT_SIDE = 180
 _SAME_ANGLE = np.radians(9)
 _SURE_BARS = 2.5
+_LOW = 0.25
+"""The share of a window's height below which the network may overlook the bars."""
 _WINDOW = (128, 64)
 
 
@@ -75,6 +77,19 @@ class Locator:
         # The longest sides that a rectangle at this angle can have within the box.
         cos, sin = np.abs([np.cos(angle), np.sin(angle)]) + 1e-6
         quad = quad_of(centre, angle, 1.3 * np.array([(size / (cos, sin)).min(), (size / (sin, cos)).min()]) + 4)
+        if region := self._narrowed(image, quad, angle, segments):
+            return region
+        # A low code that lies aslant fills too little of that rectangle for the network.
+        axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        low, high = np.percentile(segments.reshape(-1, 2) @ axes.T, (10, 90), axis=0)
+        length, height = sides_of(quad)
+        if high[1] - low[1] > _LOW * height:
+            return None
+        quad = quad_of((low + high) / 2 @ axes, angle, np.array([length, 2 * (high[1] - low[1]) + 4]))
+        return self._narrowed(image, quad, angle, segments)
+
+    def _narrowed(self, image: Image, quad: Array, angle: float, segments: Array) -> Region | None:
+        """Marks the bars, and again in a window that suits them better."""
         region = None
         for _ in range(4):
             if not (region := self._mark(image, quad, segments)):
@@ -135,6 +150,9 @@ def _quad(mask: Array, bars: Array) -> Array:
     bottom = np.polyfit(inner + 0.5, len(mask) - mask[::-1, inner].argmax(axis=0), 1)
     x = np.array([columns[0], columns[-1] + 1, columns[-1] + 1, columns[0]], float)
     y = np.concatenate([np.polyval(top, x[:2]), np.polyval(bottom, x[2:])])
+    if (y[:2] >= y[:1:-1]).any():
+        # The mark is a wedge whose sides cross.
+        y = np.repeat(np.flatnonzero(mask.any(axis=1))[[0, -1]] + (0.0, 1.0), 2)
 
     # Two more rows stand for an upright bar at each end, in case there are few segments.
     (across, down), places = (bars[:, 1] - bars[:, 0]).T, bars[..., 0].mean(axis=1)

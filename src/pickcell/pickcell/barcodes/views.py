@@ -1,4 +1,4 @@
-"""Reads the codes on an item from its three views."""
+"""Reads the codes on an item from its views."""
 
 from dataclasses import replace
 
@@ -15,6 +15,8 @@ from pickcell.rig.camera import Camera
 from pickcell.rig.files import Rig
 from pickcell.sizing.measure import Measurement
 
+_FACES = (*FACES.values(), (0, 1, 2, 3))
+"""With the underside, for a camera that looks up through glass or a gap."""
 _SAME_PLACE_M = 0.02
 _RIM_M = 0.01
 _STEEPEST = np.cos(np.radians(78))
@@ -31,14 +33,14 @@ def read_views(reader: BarcodeReader, rig: Rig, views: list[View], measurement: 
     """The codes on the item, with polygons in the pixels of the full frames. A code in several views counts once."""
     if not measurement or measurement.irregular or rig.standard_part:
         return _read_crops(reader, rig, views)
-    faces = (_read_face(reader, rig, views, measurement.cuboid, corners) for corners in FACES.values())
+    faces = (_read_face(reader, rig, views, measurement.cuboid, corners) for corners in _FACES)
     return sorted((code for codes in faces for code in codes), key=lambda code: code.text is None)
 
 
 def _read_face(
     reader: BarcodeReader, rig: Rig, views: list[View], box: Cuboid, indices: tuple[int, ...]
 ) -> list[Barcode]:
-    """From the camera that sees the face best, and from the next while a code stays unread, as under glare."""
+    """From the camera that sees the face best, and from the next while a part is unseen or a code unread."""
     corners = box.corners()[list(indices)]
     centre = corners.mean(axis=0)
     outward, sights = (centre - box.centre) / np.linalg.norm(centre - box.centre), []
@@ -58,9 +60,15 @@ def _read_face(
             ]
             if not near or (code.text is not None and all(other.text is None for other in near)):
                 found = [*((spot, other) for spot, other in found if other not in near), (place, code)]
-        if camera.metres_per_pixel(centre) > _COARSEST_M or all(code.text is not None for _, code in found):
+        coarse = camera.metres_per_pixel(centre) > _COARSEST_M
+        if _in_crop(camera, view, corners) and (coarse or all(code.text is not None for _, code in found)):
             break
     return [code for _, code in found]
+
+
+def _in_crop(camera: Camera, view: View, points: Array) -> bool:
+    pixels = camera.project(points) - view.origin
+    return bool(((pixels >= 0) & (pixels < view.crop.shape[1::-1])).all())
 
 
 def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: Array) -> list[tuple[Array, Barcode]]:
@@ -69,6 +77,8 @@ def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: A
     sides = np.linalg.norm(axes, axis=1)
     axes /= sides[:, None]
     scale = camera.metres_per_pixel(corners.mean(axis=0))
+    # Repeated far beyond the crop, its border's pixels would look like bars.
+    border = cv2.BORDER_REPLICATE if _in_crop(camera, view, corners) else cv2.BORDER_CONSTANT
     size = np.ceil((sides + 2 * _RIM_M) / scale).astype(int)
 
     def on_table(pixels: Array) -> Array:
@@ -81,7 +91,7 @@ def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: A
         nodes = np.dstack(np.meshgrid(*((np.arange(_NODES) - 0.5) * gap - 0.5 for gap in gaps))) * step + low
         few = (camera.project(on_table(nodes)) - view.origin).astype(np.float32)
         grid = cv2.resize(few, (_NODES * gaps).tolist())[gaps[1] :, gaps[0] :][: count[1], : count[0]]
-        return cv2.remap(view.crop, grid, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(view.crop, grid, None, interpolation, borderMode=border, borderValue=(128,) * 3)
 
     step, rim = max(1, int(_GLANCE_M / scale)), np.full(2, int(_RIM_M / scale))
     corner, extent = step * print_on(unwarped(rim, size - rim, step, cv2.INTER_LINEAR))
@@ -91,7 +101,7 @@ def _read_unwarped(reader: BarcodeReader, camera: Camera, view: View, corners: A
     if not coarse:
         margin = max(margin, (_LEAST_WINDOW_PX - extent.max()) // 2)
     low, high = np.maximum(rim + corner - margin, 0), np.minimum(rim + corner + extent + margin, size)
-    found = reader(unwarped(low, high, 1, cv2.INTER_CUBIC), coarse=coarse)
+    found = reader(unwarped(low, high, 1, cv2.INTER_CUBIC), coarse=coarse, unwarped=True)
     return [
         (on_table(code.centre), replace(code, polygon=camera.project(on_table(code.polygon)), view=view.name))
         for code in (replace(code, polygon=code.polygon + low) for code in found)

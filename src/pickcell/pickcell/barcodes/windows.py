@@ -48,3 +48,14 @@ def ink_contrast(colours: Array) -> Array:
     # JPEG keeps brightness sharper than colour, so that is used unless it loses the bars.
     axis = _LUMA if abs(axis @ _LUMA) > 0.45 else axis * np.sign(axis @ _LUMA + 1e-6) / np.abs(axis).sum()
     return np.asarray(colours @ axis, np.float32)
+
+
+def hull(*polygons: Array) -> Array:
+    return cv2.convexHull(np.concatenate(polygons).astype(np.float32))[:, 0].astype(float)
+
+
+def overlap(a: Array, b: Array) -> float:
+    """Jaccard's index of two convex polygons."""
+    first, second = (hull(polygon).astype(np.float32) for polygon in (a, b))
+    common = cv2.intersectConvexConvex(first, second)[0]
+    return common / (cv2.contourArea(first) + cv2.contourArea(second) - common + 1e-9)
