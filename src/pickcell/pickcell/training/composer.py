@@ -6,11 +6,14 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.datasets.photos import Photo
-from pickcell.training.augment import recolour, reframe, target_corner
+from pickcell.training.augment import Labelled, recolour, reframe, target_corner
+from pickcell.training.disturbances import disturb
 from pickcell.training.recipe import Recipe
 from pickcell.training.scenarios import convert
+from pickcell.training.targets import UNKNOWN, Target
 
 _FRAMES_AT_FULL_WEIGHT = 12
+_CROWD = 3
 
 
 class Composer:
@@ -22,29 +25,42 @@ class Composer:
         with_targets = chances * [bool(photo.classes) for photo in self._photos]
         self._any, self._with_targets = chances / chances.sum(), with_targets / with_targets.sum()
 
-    def __call__(self, rng: np.random.Generator) -> tuple[Image, Array]:
-        """One photo, a mosaic of four, or the corners of four targets; and its boxes in pixels with their classes."""
+    def __call__(self, rng: np.random.Generator) -> tuple[Image, Target]:
+        """One photo, a mosaic of four, or the corners of four targets."""
         recipe, side, kind = self._recipe, self._recipe.side, rng.random()
         boundary, tiled = kind < recipe.boundary_share, kind < recipe.boundary_share + recipe.mosaic_share
         x, y = rng.integers(side // 3, 2 * side // 3, 2).tolist() if tiled else (side, side)
-        canvas, rows = np.empty((side, side, 3), np.uint8), []
+        canvas, owners, rows = np.empty((side, side, 3), np.uint8), np.empty((side, side), np.uint8), []
         for x0, y0, x1, y1 in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)][: 4 if tiled else 1]:
-            image, boxes = self._draw(rng, self._with_targets if boundary else self._any)
+            photo = self._draw(rng, self._with_targets if boundary else self._any)
             if boundary:
-                tile, boxes = target_corner(rng, image, boxes, (x1 - x0, y1 - y0), side)
+                tile, target = target_corner(rng, photo, (x1 - x0, y1 - y0), side)
             else:
-                span = side * np.exp(rng.uniform(-0.7, 0.15) if tiled else rng.uniform(-0.3, 0.5))
-                tile, boxes = reframe(rng, image, boxes, (x1 - x0, y1 - y0), span, recipe)
+                span = side * np.exp(rng.uniform(*_log_spans(photo, tiled=tiled)))
+                tile, target = reframe(rng, photo, (x1 - x0, y1 - y0), span, recipe)
             canvas[y0:y1, x0:x1] = recolour(rng, tile)
-            rows.append(boxes + np.array([x0, y0, x0, y0, 0]))
+            owners[y0:y1, x0:x1] = target.owners
+            rows.append(target.boxes + np.array([x0, y0, x0, y0, 0]))
+        # Items that meet only across the tiles' borders have no seam.
+        owners[y - 1 : y + 1] = owners[:, x - 1 : x + 1] = UNKNOWN
         if rng.random() < recipe.scenario_share:
             canvas = convert(canvas, list(recipe.scenarios.values())[rng.integers(len(recipe.scenarios))])
-        return canvas, np.concatenate(rows)
+        return disturb(rng, canvas), Target(np.concatenate(rows), owners)
 
-    def _draw(self, rng: np.random.Generator, chances: Array) -> tuple[Image, Array]:
+    def _draw(self, rng: np.random.Generator, chances: Array) -> Labelled:
         photo = self._photos[rng.choice(len(chances), p=chances)]
         image, classes = photo.pixels(), [self._labels.index(name) for name in photo.classes]
-        return image, np.column_stack([photo.boxes * (image.shape[1::-1] * 2), classes])
+        size = image.shape[1::-1]
+        boxes = np.column_stack([photo.boxes * (size * 2), classes])
+        if len(photo.outlines) < len(boxes):
+            return Labelled(image, boxes)
+        return Labelled(image, boxes, [photo.outlines[row] * size for row in range(len(boxes))])
+
+
+def _log_spans(photo: Labelled, *, tiled: bool) -> tuple[float, float]:
+    """The least and the most that a photo spans of the window. A crowded one is enlarged more."""
+    least, most = (-0.9, 0.1) if tiled else (-0.1, 0.45)
+    return (least + 0.3, most + 0.3) if len(photo.boxes) > _CROWD else (least, most)
 
 
 def _chances(photos: list[Photo]) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from pickcell.arrays import Array
@@ -13,9 +14,11 @@ from pickcell.errors import ConfigError
 from pickcell.model import SHIPPED
 from pickcell.training.composer import Composer
 from pickcell.training.detection_loss import detection_loss
-from pickcell.training.eodnet import Decoded, EODNet
+from pickcell.training.eodnet import STRIDES, Decoded, EODNet
 from pickcell.training.loop import Schedule, train
+from pickcell.training.mask_loss import mask_loss
 from pickcell.training.recipe import Recipe
+from pickcell.training.targets import Target
 from pickcell.training.tensors import read_tensors, write_tensors
 
 WEIGHTS = "weights.safetensors"
@@ -51,9 +54,9 @@ class Trainable:
         tensors, facts = read_tensors(path := path / WEIGHTS if path.is_dir() else path)
         if "labels" not in facts:
             raise ConfigError(f"{path} is a checkpoint: run the same training again to finish it and get {WEIGHTS}")
-        network = EODNet(
-            len(facts["labels"]), facts["width"], facts.get("fine_width", facts["width"]), facts["without"]
-        )
+        has_masks = any(name.startswith("masks.") for name in tensors)
+        without = set(facts["without"]) | (set() if has_masks else {"masks"})
+        network = EODNet(len(facts["labels"]), facts["width"], facts.get("fine_width", facts["width"]), without)
         network.load_state_dict(tensors)
         return cls(network.eval(), facts["labels"], facts["side"])
 
@@ -74,9 +77,22 @@ def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Tra
     elif earlier:
         own, weights = network.state_dict(), earlier.network.state_dict()
         fitting = {name: value for name, value in weights.items() if name in own and own[name].shape == value.shape}
-        network.load_state_dict(fitting, strict=False)
+        network.load_state_dict(fitting | _class_rows(earlier, network, labels), strict=False)
         network.backbone.freeze()
     return Trainable(network, labels, recipe.run_side)
+
+
+def _class_rows(earlier: Trainable, network: EODNet, labels: list[str]) -> dict[str, torch.Tensor]:
+    """The network's last scoring layers, in which each class that the earlier weights know keeps its row."""
+    own, weights, layers = network.state_dict(), earlier.network.state_dict(), {}
+    for level, head in enumerate(network.heads):
+        for kind in ("weight", "bias"):
+            name = f"heads.{level}.scores.{len(head.get_submodule('scores')._modules) - 1}.{kind}"
+            if name in weights and weights[name].shape[1:] == own[name].shape[1:]:
+                layers[name] = own[name].clone()
+                for label in set(labels) & set(earlier.labels):
+                    layers[name][labels.index(label)] = weights[name][earlier.labels.index(label)]
+    return layers
 
 
 def fingerprint(recipe: Recipe, seed: int, photos: list[Photo]) -> str:
@@ -94,7 +110,12 @@ def fit(
     run = f"{fingerprint(recipe, seed, photos + extra)} {start:.1f}"
     schedule = Schedule(recipe.steps, recipe.batch, recipe.rate, seed, recipe.weight_decay, checkpoint, run)
 
-    def criterion(levels: list[torch.Tensor], truth: list[Array]) -> torch.Tensor:
-        return detection_loss(levels, [torch.tensor(rows).float().to(levels[0].device) for rows in truth], recipe)
+    def criterion(outputs: list[torch.Tensor], targets: list[Target]) -> torch.Tensor:
+        levels, masks, device = outputs[: len(STRIDES)], outputs[len(STRIDES) :], outputs[0].device
+        loss = detection_loss(levels, [torch.tensor(target.boxes).float().to(device) for target in targets], recipe)
+        if not masks:
+            return loss
+        maps = torch.from_numpy(np.stack([target.maps() for target in targets])).to(device)
+        return loss + recipe.mask_weight * mask_loss(masks[0], maps)
 
     return train(model.network, Composer(photos, extra, model.labels, recipe), criterion, schedule)

@@ -1,4 +1,4 @@
-"""EODNet: an ES-ViT backbone, a neck that screens channels, and a decoupled head."""
+"""EODNet: an ES-ViT backbone, a neck that screens channels, a decoupled head, and a head for masks."""
 
 import math
 from collections.abc import Collection
@@ -152,8 +152,28 @@ class Head(nn.Module):
         return torch.cat([self.sides[1](features), self.scores(x if self.decoupled else features)], 1)
 
 
+class MaskHead(nn.Module):
+    """At half the image's size, the logits of showing an item, and of lying where two items meet."""
+
+    def __init__(self, fine: int, middle: int, width: int = 24) -> None:
+        super().__init__()
+        self.context, self.fine = conv(middle, 32), conv(fine + MobileNet.CHANNELS[0], 32)
+        self.mix = nn.Sequential(conv(32, 32, 3), conv(32, width))
+        self.detail = nn.Sequential(nn.Conv2d(16, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU(True))
+        self.refine = nn.Sequential(conv(width, 16, 3), conv(16, 16, 3))
+        self.logits = nn.Conv2d(16, 2 * 4, 1)
+        assert self.logits.bias is not None
+        nn.init.constant_(self.logits.bias, -2)
+
+    def forward(self, stem: Tensor, early: Tensor, fine: Tensor, middle: Tensor) -> Tensor:
+        coarse = self.mix(self.fine(torch.cat([early, fine], 1)) + F.interpolate(self.context(middle), scale_factor=2))
+        detailed = self.detail(stem) + F.interpolate(coarse, scale_factor=2, mode="bilinear")
+        return F.pixel_shuffle(self.logits(self.refine(detailed)), 2)
+
+
 class EODNet(nn.Module):
-    """Takes RGB in 0..255, with sides that are multiples of 32. Gives each level's side bins and class logits.
+    """Takes RGB in 0..255, with sides that are multiples of 32. Gives each level's side bins and class logits,
+    and then the mask logits.
 
     Each part that is named in `without` is left out, or replaced by its plain counterpart.
     `fine_width` is the width at stride 8, where three quarters of the cells are.
@@ -173,27 +193,33 @@ class EODNet(nn.Module):
         self.refine_coarse = C2fGhostCondConv(width, without)
         self.fuse_middle, self.fuse_fine = Fusion(width, width, without), Fusion(width, fine_width, without)
         self.heads = nn.ModuleList(Head(channels, classes, without) for channels in widths)
+        self.masks = None if "masks" in without else MaskHead(fine_width, width)
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        fine, middle, coarse = self.backbone(image)
+        stem = self.backbone.stem(image)
+        early, middle, coarse = self.backbone.stages(stem)
         coarse = self.refine_coarse(self.screens[2](self.attend_coarse(coarse)))
         middle = self.fuse_middle(self.screens[1](self.attend_middle(middle)), coarse)
-        fine = self.fuse_fine(self.screens[0](fine), middle)
-        return [head(level) for head, level in zip(self.heads, (fine, middle, coarse), strict=True)]
+        fine = self.fuse_fine(self.screens[0](early), middle)
+        levels = [head(level) for head, level in zip(self.heads, (fine, middle, coarse), strict=True)]
+        return [*levels, self.masks(stem, early, fine, middle)] if self.masks else levels
 
 
 class Decoded(nn.Module):
-    """What is exported: for each level, the distances to the four sides in pixels, then the class scores."""
+    """What is exported: for each level, the distances to the four sides in pixels, then the class scores.
+
+    The mask logits follow as they are.
+    """
 
     def __init__(self, network: EODNet) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        levels = []
-        for stride, raw in zip(STRIDES, self.network(image), strict=True):
+        levels, outputs = [], self.network(image)
+        for stride, raw in zip(STRIDES, outputs, strict=False):
             # The mean of a softmax, written out: onnxruntime's own is slow on any axis but the last.
             odds = raw[:, : 4 * BINS].unflatten(1, (4, BINS)).clamp(-60, 60).exp()
             distances = (odds * (stride * torch.arange(BINS)).view(-1, 1, 1)).sum(2) / odds.sum(2)
             levels.append(torch.cat([distances, raw[:, 4 * BINS :].sigmoid()], 1))
-        return tuple(levels)
+        return (*levels, *outputs[len(STRIDES) :])

@@ -129,7 +129,13 @@ class MobileNet(nn.Module):
         self.std = nn.Buffer(255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1), persistent=False)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        stem = F.hardswish(self.bn1(F.conv2d(image - self.mean, self.conv_stem.weight / self.std, None, 2, 1)))
+        return self.stages(self.stem(image))
+
+    def stem(self, image: Tensor) -> Tensor:
+        """16 channels at stride 2."""
+        return F.hardswish(self.bn1(F.conv2d(image - self.mean, self.conv_stem.weight / self.std, None, 2, 1)))
+
+    def stages(self, stem: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine = stem
         for stage in list(self.blocks)[:-3]:
             fine = stage(fine)

@@ -7,7 +7,7 @@ from pydantic import Field
 from pickcell.training.scenarios import SCENARIOS, Scenario
 from pickcell.yaml_files import Name, Section
 
-Part = Literal["attention", "sppf", "screening", "transposed", "ghost", "decoupled", "ciou", "dfl"]
+Part = Literal["attention", "sppf", "screening", "transposed", "ghost", "decoupled", "ciou", "dfl", "masks"]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -18,6 +18,8 @@ class Recipe(Section):
     rate: float = Field(default=1e-3, gt=0, le=0.1)
     weight_decay: _Share = 0.05
     box_weight: float = Field(default=7.5, gt=0)
+    mask_weight: float = Field(default=8, gt=0)
+    outline_boxes: bool = True
     width: int = Field(default=64, ge=16, le=256, multiple_of=8)
     fine_width: int = Field(default=32, ge=16, le=256, multiple_of=8)
     without: list[Part] = Field(default=["attention", "transposed"])

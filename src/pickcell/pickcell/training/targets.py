@@ -1,0 +1,50 @@
+"""What the network should answer for one training image."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array
+
+UNKNOWN = 255
+"""Among the owners, a pixel that the labels say nothing about."""
+_SOME_ITEM = 254
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Target:
+    boxes: Array
+    """Rows of x0, y0, x1, y1 in pixels, and the class."""
+    owners: Array
+    """For each pixel the number of the item that it shows, from 1, or 0 for the background."""
+
+    def maps(self) -> Array:
+        """At half size: how much of each cell is item, whether two items meet there, and how far each is known."""
+        known = self.owners != UNKNOWN
+        item = known & (self.owners > 0)
+        square = np.ones((3, 3), np.uint8)
+        highest = cv2.dilate(self.owners * item, square)
+        lowest = cv2.erode(np.where(item, self.owners, np.uint8(UNKNOWN)), square)
+        seam = cv2.dilate((highest > lowest).view(np.uint8), square)
+        planes = np.dstack([item, seam, known, known & (self.owners != _SOME_ITEM)]).astype(np.float32)
+        return cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
+
+
+def owners_of_outlines(outlines: list[Array], size: tuple[int, int]) -> Array:
+    """The outlines are in pixels. A smaller item is taken to be in front of a larger one."""
+    owners = np.zeros(size[::-1], np.uint8)
+    areas = [cv2.contourArea(outline.astype(np.float32)) for outline in outlines]
+    for index in np.argsort(areas)[::-1].tolist():
+        points = np.round((outlines[index] - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        cv2.fillPoly(owners, [points], [index % (_SOME_ITEM - 1) + 1], shift=_SUBPIXEL_BITS)
+    return owners
+
+
+def owners_of_boxes(boxes: Array, size: tuple[int, int]) -> Array:
+    """Only the middle of a box is surely item. What is outside may be too, as some labels cover only one face."""
+    owners = np.full(size[::-1], UNKNOWN, np.uint8)
+    for x0, y0, x1, y1 in boxes[:, :4].tolist():
+        cv2.ellipse(owners, (((x0 + x1) / 2, (y0 + y1) / 2), (0.7 * (x1 - x0), 0.7 * (y1 - y0)), 0), [_SOME_ITEM], -1)
+    return owners
