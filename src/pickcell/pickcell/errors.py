@@ -14,21 +14,62 @@ class Status(StrEnum):
     BAD_INPUT = auto()
 
 
+class Reason(StrEnum):
+    """Why there is no result. Programs match these words, and never the sentence beside them."""
+
+    NO_ITEM = auto()
+    SEVERAL_ITEMS = auto()
+    ITEMS_TOUCHING = auto()
+    OUT_OF_VIEW = auto()
+    TOO_SMALL = auto()
+    TOO_LARGE = auto()
+    NOT_IN_CORNER = auto()
+    HAND_IN_ZONE = auto()
+    CAMERA_BLIND = auto()
+    CAMERA_MOVED = auto()
+    ITEM_NOT_SEEN = auto()
+    VIEWS_DISAGREE = auto()
+    BLURRED = auto()
+    EDGES_UNCLEAR = auto()
+    WEAK_GEOMETRY = auto()
+    NOT_A_BOX = auto()
+    STAGE_FAILED = auto()
+    TIMED_OUT = auto()
+    INTERRUPTED = auto()
+    BAD_INPUT = auto()
+
+    @property
+    def status(self) -> Status:
+        return _STATUSES.get(self, Status.UNRELIABLE)
+
+
+_STATUSES = {
+    Reason.NO_ITEM: Status.EMPTY,
+    Reason.SEVERAL_ITEMS: Status.SEVERAL,
+    Reason.ITEMS_TOUCHING: Status.SEVERAL,
+    Reason.OUT_OF_VIEW: Status.OUT_OF_VIEW,
+    Reason.TOO_SMALL: Status.OUT_OF_RANGE,
+    Reason.TOO_LARGE: Status.OUT_OF_RANGE,
+    Reason.NOT_IN_CORNER: Status.OUT_OF_RANGE,
+    Reason.BAD_INPUT: Status.BAD_INPUT,
+}
+
+
 class RefusalError(Exception):
     """A stage has no result for one image or capture. The others are not affected."""
 
-    def __init__(self, status: Status, reason: str) -> None:
+    def __init__(self, code: Reason, reason: str) -> None:
         super().__init__(reason)
-        self.status, self.reason = status, reason
+        self.code, self.status, self.reason = code, code.status, reason
 
     def detached(self) -> "RefusalError":
         """A copy to keep. A traceback would hold on to the images until the garbage collector happens to run."""
-        return RefusalError(self.status, self.reason)
+        return RefusalError(self.code, self.reason)
 
 
 class BadInputError(RefusalError):
     def __init__(self, reason: str) -> None:
-        super().__init__(Status.BAD_INPUT, reason)
+        super().__init__(Reason.BAD_INPUT, reason)
 
 
 class ConfigError(Exception):

@@ -1,18 +1,25 @@
 """Runs EODNet on a photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pickcell.arrays import Image
+from pickcell.arrays import Array, Image
+from pickcell.detection.maps import Maps
 from pickcell.errors import ConfigError
-from pickcell.images import reduced, size_within
+from pickcell.images import reduced
 from pickcell.model import SHIPPED, Model, Network
 
 MIN_SCORE = 0.25
+HAND = "hand"
+"""The one class that is no item."""
+_LEVELS = 3
+"""The network's outputs that hold boxes. The mask logits follow, unless it was trained without them."""
 _MAX_OVERLAP = 0.55
 _MAX_DETECTIONS = 300
 
@@ -29,6 +36,30 @@ class Detection:
         return replace(self, box=tuple((np.reshape(self.box, (2, 2)) * scale + shift).ravel().tolist()))
 
 
+@dataclass(frozen=True)
+class Pose:
+    """How a picture is shown to the network."""
+
+    quarter_turns: int = 0
+    mirrored: bool = False
+
+    def apply(self, picture: Array) -> Array:
+        turned = np.rot90(picture, self.quarter_turns)
+        return turned[:, ::-1] if self.mirrored else turned
+
+    def undo(self, picture: Array) -> Array:
+        return np.rot90(picture[:, ::-1] if self.mirrored else picture, -self.quarter_turns)
+
+    def undo_box(self, box: tuple[float, ...]) -> tuple[float, ...]:
+        """The box is in shares of the sides."""
+        x0, y0, x1, y1 = box
+        if self.mirrored:
+            x0, x1 = 1 - x1, 1 - x0
+        for _ in range(self.quarter_turns % 4):
+            x0, y0, x1, y1 = 1 - y1, x0, 1 - y0, x1
+        return x0, y0, x1, y1
+
+
 class Detector:
     def __init__(self, model: Path | Network | None = None) -> None:
         """By default the shipped model."""
@@ -41,41 +72,72 @@ class Detector:
 
     def __call__(self, image: Image, min_score: float = MIN_SCORE, side: int | None = None) -> list[Detection]:
         """The detections, best first. The image's longer side is scaled to `side`, by default the model's own."""
-        size = np.array(image.shape[1::-1])
-        fitted = np.maximum(np.round(size * (side or self.side) / size.max()), 1).astype(int)
-        width, height = np.maximum(-(-fitted // 32) * 32, 64)
-        canvas = np.full((height, width, 3), 114, np.uint8)
-        canvas[: fitted[1], : fitted[0]] = cv2.resize(image, fitted.tolist(), interpolation=cv2.INTER_AREA)
+        canvas, scale = _padded(image, side or self.side)
+        return self._detections(self._model.run(canvas), min_score, scale, image.shape[1::-1])
 
+    def outlined(self, image: Image, min_score: float = MIN_SCORE) -> list[tuple[Detection, Array]]:
+        """Each item with the polygon around it."""
+        canvas, scale = _padded(image, self.side)
+        outputs = self._model.run(canvas)
+        maps = _maps(self._mask_logits(canvas, outputs), (0, 0, *(scale * canvas.shape[1::-1]).tolist()))
+        found = self._detections(outputs, min_score, scale, image.shape[1::-1])
+        return [(one, maps.polygon_in(one.box)) for one in found if one.label != HAND]
+
+    def look(
+        self, frame: Image, window: tuple[int, ...], side: int, poses: Sequence[Pose]
+    ) -> tuple[list[Detection], Maps]:
+        """At the `window` x0, y0, x1, y1, scaled to about `side` pixels square. The maps are the mean over the poses."""
+        x0, y0, x1, y1 = window
+        size = np.array([x1 - x0, y1 - y0])
+        width, height = np.maximum(32 * np.round(size * side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
+        picture = reduced(frame[y0:y1, x0:x1], (width, height))
+        detections, logits = [], []
+        for pose in poses:
+            outputs = self._model.run(canvas := pose.apply(picture))
+            logits.append(pose.undo(self._mask_logits(canvas, outputs)))
+            if pose is poses[0]:
+                shares = self._detections(outputs, MIN_SCORE, 1 / np.array(canvas.shape[1::-1]), (1, 1))
+                detections = [replace(one, box=pose.undo_box(one.box)).moved(size, (x0, y0)) for one in shares]
+        return detections, _maps(np.mean(logits, axis=0), window)
+
+    @cached_property
+    def _shipped(self) -> Model:
+        return Model(SHIPPED / "detector.onnx")
+
+    def _mask_logits(self, canvas: Image, outputs: list[Array]) -> Array:
+        """By row and column. A model that has no mask head borrows the shipped one's."""
+        logits = outputs[_LEVELS] if len(outputs) > _LEVELS else self._shipped.run(canvas)[_LEVELS]
+        return logits.transpose(1, 2, 0)
+
+    def _detections(self, outputs: list[Array], min_score: float, scale: Array, size: Sequence[int]) -> list[Detection]:
+        """An item has one class, so its score is the sum over the classes, and doubt between two of them costs nothing."""
         candidates = []
-        for level in self._model.run(canvas):
-            labels, rows, columns = np.nonzero(level[4:] >= min_score)
-            centres = (np.column_stack([columns, rows] * 2) + 0.5) * height / level.shape[1]
-            boxes = (centres + level[:4, rows, columns].T * (-1, -1, 1, 1)) * np.tile(size / fitted, 2)
-            candidates.append(
-                np.column_stack([boxes.clip(0, np.tile(size, 2)), level[4 + labels, rows, columns], labels])
-            )
+        for number, level in enumerate(outputs[:_LEVELS]):
+            scores = np.minimum(level[4:].sum(axis=0), 1)
+            rows, columns = np.nonzero(scores >= min_score)
+            centres = (np.column_stack([columns, rows] * 2) + 0.5) * (8 << number)
+            boxes = (centres + level[:4, rows, columns].T * (-1, -1, 1, 1)) * np.tile(scale, 2)
+            labels = level[4:, rows, columns].argmax(axis=0)
+            candidates.append(np.column_stack([boxes.clip(0, np.tile(size, 2)), scores[rows, columns], labels]))
         found = np.concatenate(candidates)
         found = found[(found[:, 2:4] > found[:, :2]).all(axis=1)]
         rectangles = np.column_stack([found[:, :2], found[:, 2:4] - found[:, :2]])
-        kept = cv2.dnn.NMSBoxesBatched(
-            rectangles.tolist(), found[:, 4].tolist(), found[:, 5].astype(int).tolist(), 0, _MAX_OVERLAP
-        )
+        kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found[:, 4].tolist(), 0, _MAX_OVERLAP)
         best = found[list(kept)[:_MAX_DETECTIONS]].tolist()
-        return [Detection(self._model.labels[int(label)], score, tuple(box)) for *box, score, label in best]
+        return [Detection(self.labels[int(label)], score, tuple(box)) for *box, score, label in best]
 
-    def in_each(self, images: list[Image], side: int, min_score: float = MIN_SCORE) -> list[list[Detection]]:
-        """Small images, shrunk to `side` at most, are searched as one sheet, which saves the network's fixed cost."""
-        tiles = [reduced(image, size_within(image, side)) for image in images]
-        width = max(tile.shape[1] for tile in tiles)
-        sheet = np.vstack([cv2.copyMakeBorder(t, 0, 0, 0, width - t.shape[1], cv2.BORDER_REPLICATE) for t in tiles])
-        everywhere, found, top = self(sheet, min_score, max(sheet.shape)), [], 0
-        for image, tile in zip(images, tiles, strict=True):
-            size, own = np.array(tile.shape[1::-1] * 2), []
-            for one in everywhere:
-                box = np.subtract(one.box, (0, top, 0, top))
-                if 0 <= box[1] + box[3] < 2 * size[1] and box[0] + box[2] < 2 * size[0]:
-                    own.append(replace(one, box=tuple((box.clip(0, size) / size * (image.shape[1::-1] * 2)).tolist())))
-            found.append(own)
-            top += len(tile)
-        return found
+
+def _padded(image: Image, side: int) -> tuple[Image, Array]:
+    """The network's input, and the image's pixels for each of its own."""
+    size = np.array(image.shape[1::-1])
+    fitted = np.maximum(np.round(size * side / size.max()), 1).astype(int)
+    width, height = np.maximum(-(-fitted // 32) * 32, 64)
+    canvas = np.full((height, width, 3), 114, np.uint8)
+    canvas[: fitted[1], : fitted[0]] = cv2.resize(image, fitted.tolist(), interpolation=cv2.INTER_AREA)
+    return canvas, size / fitted
+
+
+def _maps(logits: Array, window: tuple[float, ...]) -> Maps:
+    chances = 255 / (1 + np.exp(-logits.clip(-20, 20)))
+    item, seam = cv2.split(cv2.convertScaleAbs(cv2.resize(chances, None, fx=2, fy=2)))
+    return Maps(item, seam, window)

@@ -1,59 +1,86 @@
 """One view, made ready for finding edges in it."""
 
-from functools import cached_property
+import copy
 
 import cv2
 import numpy as np
 
-from pickcell.arrays import Array, Image
-from pickcell.detection.change import around, exposed
-from pickcell.detection.views import View
+from pickcell.arrays import Array
+from pickcell.detection.views import OutlinedView
 from pickcell.images import reduced
 from pickcell.rig.camera import Camera
 
-_FINEST_M = 0.0012
+_PIXEL_M = (0.0005, 0.0012)
+"""Edges are searched at between these sizes of a pixel, if the camera has them. Finer ones only show the material."""
+_PIXELS_ACROSS = 200
 _BLUR = cv2.getGaussianKernel(5, 0.6, cv2.CV_32F)
-_SUM, _SQUARE = np.ones((1, 3), np.float32), np.ones((3, 3), np.uint8)
 
 
 class EdgeImage:
-    """A view's crop at no more than about one pixel to the millimetre, beside the same part of the empty view."""
+    """A view's crop, at a resolution that suits the item's size."""
 
-    def __init__(self, camera: Camera, view: View, empty: Image, focus: Array) -> None:
+    def __init__(self, camera: Camera, view: OutlinedView, centre: Array, span_m: float) -> None:
+        """The item is about `span_m` across, and at `centre`."""
         self.camera, self.view = camera, view
-        (x, y), (height, width) = view.origin, view.crop.shape[:2]
-        zoom = min(1, camera.metres_per_pixel(focus) / _FINEST_M)
-        size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
-        self.metres_per_pixel = camera.metres_per_pixel(focus) / zoom
-        self.metres_per_change_pixel = camera.metres_per_pixel(focus) * view.zoom
-        now, before = (reduced(image, size) for image in (view.crop, empty[y : y + height, x : x + width]))
-        self.now = cv2.sepFilter2D(now, cv2.CV_32F, _BLUR, _BLUR)
-        self.new = self.now - cv2.sepFilter2D(exposed(before, np.array(view.gain), now), -1, _BLUR, _BLUR)
-        """What the empty view lacks."""
-        self.changed = around(view.change, 2)
-        """The part of the change map that is not blank."""
-        self.silhouettes: dict[object, Array] = {}
+        height, width = view.crop.shape[:2]
+        self.zoom = min(1, camera.metres_per_pixel(centre) / np.clip(span_m / _PIXELS_ACROSS, *_PIXEL_M))
+        size = (max(1, round(width * self.zoom)), max(1, round(height * self.zoom)))
+        self.metres_per_pixel = camera.metres_per_pixel(centre) / self.zoom
+        self.metres_per_mask_pixel = camera.metres_per_pixel(centre) * view.maps.zoom
+        self.pixels = cv2.sepFilter2D(reduced(view.crop, size), cv2.CV_32F, _BLUR, _BLUR)
+        self.slide = np.zeros(2)
+        """How far everything appears from where the camera's calibration puts it, in pixels of this image."""
         origin, zooms = np.array(view.origin), np.divide(size, (width, height))
         self._from_frame = np.column_stack([np.diag(zooms), (0.5 - origin) * zooms - 0.5])
-        self._to_change_map = np.column_stack([np.diag(1 / zooms), 0.5 / zooms + origin - view.zoom / 2]) / view.zoom
+        corner = view.maps.from_frame(0.5 / zooms + origin - 0.5)
+        self._to_maps = np.column_stack([np.diag(1 / zooms / view.maps.scale), corner])
+
+    @property
+    def degrees_per_pixel(self) -> float:
+        return float(np.degrees(1 / (self.zoom * self.camera.matrix[0, 0])))
+
+    def slid(self, slide: Array) -> "EdgeImage":
+        """The same image, from a camera that has turned a little further."""
+        other = copy.copy(self)
+        other.slide = self.slide + slide
+        return other
 
     def project(self, points: Array) -> Array:
-        return self.from_frame(self.camera.project(points))
+        return self.from_frame(self.camera.project(points) + self.slide / self.zoom)
+
+    def outline_rays(self) -> Array:
+        return self.camera.rays(self.view.maps.outline - self.slide / self.zoom)
 
     def from_frame(self, pixels: Array) -> Array:
         """Where pixels of the full frame are in this image."""
         return cv2.transform(pixels.reshape(1, -1, 2).astype(np.float32), self._from_frame).reshape(pixels.shape)
 
-    @cached_property
-    def light(self) -> Array:
-        """Each pixel's brightness as a share of the empty view's, and the least and the most around it."""
-        now = cv2.transform(self.now, _SUM) + 6
-        light = now / (now - cv2.transform(self.new, _SUM))
-        return cv2.merge([light, cv2.erode(light, _SQUARE), cv2.dilate(light, _SQUARE)])
+    def item_at(self, pixels: Array) -> Array:
+        """The chance that these pixels, which come in rows and columns, show the item."""
+        return self._sampled(self.view.maps.item, pixels)
 
-    def on_change_map(self, pixels: Array) -> Array:
-        """Where pixels of this image, which come in rows and columns, are in the view's change map."""
-        return cv2.transform(pixels, self._to_change_map)
+    def seam_at(self, pixels: Array) -> Array:
+        return self._sampled(self.view.maps.seam, pixels)
 
-    def change_at(self, pixels: Array) -> Array:
-        return cv2.remap(self.view.change, self.on_change_map(pixels), None, cv2.INTER_NEAREST)
+    def _sampled(self, chances: Array, pixels: Array) -> Array:
+        return cv2.remap(chances, cv2.transform(pixels, self._to_maps), None, cv2.INTER_LINEAR) / np.float32(255)
+
+    def beyond_m(self, corners: Array) -> Array:
+        """How far each point of the mask's outline is outside the convex body with these corners. Negative inside."""
+        hull = cv2.convexHull(self.project(corners))[:, 0]
+        sides = np.roll(hull, -1, axis=0) - hull
+        outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)
+        distances = outward @ self.from_frame(self.view.maps.outline).T - (hull * outward).sum(axis=1, keepdims=True)
+        return distances.max(axis=0) * self.metres_per_pixel
+
+
+def edge_images(cameras: dict[str, Camera], views: list[OutlinedView]) -> list[EdgeImage]:
+    across, pull = np.zeros((3, 3)), np.zeros(3)
+    for view in views:
+        camera = cameras[view.name]
+        ray = camera.rays((view.maps.outline.min(axis=0) + view.maps.outline.max(axis=0)) / 2)
+        across += np.eye(3) - np.outer(ray, ray)
+        pull += camera.position - ray * (ray @ camera.position)
+    centre = np.linalg.lstsq(across, pull, rcond=None)[0]
+    span = max(np.ptp(view.maps.outline, axis=0).max() * cameras[view.name].metres_per_pixel(centre) for view in views)
+    return [EdgeImage(cameras[view.name], view, centre, span) for view in views]

@@ -2,21 +2,24 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from pickcell.arrays import Array
-from pickcell.detection.change import CHANGED
 from pickcell.sizing.edges import EdgeImage
-from pickcell.sizing.guesses import guesses
+from pickcell.sizing.guesses import best_yaw, guess
 from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
-from pickcell.sizing.silhouette import silhouette
 
-_CONVINCING, _HOPELESS, _AS_GOOD = 0.9, 0.6, 0.03
+_CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
+"""Shares of the edges' stretches that agree with the box."""
+_GAIN_OF_A_SLIDE = 0.04
+"""A camera is taken to have turned only if that adds this much to the support."""
+_HELD, _LOOSE = 1e4, 0.02
+"""The prior's information on a view's slide, in pixels. One view at most is loose, so that the others fix the box."""
 _REACHES_PX = (3.5, 2.5, 2)
-_AGREES_PX = 0.8
+_AGREES_PX, _AGREES_M = 0.8, 0.0008
+"""A stretch agrees with the box within the greater of these. No real edge is straighter."""
 _USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
 _LEAST_SIGMA_M = 0.00015
 _DOUBT_OF_WEAR = 2
@@ -30,12 +33,16 @@ _PRIOR = {worn: np.array([0.05] * RIGID + wear + [0.5]) ** -2.0 for worn, wear i
 
 @dataclass(frozen=True)
 class Fit:
+    images: list[EdgeImage]
+    """As they were slid to fit."""
     box: Array
     sigma: Array
     """Standard deviations of length, width and height."""
     seen: Sightings
     agrees: Array
     """Whether each stretch was seen where the box puts it."""
+    drift: Array
+    """For each view, the further slide that would explain the edges best. All but one are zero."""
 
     def support(self, rows: Array | slice = slice(None)) -> float:
         return float(self.agrees[rows].sum() / max(1, np.count_nonzero(~self.seen.hidden[rows])))
@@ -45,54 +52,72 @@ class Fit:
         return min(self.support(self.seen.views == view) for view in np.unique(self.seen.views))
 
 
-def best_fit(images: list[EdgeImage], yaws: list[float]) -> Fit | None:
-    fits, tried = [], list[Array]()
-    changed = [(image.view.change == CHANGED).astype(np.uint8) for image in images]
-    for guess in guesses(images, yaws):
-        box = search(images, guess, changed)
-        if not any(_alike(box, other) for other in tried):
-            tried.append(box)
-            fits.append(refine(images, box + _WORN_START))
-            if fits[-1].support() > _CONVINCING:
-                break
-    if not fits:
-        return None
-    best = max(fits, key=Fit.support)
-    beyond = [silhouette(images, image, [cuboid_of(best.box).corners()]) for image in images]
-    if best.support() > _CONVINCING and not _covers_much(images, beyond):
+def best_fit(images: list[EdgeImage]) -> Fit:
+    yaw = best_yaw(images)
+    best = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
+    if best.support() > _CONVINCING and best.least_support() > _CONVINCING_IN_A_VIEW:
+        return best
+    slid, box = guess(images, yaw, sliding=True)
+    by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
+    turned = max(
+        refine(slid, search(slid, box) + _WORN_START, loose=by_masks),
+        refine(images, best.box, loose=int(np.abs(best.drift).sum(axis=1).argmax())),
+        key=Fit.support,
+    )
+    if turned.support() > max(best.support() + _GAIN_OF_A_SLIDE, _SOUND):
+        best = turned
+    if best.support() < _HOPELESS:
         return best
     # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
-    rivals = [best, refine(images, search(images, best.box, list(map(np.maximum, changed, beyond))) + _WORN_START)]
-    if (best := max(rivals, key=Fit.support)).support() > _HOPELESS:
-        rivals.append(refine(images, best.box + _GROWTH))
+    rivals = [best, refine(best.images, search(best.images, best.box) + _WORN_START)]
+    best = max(rivals, key=Fit.support)
+    rivals.append(refine(best.images, best.box + _GROWTH))
     least = max(fit.support() for fit in rivals) - _AS_GOOD
     rivals = [fit for fit in rivals if fit.support() >= least]
     sizes = np.array([fit.box[3:RIGID] for fit in rivals])
     return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
 
 
-def refine(images: list[EdgeImage], box: Array, cover: Array | None = None) -> Fit:
-    """Edges behind the convex body with the corners `cover` are not looked for."""
+def refine(images: list[EdgeImage], box: Array, cover: Array | None = None, loose: int | None = None) -> Fit:
+    """Edges behind the convex body with the corners `cover` are not looked for. The view `loose` may slide."""
+    stiffness = _stiffness(len(images), loose)
     for reach in _REACHES_PX:
-        seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS)
+        seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS + 2 * len(images))
+        start = np.append(box, np.zeros(2 * len(images)))
         rounding = np.square(max(box[RIGID], 0.002) * np.where(seen.outline, 0.06, 0.15) / seen.metres_per_pixel)
         for tolerance in (0.6 * reach, 0.4 * reach, 0.35 * reach):
             weights, shift = _errors(seen, seen.gaps - seen.slopes @ change, tolerance)
             normal = _normal(seen, weights, shift + rounding)
-            change = np.linalg.solve(*_with_prior(normal[0], box, worn=True)[:2])
-        start, box = box, box + change
+            change = np.linalg.solve(*_with_prior(normal[0], start, stiffness, worn=True)[:2])
+        box = box + change[:PARAMETERS]
         box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
-    agrees = (seen.strength > 0) & (np.abs(seen.gaps - seen.slopes @ change) < _AGREES_PX + seen.crowding[:, None])
+        images = [image.slid(slide) for image, slide in zip(images, change[PARAMETERS:].reshape(-1, 2), strict=True)]
+    near = np.maximum(_AGREES_PX, _AGREES_M / seen.metres_per_pixel) + seen.crowding
+    agrees = (seen.strength > 0) & (np.abs(seen.gaps - seen.slopes @ change) < near[:, None])
 
     # Slight wear and none are hard to tell apart, so each counts by how well it explains the edges.
-    change, variance, evidence = _solve(*normal, start, worn=True)
-    rigid, rigid_variance, rigid_evidence = _solve(*_normal(seen, weights, shift), start, worn=False)
+    change, variance, evidence = _solve(*_normal(seen, weights, shift + rounding), start, stiffness, worn=True)
+    rigid, rigid_variance, rigid_evidence = _solve(*_normal(seen, weights, shift), start, stiffness, worn=False)
     worn = (1 + np.tanh((evidence - rigid_evidence - _DOUBT_OF_WEAR) / 2)) / 2
     variance = 2.3 * variance + _UNSEEN_BULGE_M**2
     variance = worn * variance + (1 - worn) * rigid_variance + worn * (1 - worn) * np.square(change - rigid)
-    box = start + worn * change + (1 - worn) * rigid
+    box = (start + worn * change + (1 - worn) * rigid)[:PARAMETERS]
     box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
-    return Fit(box, np.sqrt(variance[3:RIGID] + _LEAST_SIGMA_M**2), seen, agrees)
+    # The size is no surer than the calibration: it would be another if a camera had turned as the edges suggest.
+    drifted = _with_one_loose(normal[0], start, len(images))
+    variance = variance[3:RIGID] + np.square(0.5 * (drifted - change)[3:RIGID]) + _LEAST_SIGMA_M**2
+    return Fit(images, box, np.sqrt(variance), seen, agrees, (drifted - change)[PARAMETERS:].reshape(-1, 2))
+
+
+def _stiffness(views: int, loose: int | None) -> Array:
+    return np.where(np.arange(views) == loose, _LOOSE, _HELD).repeat(2)
+
+
+def _with_one_loose(normal: Array, start: Array, views: int) -> Array:
+    """The change of the parameters if the view that gains most by it may slide."""
+    problems = [_with_prior(normal, start, _stiffness(views, loose), worn=True) for loose in range(views)]
+    changes = [np.linalg.solve(information, pull) for information, pull, _ in problems]
+    return changes[int(np.argmax([pull @ change for (_, pull, _), change in zip(problems, changes, strict=True)]))]
 
 
 def _errors(seen: Sightings, gaps: Array, tolerance: float) -> tuple[Array, Array]:
@@ -114,33 +139,22 @@ def _normal(seen: Sightings, weights: Array, shift: Array) -> tuple[Array, Array
     """The normal equations, with the gaps as their last column, and by how much each edge's shift widens its errors."""
     rows = np.concatenate([seen.slopes, seen.gaps[..., None]], axis=-1)
     sums, shared = (weights[:, None] @ rows)[:, 0], 1 + shift * weights.sum(axis=1)
-    rows = rows.reshape(-1, PARAMETERS + 1)
+    rows = rows.reshape(-1, rows.shape[-1])
     return (rows.T * weights.ravel()) @ rows - (sums.T * (shift / shared)) @ sums, shared
 
 
-def _with_prior(normal: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
-    """The information, the pull, and the misfit of no change."""
-    expected = np.concatenate([np.zeros(RIGID), worn * _USUAL_WEAR_M - box[RIGID:BLOOM], 0.5 - box[BLOOM:]])
-    pull = _PRIOR[worn] * expected
-    return normal[:-1, :-1] + np.diag(_PRIOR[worn]), normal[:-1, -1] + pull, normal[-1, -1] + pull @ expected
+def _with_prior(normal: Array, start: Array, stiffness: Array, *, worn: bool) -> tuple[Array, Array, float]:
+    """The information, the pull, and the misfit of no change. `stiffness` is the prior's information on the slides."""
+    prior = np.append(_PRIOR[worn], stiffness)
+    expected = np.concatenate([start[:RIGID], worn * _USUAL_WEAR_M, [0.5], 0 * stiffness]) - start
+    pull = prior * expected
+    return normal[:-1, :-1] + np.diag(prior), normal[:-1, -1] + pull, normal[-1, -1] + pull @ expected
 
 
-def _solve(normal: Array, shared: Array, box: Array, *, worn: bool) -> tuple[Array, Array, float]:
-    """The change of the box, its variance, and the log-likelihood of the sightings."""
-    information, pull, misfit = _with_prior(normal, box, worn=worn)
+def _solve(normal: Array, shared: Array, start: Array, stiffness: Array, *, worn: bool) -> tuple[Array, Array, float]:
+    """The change of the parameters, its variance, and the log-likelihood of the sightings."""
+    information, pull, misfit = _with_prior(normal, start, stiffness, worn=worn)
     covariance = np.linalg.inv(information)
     change = covariance @ pull
     complexity = np.linalg.slogdet(information)[1] - np.log(_PRIOR[worn]).sum() + np.log(shared).sum()
     return change, covariance.diagonal(), -float(misfit - pull @ change + complexity) / 2
-
-
-def _covers_much(images: list[EdgeImage], masks: list[Array]) -> bool:
-    return any(
-        cv2.countNonZero(mask) * image.metres_per_change_pixel**2 > 0.0003
-        for image, mask in zip(images, masks, strict=True)
-    )
-
-
-def _alike(a: Array, b: Array) -> bool:
-    distances = np.linalg.norm(cuboid_of(a).corners()[:, None] - cuboid_of(b).corners(), axis=-1)
-    return bool(distances.min(axis=1).max() < 0.002)

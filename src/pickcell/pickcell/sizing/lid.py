@@ -1,6 +1,6 @@
 """Checks that a box's top is flat, since a lifted flap or a low parcel on it may not show in any outline.
 
-On a flat top all cameras see the same print at the same spot. A side camera that sees something darker there than both
+On a flat top all cameras see the same print at the same spot. A side camera that sees something darker there than all
 others looks into a gap or at an upright face. Glare is brighter, and so does not count.
 """
 
@@ -22,7 +22,6 @@ _LEAST_EXPLAINED = 0.33
 _GAP_DARKNESS = (0.55, 0.85)
 _HINGES = tuple(product((0, 1), (-1, 1)))
 _MEAN = np.full(3, 1 / 3, np.float32)
-_VOTES = np.array([-1, 0.3, 1])
 _SHARES = np.column_stack([1 - (np.arange(24) + 0.5) / 24, (np.arange(24) + 0.5) / 24])
 _WITHIN_QUAD = np.kron(_SHARES, _SHARES)[:, [0, 1, 3, 2]].astype(np.float32)
 """Mixes four corners into a grid of points."""
@@ -47,21 +46,19 @@ class Lid:
         looks = []
         for image in images:
             pixels = cv2.remap(image.project(nodes), grid[0], grid[1], cv2.INTER_LINEAR)
-            fine = cv2.remap(image.now, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            fine = cv2.remap(image.pixels, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             looks.append(_blurred(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA)) + 4)
         top, sides = looks[0], np.array(looks[1:])
         sides /= _median(sides[:, ::3, ::3] / top[::3, ::3])
-        (front, rear), greys = sides, sides @ _MEAN
+        greys = sides @ _MEAN
         self._dim = greys < 0.8 * _median(greys[:, ::3, ::3])
         self._eyes = [(image.camera.position - self._on_table(np.zeros(3))) @ box.rotation for image in self._sides]
         grazing = [eye[2] < 0.1 * np.linalg.norm(eye) for eye in self._eyes]
-        pairs = zip((front, rear), (rear, front), grazing, grazing[::-1], strict=True)
-        self._darkness = np.array(
-            [
-                (1 - own / (top if alone else np.minimum(top, other)) @ _MEAN).clip(0) * (not blind)
-                for own, other, blind, alone in pairs
-            ]
-        )
+        seeing = [number for number, blind in enumerate(grazing) if not blind]
+        self._darkness = np.zeros(greys.shape, np.float32)
+        for number in seeing:
+            others = np.min([top, *(sides[other] for other in seeing if other != number)], axis=0)
+            self._darkness[number] = (1 - sides[number] / others @ _MEAN).clip(0)
 
     def uneven_m2(self) -> float:
         """Thin streaks come from print on a bulge, and a spot of the lid's usual colour from glare in the others."""
@@ -111,11 +108,11 @@ class Lid:
         return _blurred(cv2.resize(gap, self._shape.tolist(), interpolation=cv2.INTER_AREA) / np.float32(255))
 
     def _outside(self, image: EdgeImage, flap: Array) -> float:
-        """Of the flap outside the box's outline, the area that has changed less the area that has not."""
+        """Of the flap outside the box's outline, the area that is item less the area that is not."""
         pixels = (_WITHIN_QUAD @ (corners := image.project(flap)))[None]
         outward, offsets = self._outlines[image]
         outside = (outward @ pixels.reshape(-1, 2).T - offsets).max(axis=0) > 2
-        votes = _VOTES[image.change_at(pixels).ravel()] @ outside / len(outside)
+        votes = (2 * image.item_at(pixels).ravel() - 1) @ outside / len(outside)
         return float(votes) * cv2.contourArea(corners) * image.metres_per_pixel**2
 
     @cached_property

@@ -39,26 +39,26 @@ class Profiles:
         self.rows = [slice(*ends) for ends in pairwise(edges.views.searchsorted(np.arange(len(images) + 1)))]
         """Each view's."""
         interpolation = cv2.INTER_CUBIC if spacing < 1 else cv2.INTER_LINEAR
-        self._grids, colours, new = [], [], []
+        self._grids, colours, directions = [], [], []
         for image, rows in zip(images, self.rows, strict=True):
             step = across[rows] * image.metres_per_pixel
             inner, middle, outer = image.project(np.array([points[rows] - step, points[rows], points[rows] + step]))
             step = (outer - inner) / float(2 * offsets[-1])
             lines = np.array([middle + step * moves[rows, :, None], step]).reshape(2, -1, 2).T
             self._grids.append(grid := np.ascontiguousarray(lines) @ basis)
-            colours.append(_sampled(image.now, grid, interpolation))
-            new.append(_sampled(image.new, grid, interpolation))
+            colours.append(_sampled(image.pixels, grid, interpolation))
+            directions.append(step[:, _SAMPLES // 2 :: _SAMPLES])
 
         self._colours, self._spacing = np.concatenate(colours), spacing
         self.strength = _steepness(self._colours, spacing)
         """The change of colour per pixel."""
-        self.new = np.minimum(self.strength, _steepness(np.concatenate(new), spacing))
-        """The same, less what the empty view has there: an edge of the background is no edge of the item."""
+        self.directions = np.concatenate(directions)
+        """By edge and stretch, one step of the offsets in the image."""
 
     def peaks(self) -> Array:
-        """`new` where the strength peaks, and else zero. It leaves out the first and the last offset."""
+        """The strength where it peaks, and else zero. It leaves out the first and the last offset."""
         middle = self.strength[..., 1:-1]
-        return self.new[..., 1:-1] * ((middle >= self.strength[..., :-2]) & (middle > self.strength[..., 2:]))
+        return middle * ((middle >= self.strength[..., :-2]) & (middle > self.strength[..., 2:]))
 
     def pixels(self, view: int) -> Array:
         """A row for each stretch in that view."""

@@ -1,4 +1,4 @@
-"""Moves each face of a guessed box to where its edges are seen best, however far off and whatever lies between."""
+"""Moves each face of a guessed box to where its edges are seen best and its outline suits the masks."""
 
 import cv2
 import numpy as np
@@ -8,27 +8,25 @@ from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.model import EDGES, Edges, between, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
 
-_REACH_M = 0.04
+_REACH_PX = 14
 _HALF_SURE = 2.5
 """An edge counts for half at this change of colour per pixel. A strong one counts little more, or print would win."""
-_CUT_OFF_PER_M = 25
-"""What it costs an outline to leave a strip of the item outside."""
+_OFF_MASK_PER_PX, _MOST_OFF_MASK = 0.2, 1.2
+"""What it costs an outline to lie a pixel of the mask away from the mask's own, and the most that it can cost."""
 _SIDES = ((0, -1), (0, 1), (1, -1), (1, 1))
 _HEIGHTS_TRIED, _PLACES_TRIED = 4, 3
 _INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _NUMBERS = {tuple(signs): number for number, signs in enumerate(EDGES.tolist())}
 
 
-def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
-    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach.
-
-    `items` marks what is surely part of the item in each view's change map.
-    """
+def search(images: list[EdgeImage], guess: Array) -> Array:
+    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach."""
     box, step = cuboid_of(guess), 0.8 * min(image.metres_per_pixel for image in images)
-    moves = np.arange(-round(_REACH_M / step), round(_REACH_M / step) + 1, dtype=np.float32) * np.float32(step)
+    reach_m = _REACH_PX * max(max(image.metres_per_pixel, 0.7 * image.metres_per_mask_pixel) for image in images)
+    moves = np.arange(-round(reach_m / step), round(reach_m / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
     edges, scales = edges_of(images, box)
-    merits = _merits(images, edges, scales, items)
+    merits = _merits(images, edges, scales, reach_m)
     # Where an edge is seen after its two faces have moved is a perspective map of those moves.
     rows, axes = (part.reshape(-1, 2)[:, ::-1] for part in EDGES[edges.numbers].nonzero())
     outward = EDGES[edges.numbers[rows], axes] * np.where((axes == 2) & (EDGES[edges.numbers, 2:] < 0), 0, 1)
@@ -45,7 +43,7 @@ def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
     # By side, that side's move and the top's.
     sides = np.array([tables[_edge(side, (2, 1))] + tables[_edge(side, (2, -1))] for side in _SIDES])
     for table, (axis, _) in zip(sides, _SIDES, strict=True):
-        table[moves < 0.003 - box.size[axis] / 2] = table[:, moves < 0.003 - box.height] = -9
+        table[moves < 0.003 - box.size[axis] / 2] = table[:, moves < 0.002 - box.height] = -9
     found = []
     for top in _best_peaks(sides.max(axis=1).sum(axis=0), _HEIGHTS_TRIED):
         places = np.ix_(*(_best_peaks(table[:, top], _PLACES_TRIED) for table in sides))
@@ -60,21 +58,20 @@ def search(images: list[EdgeImage], guess: Array, items: list[Array]) -> Array:
     return between(box.yaw, centre - box.size / 2 - (left, near, 0), centre + box.size / 2 + (right, far, up))
 
 
-def _merits(images: list[EdgeImage], edges: Edges, scales: Array, items: list[Array]) -> Array:
+def _merits(images: list[EdgeImage], edges: Edges, scales: Array, reach_m: float) -> Array:
     """For each edge and each pixel across it, how well it would lie there."""
-    reach = round(1.3 * _REACH_M / scales.min()) + 2
+    reach = round(1.3 * reach_m / scales.min()) + 2
     profiles = Profiles(images, edges, np.arange(-reach, reach + 1.0))
     power = np.square(profiles.peaks())
     seen = (power / (power + _HALF_SURE**2)).mean(axis=1)
-    changed = [
-        cv2.remap(item, image.on_change_map(profiles.pixels(view)), None, cv2.INTER_NEAREST)
-        for view, (image, item) in enumerate(zip(images, items, strict=True))
-    ]
-    outside = np.zeros_like(seen)
-    shares = np.concatenate(changed).reshape(profiles.new.shape).mean(axis=1, dtype=np.float32)
-    outside[:, :-2] = shares[:, :3:-1].cumsum(axis=1)[:, ::-1]
+    chances = np.concatenate([image.item_at(profiles.pixels(view)) for view, image in enumerate(images)])
+    inside = chances.reshape(profiles.strength.shape).mean(axis=1)[:, 1:-1]
+    # Going outwards, each pixel of item that the box takes in is a gain, and each of background a loss.
+    gains = (2 * inside - 1).cumsum(axis=1) - inside
+    mask_pixels = np.array([image.metres_per_mask_pixel for image in images])[edges.views] / scales
+    off_mask = (gains.max(axis=1, keepdims=True) - gains) / mask_pixels[:, None]
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
-    return np.asarray(merits - (_CUT_OFF_PER_M * edges.outline * scales)[:, None] * outside, np.float32)
+    return np.asarray(merits - edges.outline[:, None] * np.minimum(_OFF_MASK_PER_PX * off_mask, _MOST_OFF_MASK), np.float32)
 
 
 def _edge(*faces: tuple[int, int]) -> int:

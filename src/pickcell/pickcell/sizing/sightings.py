@@ -30,6 +30,7 @@ class Sightings:
     crowding: Array
     """How far the edge may be drawn off by its neighbour, across a face that is seen almost edge-on."""
     slopes: Array
+    """How the gap changes with each parameter of the box, and then with each view's slide in x and y."""
     gaps: Array
     """How far across from where the box puts it the stretch was seen."""
     strength: Array
@@ -47,9 +48,9 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
     slopes = edges.slopes(MIDDLES) / scales[:, None, None]
     profiles = Profiles(images, edges, offsets, slopes[..., RIGID:] @ box[RIGID:BLOOM])
 
-    new, places = profiles.peaks(), offsets[2:-2]
+    peaks, places = profiles.peaks(), offsets[2:-2]
     nearness = (np.exp(-np.square(places / reach_px)) * (np.abs(places) <= reach_px)) ** (1 / _STRENGTH_POWER)
-    best = (merit := (new > _WEAKEST_EDGE) * new * nearness.astype(np.float32)).argmax(axis=-1)
+    best = (merit := (peaks > _WEAKEST_EDGE) * peaks * nearness.astype(np.float32)).argmax(axis=-1)
     left, middle, right = (pick(profiles.strength, best + step) for step in range(3))
     bend = np.maximum(2 * middle - left - right, 1e-6)
     gaps = places[best] + _STEP_PX * ((right - left) / (2 * bend)).clip(-1, 1)
@@ -58,7 +59,7 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
         for view, image in enumerate(images):
             outline, middles = cv2.convexHull(image.project(cover)), profiles.pixels(view)[:, steps - 1].tolist()
             hidden[profiles.rows[view]].flat[:] = [cv2.pointPolygonTest(outline, at, True) > -1.5 for at in middles]
-    strength = pick(new, best) * (pick(merit, best) > 0) * ~hidden
+    strength = pick(peaks, best) * (pick(merit, best) > 0) * ~hidden
 
     faded = (profiles.strength < middle[..., None] / 2) & (np.arange(len(offsets) - 2) > best[..., None] + 1)
     end = faded.argmax(axis=-1)
@@ -72,6 +73,8 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
     )
     bloom = -np.maximum(blur**2 - _SHARPEST_PX**2, 0)[:, None] * profiles.rise(best + 1)
     clearance = edges.clearance / scales
+    slides = np.zeros((*gaps.shape, len(images), 2))
+    slides[np.arange(len(gaps)), :, edges.views] = profiles.directions / np.square(profiles.directions).sum(axis=2, keepdims=True)
     return Sightings(
         edges.views,
         edges.numbers,
@@ -79,7 +82,7 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
         scales,
         blur,
         clearance * np.exp(-np.square(0.4 * clearance / blur)),
-        np.concatenate([slopes, bloom[..., None]], axis=-1),
+        np.concatenate([slopes, bloom[..., None], slides.reshape(*gaps.shape, -1)], axis=-1),
         gaps - box[BLOOM] * bloom,
         strength,
         np.minimum(np.abs(flank - usual_flank[:, None]), 1.5),

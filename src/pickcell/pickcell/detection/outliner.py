@@ -1,0 +1,70 @@
+"""Runs EODNet on one camera's frames: a glance at the whole frame, and then a close look at the item."""
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array, Image
+from pickcell.detection.detector import Detection, Detector, Pose
+from pickcell.detection.maps import Maps
+from pickcell.detection.views import around
+from pickcell.rig.camera import Camera
+
+_CLOSE_SIDE, _SECOND_PASS_SIDE = 176, 224
+_CONTEXT = 0.2
+"""The close look takes in this share of the item's longer side all around it."""
+_LEAST_WINDOW_PX = 64
+_MOST_DOUBT_PX = 3.5
+"""The mean width of the band around an outline in which the network is unsure. Above it, it looks again."""
+_UNSURE = (40, 215)
+_OVERHEAD = 0.95
+"""The cosine of the tilt within which a camera looks down, so that its image has no up."""
+
+
+class Outliner:
+    def __init__(self, detector: Detector, camera: Camera) -> None:
+        self._detector, self._camera = detector, camera
+        right, down, ahead = camera.table_from_camera[2]
+        self._turns = 0 if -ahead > _OVERHEAD else int(np.argmax([-down, right, down, -right]))
+        """The quarter turns that stand the image upright, as the network's training photos were."""
+
+    def glance(self, frame: Image, side: int) -> tuple[list[Detection], Maps]:
+        return self._detector.look(frame, (0, 0, self._camera.width, self._camera.height), side, [Pose(self._turns)])
+
+    def outline(self, frame: Image, glance: Maps, footprint: Array) -> tuple[list[Detection], Maps]:
+        """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
+        foot = self._camera.project(footprint[:: 1 + len(footprint) // 200])
+        rough = _touching(glance, foot).outline
+        window = self._window(rough if len(rough) else foot)
+        detections, maps = self._detector.look(frame, window, _CLOSE_SIDE, [Pose(self._turns)])
+        maps = _touching(maps, foot)
+        if not len(maps.outline) or not (_is_doubtful(maps) or self._outgrows(maps)):
+            return detections, maps
+        poses = [Pose(self._turns), Pose(self._turns, mirrored=True)]
+        detections, maps = self._detector.look(frame, self._window(maps.outline), _SECOND_PASS_SIDE, poses)
+        return detections, _touching(maps, foot)
+
+    def _window(self, points: Array) -> tuple[int, ...]:
+        size = np.array([self._camera.width, self._camera.height])
+        points = points.clip(0, size)
+        sides = np.ptp(points, axis=0)
+        margin = max(_CONTEXT * sides.max(), (_LEAST_WINDOW_PX - sides.min()) / 2)
+        # Sides that can be halved are shrunk faster.
+        return tuple((8 * np.round(around(points, margin) / 8)).clip(0, np.tile(size, 2)).astype(int).tolist())
+
+    def _outgrows(self, maps: Maps) -> bool:
+        """Whether the mask reaches a side of its window that is not the frame's."""
+        frame = (0, 0, self._camera.width, self._camera.height)
+        near = np.abs(around(maps.outline, 0) - maps.window) < 3 * maps.zoom
+        return bool((near & np.not_equal(maps.window, frame)).any())
+
+
+def _touching(maps: Maps, pixels: Array) -> Maps:
+    """Only the patches of the mask that these pixels of the frame lie on or beside."""
+    count, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
+    touched = np.bincount(maps.at(numbers, pixels), minlength=count) > 0
+    touched[0] = False
+    return maps if touched[1:].all() else maps.only(touched[numbers] & maps.mask)
+
+
+def _is_doubtful(maps: Maps) -> bool:
+    return cv2.countNonZero(cv2.inRange(maps.item, *_UNSURE)) > _MOST_DOUBT_PX * len(maps.outline)

@@ -1,0 +1,68 @@
+"""The smallest upright box around an item that is no box."""
+
+import numpy as np
+
+from pickcell.arrays import Array
+from pickcell.cuboid import Cuboid
+from pickcell.detection.relief import top_height
+from pickcell.errors import Reason, RefusalError
+from pickcell.sizing.edges import EdgeImage
+from pickcell.sizing.enclosure import Tangents, smallest_rectangle
+from pickcell.sizing.measurement import Measurement
+from pickcell.sizing.solid import Solid, fit_solid
+
+_MOST_SLACK_M, _MOST_SLACK_PX = 0.009, 6
+"""An outline may stand off the hull by the greater of these, the second in pixels of its mask."""
+_LARGEST_SIGMA_M = 0.01
+_LEAST_SIGMA_M = 0.0015
+_SWEPT_HEIGHTS = 24
+_CUP_GIVE_M = 0.004
+"""A cup seals on a surface that falls away by this much."""
+_SOLID_LIKE_M = 0.004
+
+
+def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement:
+    tangents = Tangents.of(images)
+    hull = _agreed_hull(images, tangents)
+    around = Cuboid(*smallest_rectangle(hull), float(hull[:, 2].max()))
+    pillow = label in ("polybag", "envelope")
+    solid = fit_solid(tangents, around, pillow=pillow)
+    contacts = tangents.contacts(solid.furthest(tangents.normals), hull)
+    lowest = _least_height(tangents, hull)
+    printed = _height_by_print(images, lowest, around.height)
+    height = float(np.clip(solid.shape.height, lowest, around.height))
+    if printed is not None and printed > height - 3 * solid.sigma[2] - 0.005:
+        solid = fit_solid(tangents, around, pillow=pillow, height=printed)
+        contacts = tangents.contacts(solid.furthest(tangents.normals), hull)
+        height = printed
+    box = Cuboid(*smallest_rectangle(contacts), height).canonical()
+    pixel_m = max(image.metres_per_mask_pixel for image in images)
+    sigma = np.full(3, np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]))
+    sigma = np.hypot(sigma, np.append(np.full(2, solid.sigma[:2].max()), solid.sigma[2]))
+    if sigma.max() > _LARGEST_SIGMA_M:
+        raise RefusalError(Reason.WEAK_GEOMETRY, "the cameras' outlines leave the item's shape too uncertain")
+    return Measurement(box, tuple(sigma.tolist()), irregular=True, cup_diameter=_cup_diameter(solid))
+
+
+def _agreed_hull(images: list[EdgeImage], tangents: Tangents) -> Array:
+    hull = tangents.hull()
+    if hull is None or (tangents.slack(hull) > np.maximum(_MOST_SLACK_M, _MOST_SLACK_PX * tangents.pixel_m)).any():
+        raise RefusalError(Reason.VIEWS_DISAGREE, "the item's outlines in the views do not fit together")
+    return hull
+
+
+def _least_height(tangents: Tangents, hull: Array) -> float:
+    """The item touches each plane somewhere, so it is at least as high as that facet's lowest corner."""
+    gaps = -tangents.normals @ hull.T
+    touching = gaps <= gaps.min(axis=1, keepdims=True) + tangents.pixel_m[:, None]
+    return float(np.where(touching, hull[:, 2], np.inf).min(axis=1).max())
+
+
+def _height_by_print(images: list[EdgeImage], lowest: float, highest: float) -> float | None:
+    cameras = {image.view.name: image.camera for image in images}
+    heights = np.linspace(lowest - 0.008, highest + 0.004, _SWEPT_HEIGHTS)
+    return top_height(cameras, [image.view for image in images], heights)
+
+
+def _cup_diameter(solid: Solid) -> float:
+    return solid.width_at(_CUP_GIVE_M) if solid.misfit_m < _SOLID_LIKE_M else 0
