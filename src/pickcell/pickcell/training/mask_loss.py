@@ -10,9 +10,8 @@ _SEAM_WEIGHT = 4
 
 def mask_loss(logits: Tensor, maps: Tensor) -> Tensor:
     """`maps` holds each image's `Target.maps`."""
-    wanted, known = maps[:, :2], maps[:, 2:]
+    wanted, known, near_outline = maps[:, :2], maps[:, 2:4], maps[:, 4:]
     item, seam = wanted[:, :1], wanted[:, 1:]
-    near_outline = (F.avg_pool2d(item, 5, 1, 2, count_include_pad=False) - item).abs() > 0.02
     outlined = known[:, 1:]
     weights = torch.cat([0.15 * known[:, :1] + outlined * (1 + _OUTLINE_WEIGHT * near_outline), outlined], 1)
     weights[:, 1:] *= 1 + item + _SEAM_WEIGHT * seam

@@ -21,15 +21,17 @@ class Target:
     """For each pixel the number of the item that it shows, from 1, or 0 for the background."""
 
     def maps(self) -> Array:
-        """At half size: how much of each cell is item, whether two items meet there, and how far each is known."""
+        """Planes at half size: each cell's share of item and of seam, how far each is known, and the outlines."""
         known = self.owners != UNKNOWN
         item = known & (self.owners > 0)
         square = np.ones((3, 3), np.uint8)
         highest = cv2.dilate(self.owners * item, square)
         lowest = cv2.erode(np.where(item, self.owners, np.uint8(UNKNOWN)), square)
         seam = cv2.dilate((highest > lowest).view(np.uint8), square)
-        planes = np.dstack([item, seam, known, known & (self.owners != _SOME_ITEM)]).astype(np.float32)
-        return cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).transpose(2, 0, 1)
+        planes = cv2.merge([plane.view(np.uint8) for plane in (item, seam, known, known & (self.owners != _SOME_ITEM))])
+        shares = cv2.split(cv2.resize(255 * planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        near_outline = cv2.morphologyEx(shares[0], cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+        return np.array([*shares, near_outline]) / np.float32(255)
 
 
 def owners_of_outlines(outlines: list[Array], size: tuple[int, int]) -> Array:
