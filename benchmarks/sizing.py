@@ -16,27 +16,27 @@ from benchmarks.scoring import SIDES, read_truth, status_for
 from pickcell.arrays import Array, Image
 from pickcell.calibration.standard import set_up_ratio
 from pickcell.detection.detector import Detector
-from pickcell.detection.views import ItemFinder
+from pickcell.detection.finder import ItemFinder
 from pickcell.errors import RefusalError
 from pickcell.records import Inspection
 from pickcell.rendering import scenes
 from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import Rig, load_rig
 from pickcell.rig.names import PAPER_CAMERAS
-from pickcell.sizing.measure import measure
+from pickcell.sizing.measure import Gauge
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
 
-class Gauge:
+class Sizer:
     """Detects and measures, as an inspection does."""
 
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._find = rig, ItemFinder(rig, Detector())
+        self._find, self._measure = ItemFinder(rig, Detector()), Gauge(rig)
 
     def __call__(self, images: Mapping[str, Image]) -> Inspection:
         try:
-            return Inspection("", measure(self._rig, self._find(images)))
+            return Inspection("", self._measure(self._find(images)))
         except RefusalError as refusal:
             return Inspection("", refusal=refusal)
 
@@ -53,7 +53,7 @@ def score(folder: Path) -> None:
     """Measure every scene of the rendered sites."""
     statuses, errors = defaultdict[str, Counter[str]](Counter), defaultdict(list)
     for site in sorted(folder.glob("site*")):
-        gauge, shapes = Gauge(rig := load_rig(site / "rig/rig.yaml")), np.load(site / "points.npz")
+        gauge, shapes = Sizer(rig := load_rig(site / "rig/rig.yaml")), np.load(site / "points.npz")
         for truth, images in _scenes(site, rig):
             statuses[truth["kind"]][(result := gauge(images)).status.value] += 1
             if result.measurement and result.status == status_for(truth):
@@ -76,7 +76,7 @@ def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
                 rig.cameras[view].table_from_camera @ Rotation.from_euler("x", sign * degrees, degrees=True).as_matrix()
             )
             gauges.append(
-                Gauge(replace(rig, cameras=rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)}))
+                Sizer(replace(rig, cameras=rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)}))
             )
         for number, (truth, images) in enumerate(_scenes(site, rig, sites.BOXES, every)):
             statuses[(result := gauges[number % len(gauges)](images)).status.value] += 1
@@ -104,8 +104,8 @@ def ratio(rigs: int = 4, boxes: int = 10, seed: int = 5) -> None:
                 PilImage.fromarray(empty[view]).save(f"{folder}/empty_{view}.bmp")
                 PilImage.fromarray(standard[view]).save(f"{folder}/standard_{view}.bmp")
             gauges = {
-                "ratio": Gauge(set_up_ratio(Path(folder), [80] * 3, "right")),
-                "calibrated": Gauge(Rig(cameras, empty)),
+                "ratio": Sizer(set_up_ratio(Path(folder), [80] * 3, "right")),
+                "calibrated": Sizer(Rig(cameras, empty)),
             }
         refused += sum(not gauges["ratio"](images).measurement for images in captures[boxes:])
         for mode, gauge in gauges.items():

@@ -17,7 +17,7 @@ from pickcell.records import Inspection
 from pickcell.rendering import scenes
 from pickcell.rig.files import save_rig
 from pickcell.settings import Storage
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -18,7 +18,7 @@ from pickcell.picking.motion import Block, MotionError, NoPlanError
 from pickcell.picking.picker import Picker
 from pickcell.records import Inspection
 from pickcell.rendering.products import random_product
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 from pickcell_nodes.description import environment
 from pickcell_nodes.planners.process import PlannerProcess
 from pickcell_nodes.planners.reach import check_reach

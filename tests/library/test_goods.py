@@ -10,7 +10,7 @@ from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import Sorting, load_sorting
 from pickcell.rendering import scenes
 from pickcell.rendering.products import KINDS, random_product
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 
 
 def close_ups(item, seed):

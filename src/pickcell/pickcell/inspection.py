@@ -9,20 +9,22 @@ from pickcell.arrays import Image
 from pickcell.barcodes.reader import BarcodeReader
 from pickcell.barcodes.views import read_views
 from pickcell.detection.detector import Detector
-from pickcell.detection.views import ItemFinder, View
+from pickcell.detection.finder import ItemFinder
+from pickcell.detection.views import View, outlined
 from pickcell.errors import BadInputError, RefusalError
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.sorting import Goods, Sorting
 from pickcell.records import Inspection, Json
 from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import Rig
-from pickcell.sizing.measure import measure
+from pickcell.sizing.measure import Gauge
 
 _Result = TypeVar("_Result")
+Draw = Callable[[Inspection, Mapping[str, Image], Json], None]
 
 
 def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) -> Goods:
-    return sorting.goods(*classifier([view.close_up() for view in views]))
+    return sorting.goods(*classifier([view.close_up() for view in outlined(views)]))
 
 
 class Inspector:
@@ -30,6 +32,7 @@ class Inspector:
         self._rig, self._sorting = rig, sorting or Sorting()
         detector, self._classifier = detector or Detector(), Classifier(self._sorting.enrolled)
         self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes)
+        self._measure = Gauge(rig)
         self.hashes = {
             "rig": rig.digest,
             "detector": detector.digest,
@@ -52,7 +55,8 @@ class Inspector:
                 inspection.seconds[stage] = time.perf_counter() - started
 
         if views := run("detect", lambda: self._find({view: images[view] for view in self._rig.cameras})):
-            inspection.measurement = run("size", lambda: measure(self._rig, views))
+            inspection.outlines = {view.name: view.maps.outline for view in outlined(views)}
+            inspection.measurement = run("size", lambda: self._measure(views))
             inspection.barcodes = (
                 run("barcode", lambda: read_views(self._reader, self._rig, views, inspection.measurement)) or []
             )
@@ -62,12 +66,20 @@ class Inspector:
         return inspection
 
 
-def inspect_folder(folder: Path, rig: Rig, sorting: Sorting, detector: Detector) -> Iterator[Json]:
-    """The record of each capture."""
+def inspect_folder(
+    folder: Path, rig: Rig, sorting: Sorting, detector: Detector, draw: Draw | None = None
+) -> Iterator[Json]:
+    """The record of each capture. `draw` is given each one whose photos could be read."""
     inspector = Inspector(rig, sorting, detector)
     for name, files in find_captures(folder, rig.cameras).items():
         try:
-            inspection = inspector(name, read_capture(rig, files))
+            images = read_capture(rig, files)
         except BadInputError as error:
-            inspection = Inspection(name, refusal=error.detached(), seconds={"total": 0}, hashes=inspector.hashes)
-        yield inspection.record(sorting.billing)
+            refused = Inspection(name, refusal=error.detached(), seconds={"total": 0}, hashes=inspector.hashes)
+            yield refused.record(sorting.billing)
+            continue
+        inspection = inspector(name, images)
+        record = inspection.record(sorting.billing)
+        if draw:
+            draw(inspection, images, record)
+        yield record

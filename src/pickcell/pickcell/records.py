@@ -8,14 +8,14 @@ from typing import Any
 
 import cv2
 
-from pickcell.arrays import Image
+from pickcell.arrays import Array, Image
 from pickcell.barcodes.decode import Barcode
 from pickcell.barcodes.gs1 import gs1_fields
 from pickcell.billing import Billing
 from pickcell.errors import RefusalError, Status
 from pickcell.goods.sorting import Goods, Sorting
 from pickcell.images import decode_image
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 
 Json = dict[str, Any]
 _SIDES = ("length", "width", "height")
@@ -49,6 +49,8 @@ class Inspection:
     seconds: dict[str, float] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
     """Of the rig and the models that the stages worked with."""
+    outlines: dict[str, Array] = field(default_factory=dict)
+    """The item's, in the pixels of each camera that measures. They are for pictures, and not in the record."""
 
     @property
     def status(self) -> Status:
@@ -66,6 +68,7 @@ class Inspection:
             "id": self.id,
             "status": self.status,
             "reason": self.refusal.reason if self.refusal else None,
+            "reason_code": self.refusal.code if self.refusal else None,
             **_size_fields(None if self.refusal else self.measurement, billing),
             "barcodes": [barcode_fields(code) for code in self.barcodes],
             **goods_fields(self.goods),
@@ -96,7 +99,7 @@ def goods_fields(goods: Goods | None) -> Json:
 
 def _size_fields(measurement: Measurement | None, billing: Billing) -> Json:
     if measurement is None:
-        return dict.fromkeys(("size_mm", "sigma_mm", "pose", "volume_cm3", "volumetric_kg"))
+        return dict.fromkeys(("size_mm", "sigma_mm", "pose", "volume_cm3", "volumetric_kg", "cup_surface", "drift_deg"))
     box = measurement.cuboid
     yaw = round(math.degrees(box.yaw), 1)
     sides_mm = [round(1000 * side, 1) for side in box.size.tolist()]
@@ -106,4 +109,14 @@ def _size_fields(measurement: Measurement | None, billing: Billing) -> Json:
         "pose": {"x_mm": round(1000 * box.x, 1), "y_mm": round(1000 * box.y, 1), "yaw_deg": yaw if yaw > -90 else 90.0},
         "volume_cm3": round(math.prod(sides_mm) / 1000, 1),
         "volumetric_kg": billing.volumetric_kg(sides_mm),
+        "cup_surface": _cup_surface(measurement),
+        "drift_deg": {camera: round(angle, 2) for camera, angle in measurement.drift_deg.items()},
     }
+
+
+def _cup_surface(measurement: Measurement) -> Json | None:
+    if not measurement.cup_diameter:
+        return None
+    box = measurement.cuboid
+    lengths = {"x_mm": box.x, "y_mm": box.y, "z_mm": box.height, "diameter_mm": measurement.cup_diameter}
+    return {name: round(1000 * length, 1) for name, length in lengths.items()}

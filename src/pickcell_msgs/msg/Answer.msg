@@ -14,5 +14,6 @@ string capture_id
 builtin_interfaces/Time stamp   # When the cameras took the capture.
 uint8 status
 string reason                   # Why the status is not OK.
+string reason_code              # The same as a stable word, such as hand_in_zone.
 float64 elapsed                 # Seconds that the stage took.
 string[] hashes                 # NAME=HASH for the rig and each model that this stage or an earlier one works with.

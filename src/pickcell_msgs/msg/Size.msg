@@ -6,3 +6,6 @@ float64 y
 float64 yaw                    # Of the length side, from +x.
 geometry_msgs/Vector3 size     # Length, width and height.
 geometry_msgs/Vector3 sigma    # Their standard deviations.
+float64 cup_diameter           # Of the level disc in the middle of the top that a cup could hold. Zero if there is none.
+string[] drifted_cameras       # Those whose drift was corrected,
+float64[] drift_deg            # and how far each has turned since its calibration.

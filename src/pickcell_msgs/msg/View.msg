@@ -2,8 +2,8 @@
 
 string name
 Detection[] detections
-sensor_msgs/Image change   # mono8, of the whole frame but smaller: 0 unchanged, 1 perhaps a shadow, 2 changed.
-sensor_msgs/Image crop     # rgb8, at full resolution around whatever stands on the table.
+sensor_msgs/Image crop     # rgb8, at full resolution around the item. The whole frame if the camera gives only barcodes.
 uint32[2] origin           # The crop's top left pixel in the full frame.
-float64[3] gain            # Each channel's exposure, relative to the empty view.
-float64 zoom               # Pixels of the full frame for each pixel of change.
+sensor_msgs/Image item     # mono8: the chance that a pixel shows the item. Empty if the camera gives only barcodes.
+sensor_msgs/Image seam     # mono8: the chance that two items meet there.
+float64[4] window          # x0, y0, x1, y1 of what item and seam cover, in pixels of the full frame.

@@ -17,13 +17,15 @@ from pickcell.arrays import Array
 from pickcell.barcodes.decode import Barcode
 from pickcell.cuboid import Cuboid
 from pickcell.detection.detector import Detection
-from pickcell.detection.views import View
-from pickcell.errors import RefusalError, Status
+from pickcell.detection.maps import Maps
+from pickcell.detection.views import OutlinedView, View
+from pickcell.errors import Reason, RefusalError, Status
 from pickcell.goods.sorting import Goods
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 from pickcell_msgs import msg
 
 _STATUSES = {getattr(msg.Answer, status.name): status for status in Status}
+_REASONS = {reason.value: reason for reason in Reason}
 
 
 def nanoseconds(stamp: Time) -> int:
@@ -37,14 +39,22 @@ def stamp(ns: int) -> Time:
 def answer(capture_id: str, taken: Time, refusal: RefusalError | None, elapsed: float) -> msg.Answer:
     status, reason = (refusal.status, refusal.reason) if refusal else (Status.OK, "")
     code = getattr(msg.Answer, status.name)
-    return msg.Answer(capture_id=capture_id, stamp=taken, status=code, reason=reason, elapsed=elapsed)
+    return msg.Answer(
+        capture_id=capture_id,
+        stamp=taken,
+        status=code,
+        reason=reason,
+        reason_code=refusal.code.value if refusal else "",
+        elapsed=elapsed,
+    )
 
 
 def refusal_of(answer: msg.Answer) -> RefusalError | None:
     if answer.status not in _STATUSES:
-        return RefusalError(Status.UNRELIABLE, "a stage answered without a status")
-    status = _STATUSES[answer.status]
-    return None if status in (Status.OK, Status.IRREGULAR) else RefusalError(status, answer.reason)
+        return RefusalError(Reason.STAGE_FAILED, "a stage answered without a status")
+    if _STATUSES[answer.status] in (Status.OK, Status.IRREGULAR):
+        return None
+    return RefusalError(_REASONS.get(answer.reason_code, Reason.STAGE_FAILED), answer.reason)
 
 
 def image_message(pixels: Array) -> ImageMessage:
@@ -88,47 +98,56 @@ def diagnostics(node: Node, problems: Mapping[str, str | None], warnings: Collec
 
 
 def views_message(views: list[View]) -> msg.Views:
-    parts = [
-        msg.View(
-            name=view.name,
-            detections=[msg.Detection(label=one.label, score=one.score, box=one.box) for one in view.detections],
-            change=image_message(view.change),
-            crop=image_message(view.crop),
-            origin=view.origin,
-            gain=view.gain,
-            zoom=view.zoom,
-        )
-        for view in views
-    ]
-    return msg.Views(views=parts)
+    return msg.Views(views=[_view_message(view) for view in views])
+
+
+def _view_message(view: View) -> msg.View:
+    detections = [msg.Detection(label=one.label, score=one.score, box=one.box) for one in view.detections]
+    message = msg.View(name=view.name, detections=detections, crop=image_message(view.crop), origin=view.origin)
+    if view.maps:
+        message.item, message.seam = image_message(view.maps.item), image_message(view.maps.seam)
+        message.window = [float(side) for side in view.maps.window]
+    return message
 
 
 def views_of(message: msg.Views) -> list[View]:
-    return [
-        View(
-            view.name,
-            [Detection(one.label, one.score, tuple(one.box.tolist())) for one in view.detections],
-            np.frombuffer(view.change.data, np.uint8).reshape(view.change.height, view.change.width),
-            np.frombuffer(view.crop.data, np.uint8).reshape(view.crop.height, view.crop.width, 3),
-            (int(view.origin[0]), int(view.origin[1])),
-            tuple(view.gain.tolist()),
-            view.zoom,
-        )
-        for view in message.views
-    ]
+    return [_view_of(view) for view in message.views]
+
+
+def _view_of(message: msg.View) -> View:
+    crop = np.frombuffer(message.crop.data, np.uint8).reshape(message.crop.height, message.crop.width, 3)
+    origin = (int(message.origin[0]), int(message.origin[1]))
+    detections = [Detection(one.label, one.score, tuple(one.box.tolist())) for one in message.detections]
+    if not message.item.height:
+        return View(message.name, crop, origin, detections, None)
+    item, seam = (np.frombuffer(one.data, np.uint8).reshape(one.height, one.width) for one in (message.item, message.seam))
+    return OutlinedView(message.name, crop, origin, detections, Maps(item, seam, tuple(message.window.tolist())))
 
 
 def size_message(measurement: Measurement) -> msg.Size:
     box = measurement.cuboid
     size, sigma = (Vector3(x=x, y=y, z=z) for x, y, z in (box.size.tolist(), measurement.sigma))
-    answer = msg.Answer(status=msg.Answer.IRREGULAR if measurement.irregular else msg.Answer.OK)
-    return msg.Size(answer=answer, x=float(box.x), y=float(box.y), yaw=float(box.yaw), size=size, sigma=sigma)
+    return msg.Size(
+        answer=msg.Answer(status=msg.Answer.IRREGULAR if measurement.irregular else msg.Answer.OK),
+        x=float(box.x),
+        y=float(box.y),
+        yaw=float(box.yaw),
+        size=size,
+        sigma=sigma,
+        cup_diameter=float(measurement.cup_diameter),
+        drifted_cameras=list(measurement.drift_deg),
+        drift_deg=list(measurement.drift_deg.values()),
+    )
 
 
 def measurement_of(message: msg.Size) -> Measurement:
     size, sigma = ((vector.x, vector.y, vector.z) for vector in (message.size, message.sigma))
     return Measurement(
-        Cuboid(message.x, message.y, message.yaw, *size), sigma, message.answer.status == msg.Answer.IRREGULAR
+        Cuboid(message.x, message.y, message.yaw, *size),
+        sigma,
+        message.answer.status == msg.Answer.IRREGULAR,
+        message.cup_diameter,
+        dict(zip(message.drifted_cameras, message.drift_deg, strict=True)),
     )
 
 

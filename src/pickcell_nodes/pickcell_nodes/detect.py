@@ -9,7 +9,7 @@ from std_msgs.msg import Header
 
 from pickcell.arrays import Image
 from pickcell.detection.detector import Detector
-from pickcell.detection.views import ItemFinder
+from pickcell.detection.finder import ItemFinder
 from pickcell.records import Photo
 from pickcell.rig.files import load_rig
 from pickcell_msgs.msg import Evidence, Triplet, Views

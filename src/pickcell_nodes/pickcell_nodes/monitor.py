@@ -10,7 +10,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from pickcell.errors import ConfigError
+from pickcell.errors import Reason, ConfigError
 from pickcell.ledger.database import database_of, reading
 from pickcell.ledger.outbox import Outbox, backlog
 from pickcell.page.server import COMMANDS, PageServer
@@ -18,7 +18,7 @@ from pickcell.page.views import Gallery
 from pickcell.records import Json
 from pickcell.rig.files import load_rig
 from pickcell.settings import Handoff, read_secret
-from pickcell_msgs.msg import CellState
+from pickcell_msgs.msg import CellState, Size
 from pickcell_nodes import convert, topics
 from pickcell_nodes.description import STAGES
 from pickcell_nodes.overlays import CellOverlay
@@ -35,12 +35,13 @@ class Monitor:
         self._overlay, self._page = CellOverlay(node, self._cell, self._gallery), False
         self._state, self._heard = CellState(), dict.fromkeys((*STAGES, "state"), -float("inf"))
         self._cameras: list[str] = []
-        self._problems: dict[str, str | None] = {"page": None, "hand-off": None}
+        self._problems: dict[str, str | None] = {"page": None, "hand-off": None, "drift": None}
         self._clients = {name: node.create_client(Trigger, name) for name in COMMANDS}
         self._emptied, self._health = topics.EMPTIED.publisher(node), topics.DIAGNOSTICS.publisher(node)
         topics.STATE.subscribe(node, self._on_state)
         topics.READY.subscribe(node, lambda name: self._heard.update({name.data: time.monotonic()}))
         topics.CAMERA_HEALTH.subscribe(node, self._on_cameras)
+        topics.SIZE.subscribe(node, self._on_size)
         if handoff := self._cell.handoff:
             read_secret(handoff.secret_file)
             threading.Thread(target=self._hand_off, args=[handoff], daemon=True).start()
@@ -74,6 +75,14 @@ class Monitor:
     def _on_state(self, state: CellState) -> None:
         self._state, self._heard["state"] = state, time.monotonic()
 
+    def _on_size(self, size: Size) -> None:
+        if size.answer.reason_code == Reason.CAMERA_MOVED:
+            self._problems["drift"] = size.answer.reason
+        elif not convert.refusal_of(size.answer):
+            drifts = convert.measurement_of(size).drift_deg.items()
+            corrected = [f"the {name} camera has drifted by {angle:.2f}°, which is corrected" for name, angle in drifts]
+            self._problems["drift"] = "; ".join(corrected) or None
+
     def _on_cameras(self, report: DiagnosticArray) -> None:
         self._cameras = [status.message for status in report.status if status.level != DiagnosticStatus.OK]
 
@@ -88,7 +97,7 @@ class Monitor:
         halted = f"{state['mode']}: {state['reason']}" if state["reason"] else None
         full = f"full: {', '.join(self._state.full_bins)}" if self._state.full_bins else None
         problems = {"state": halted, "nodes": self._silent(), "bins": full} | self._problems
-        warnings = ["bins", "page", "hand-off", *["state"] * (state["mode"] == "paused")]
+        warnings = ["bins", "page", "hand-off", "drift", *["state"] * (state["mode"] == "paused")]
         self._health.publish(convert.diagnostics(self._node, problems, warnings))
         self._overlay.publish(self._state.tool or None)
 

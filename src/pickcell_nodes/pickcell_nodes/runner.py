@@ -15,7 +15,7 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from pickcell.errors import ConfigError, RefusalError, Status, StorageError
+from pickcell.errors import ConfigError, Reason, RefusalError, StorageError
 from pickcell.picking.cell import Cell, load_cell
 from pickcell.settings import Cameras
 from pickcell_nodes import convert
@@ -91,7 +91,7 @@ def answering(node: Node, target: Topic, work: Callable[[Any], Any], **hashes: s
             refusal = error.detached()
         except Exception as error:  # Even a bug must not cost a capture its answer.
             node.get_logger().error(traceback.format_exc())
-            refusal = RefusalError(Status.UNRELIABLE, f"the {node.get_name()} node failed: {error!r}")
+            refusal = RefusalError(Reason.STAGE_FAILED, f"the {node.get_name()} node failed: {error!r}")
         elapsed = time.perf_counter() - started
         own_status = result.answer.status
         result.answer = convert.answer(message.answer.capture_id, message.answer.stamp, refusal, elapsed)

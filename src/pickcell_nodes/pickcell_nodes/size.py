@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from rclpy.node import Node
 
 from pickcell.rig.files import load_rig
-from pickcell.sizing.measure import measure
+from pickcell.sizing.measure import Gauge
 from pickcell_nodes import topics
 from pickcell_nodes.convert import size_message, views_of
 from pickcell_nodes.runner import answer_each, path_parameter, run_node
 
 
 def set_up(node: Node, _: ExitStack) -> None:
-    rig = load_rig(path_parameter(node, "rig"))
-    answer_each(node, topics.ITEM_VIEWS, topics.SIZE, lambda views: size_message(measure(rig, views_of(views))))
+    measure = Gauge(load_rig(path_parameter(node, "rig")))
+    answer_each(node, topics.ITEM_VIEWS, topics.SIZE, lambda views: size_message(measure(views_of(views))))
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from pickcell.cuboid import FACES, Cuboid
 from pickcell.detection.views import View
 from pickcell.rig.camera import Camera
 from pickcell.rig.files import Rig
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 
 _FACES = (*FACES.values(), (0, 1, 2, 3))
 """With the underside, for a camera that looks up through glass or a gap."""

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.change import Background
-from pickcell.detection.views import View, at_working_size
+from pickcell.detection.detector import Detector
+from pickcell.detection.outliner import Outliner
+from pickcell.detection.views import OutlinedView
 from pickcell.errors import ConfigError, RefusalError
 from pickcell.images import read_image
 from pickcell.rig.camera import Camera
@@ -16,35 +17,44 @@ from pickcell.rig.names import PAPER_CAMERAS
 from pickcell.sizing.ratio import find_face
 
 _NOMINAL_DISTANCE_M = 1.5
+_GLANCE_SIDE = 448
 # For each view: the direction from the part to the camera, the image's upward one, and the part's side along that.
 _MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2), "rear": ((0, 1, 0), (0, 0, 1), 2)}
 
 
 def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
-    """`folder` holds the captures `empty` and `standard`. `size_mm` is from left to right, front to rear, and up."""
+    """`folder` holds the capture `standard`, and perhaps `empty`. `size_mm` is from left to right, front to rear, and up."""
     captures = {name.lower(): files for name, files in find_captures(folder, PAPER_CAMERAS).items()}
-    if missing := [name for name in ("empty", "standard") if name not in captures]:
-        raise ConfigError(f"{folder}: {missing[0]}_top, {missing[0]}_front and {missing[0]}_rear are missing")
-    size, faces, cameras = np.divide(size_mm, 1000), {}, {}
+    if "standard" not in captures:
+        raise ConfigError(f"{folder}: standard_top, standard_front and standard_rear are missing")
+    size, faces, cameras, detector = np.divide(size_mm, 1000), {}, {}, Detector()
     try:
-        empty, images = (
-            {view: read_image(path) for view, path in file_of_each(PAPER_CAMERAS, captures[name]).items()}
-            for name in ("empty", "standard")
-        )
+        images = _photos(captures["standard"])
+        empty = _photos(captures["empty"]) if "empty" in captures else {}
         for view in PAPER_CAMERAS:
-            faces[view] = _face(view, images[view], empty[view])
+            if view in empty and empty[view].shape != images[view].shape:
+                raise ConfigError(f"the two {view} photos differ in size")
+            faces[view] = _face(detector, view, images[view])
             cameras[view] = _nominal_camera(view, faces[view], images[view], size, corner)
     except RefusalError as refusal:
         raise ConfigError(f"{folder}: {refusal.reason}") from None
     return Rig(cameras, empty, StandardPart(size_mm=size_mm, corner=corner, top=faces["top"], rear=faces["rear"]))
 
 
-def _face(view: str, image: Image, empty: Image) -> Face:
-    if image.shape != empty.shape:
-        raise ConfigError(f"the two {view} photos differ in size")
-    small = at_working_size(image)
-    change, gain, _ = Background(at_working_size(empty)).compare(small)
-    return find_face(View(view, [], change, image, (0, 0), tuple(gain), image.shape[1] / small.shape[1]), empty)
+def _photos(files: list[Path]) -> dict[str, Image]:
+    return {view: read_image(path) for view, path in file_of_each(PAPER_CAMERAS, files).items()}
+
+
+def _face(detector: Detector, view: str, image: Image) -> Face:
+    """The part is what the middle of the image shows."""
+    (height, width), (outward, up, _) = image.shape[:2], _MOUNTS[view]
+    middle = np.zeros(3)
+    camera = Camera.looking_at(np.array(outward), middle, np.array(up), width=width, height=height, focal_px=width)
+    outliner = Outliner(detector, camera)
+    detections, maps = outliner.outline(image, outliner.glance(image, _GLANCE_SIDE)[1], middle[None])
+    if not len(maps.outline):
+        raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
+    return find_face(OutlinedView.cut_from(view, image, detections, maps), (width, height))
 
 
 def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Corner) -> Camera:

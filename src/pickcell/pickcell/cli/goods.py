@@ -14,7 +14,8 @@ from pickcell.barcodes.decode import Barcode
 from pickcell.cli.options import AsJson, Paths, site_sorting
 from pickcell.cli.output import fields, printable, report
 from pickcell.detection.detector import Detector
-from pickcell.detection.views import ItemFinder
+from pickcell.detection.finder import ItemFinder
+from pickcell.detection.views import outlined
 from pickcell.errors import ConfigError, RefusalError
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.enrolled import MOST_PHOTOS, add_photos, goods_of, plain_name, products_in
@@ -95,6 +96,6 @@ def _photos(paths: list[Path], rig_file: Path | None, problems: list[str]) -> It
     find = ItemFinder(rig := load_rig(rig_file), Detector())
     for name, files in (capture for path in paths for capture in find_captures(path, rig.cameras).items()):
         try:
-            yield from (view.close_up() for view in find(read_capture(rig, files)))
+            yield from (view.close_up() for view in outlined(find(read_capture(rig, files))))
         except RefusalError as refusal:
             problems.append(f"{name}: {refusal.reason}")

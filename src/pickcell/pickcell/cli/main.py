@@ -13,6 +13,7 @@ from pickcell.barcodes.reader import BarcodeReader
 from pickcell.cli import calibration, dataset, goods, shift, training
 from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers, site_sorting
 from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
+from pickcell.cli.pictures import Pictures
 from pickcell.detection.detector import MIN_SCORE, Detector
 from pickcell.errors import BadInputError, ConfigError, Status
 from pickcell.goods.classifier import Classifier
@@ -48,10 +49,16 @@ def inspect(
     rig: RigFile,
     sorting: SortingFile = None,
     detector: DetectorFile = None,
+    pictures: Annotated[Path | None, typer.Option(file_okay=False, help="Draw each capture into this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure, read and classify each capture: a photo ID_CAMERA.* in DIR for each camera."""
-    records = inspect_folder(folder, load_rig(rig), site_sorting(sorting), Detector(detector))
+    cameras, find, draw = load_rig(rig), Detector(detector), None
+    if pictures:
+        if pictures.resolve() == folder.resolve():
+            raise ConfigError("--pictures: choose another folder than that of the captures")
+        draw = Pictures(pictures, cameras, find).save
+    records = inspect_folder(folder, cameras, site_sorting(sorting), find, draw)
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"]), "barcodes": barcodes_cell}
     raise typer.Exit(report(records, columns | fields("goods", "tool", "reason"), as_json=as_json))
 
@@ -92,7 +99,7 @@ def check(
         error = None
         if record["status"] == Status.OK:
             error = round(max(abs(a - b) for a, b in zip(sorted(record["size_mm"].values()), true, strict=True)), 1)
-        kept = {key: record[key] for key in ("id", "status", "reason", "size_mm", "hashes")}
+        kept = {key: record[key] for key in ("id", "status", "reason", "reason_code", "size_mm", "drift_deg", "hashes")}
         rows.append(kept | {"error_mm": error, "passed": error is not None and error <= tolerance_mm})
     columns = fields("id", "status") | {"size (mm)": lambda row: size_cell(row["size_mm"])}
     unreadable = report(rows, columns | fields("error_mm", "passed", "reason"), as_json=as_json)
@@ -109,18 +116,23 @@ def detect(
     detector: DetectorFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the cartons in each image."""
+    """Find and outline the items in each image."""
     find = Detector(detector)
 
     def examine(image: Image) -> Json:
         rows = [
-            {"label": found.label, "score": round(found.score, 4), "box": [round(side, 1) for side in found.box]}
-            for found in find(image, min_score)
+            {
+                "label": found.label,
+                "score": round(found.score, 4),
+                "box": [round(side, 1) for side in found.box],
+                "mask": polygon.round(1).tolist(),
+            }
+            for found, polygon in find.outlined(image, min_score)
         ]
         return {"detections": rows}
 
     columns: Columns = {
-        "cartons": lambda row: len(row["detections"]),
+        "items": lambda row: len(row["detections"]),
         "best score": lambda row: next((found["score"] for found in row["detections"]), None),
         "best box (px)": lambda row: next((found["box"] for found in row["detections"]), None),
     }
@@ -159,9 +171,9 @@ def _report_images(
     def rows() -> Iterator[Json]:
         for path in image_paths(paths):
             try:
-                yield {"image": str(path), "status": Status.OK, "reason": None, **examine(read_image(path))}
+                yield {"image": str(path), "status": Status.OK, "reason": None, "reason_code": None, **examine(read_image(path))}
             except BadInputError as error:
-                yield {"image": str(path), "status": error.status, "reason": error.reason, **nothing}
+                yield {"image": str(path), "status": error.status, "reason": error.reason, "reason_code": error.code, **nothing}
 
     raise typer.Exit(report(rows(), {**fields("image", "status"), **columns}, as_json=as_json))
 

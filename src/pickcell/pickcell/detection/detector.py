@@ -40,6 +40,8 @@ class Detection:
 class Pose:
     """How a picture is shown to the network."""
 
+    side: int
+    """It is scaled to about this many pixels square."""
     quarter_turns: int = 0
     mirrored: bool = False
 
@@ -83,22 +85,20 @@ class Detector:
         found = self._detections(outputs, min_score, scale, image.shape[1::-1])
         return [(one, maps.polygon_in(one.box)) for one in found if one.label != HAND]
 
-    def look(
-        self, frame: Image, window: tuple[int, ...], side: int, poses: Sequence[Pose]
-    ) -> tuple[list[Detection], Maps]:
-        """At the `window` x0, y0, x1, y1, scaled to about `side` pixels square. The maps are the mean over the poses."""
+    def look(self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose]) -> tuple[list[Detection], Maps]:
+        """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all."""
         x0, y0, x1, y1 = window
         size = np.array([x1 - x0, y1 - y0])
-        width, height = np.maximum(32 * np.round(size * side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
-        picture = reduced(frame[y0:y1, x0:x1], (width, height))
         detections, logits = [], []
         for pose in poses:
-            outputs = self._model.run(canvas := pose.apply(picture))
+            width, height = np.maximum(32 * np.round(size * pose.side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
+            outputs = self._model.run(canvas := pose.apply(reduced(frame[y0:y1, x0:x1], (width, height))))
             logits.append(pose.undo(self._mask_logits(canvas, outputs)))
             if pose is poses[0]:
                 shares = self._detections(outputs, MIN_SCORE, 1 / np.array(canvas.shape[1::-1]), (1, 1))
                 detections = [replace(one, box=pose.undo_box(one.box)).moved(size, (x0, y0)) for one in shares]
-        return detections, _maps(np.mean(logits, axis=0), window)
+        finest = max(one.shape[1::-1] for one in logits)
+        return detections, _maps(np.mean([cv2.resize(one, finest) for one in logits], axis=0), window)
 
     @cached_property
     def _shipped(self) -> Model:

@@ -9,13 +9,18 @@ from pickcell.detection.maps import Maps
 from pickcell.detection.views import around
 from pickcell.rig.camera import Camera
 
-_CLOSE_SIDE, _SECOND_PASS_SIDE = 176, 224
+_CLOSE_SIDE = 176
+_SECOND_PASS = ((176, True), (128, False), (208, False))
+"""Sides, and whether the picture is mirrored."""
 _CONTEXT = 0.2
 """The close look takes in this share of the item's longer side all around it."""
-_LEAST_WINDOW_PX = 64
+_LEAST_WINDOW_PX = 112
+"""A smaller one would be enlarged until its print looks like separate things."""
 _MOST_DOUBT_PX = 3.5
 """The mean width of the band around an outline in which the network is unsure. Above it, it looks again."""
 _UNSURE = (40, 215)
+_SPECK = 0.03
+"""A patch that is smaller than this share of the largest is an error."""
 _OVERHEAD = 0.95
 """The cosine of the tilt within which a camera looks down, so that its image has no up."""
 
@@ -28,26 +33,26 @@ class Outliner:
         """The quarter turns that stand the image upright, as the network's training photos were."""
 
     def glance(self, frame: Image, side: int) -> tuple[list[Detection], Maps]:
-        return self._detector.look(frame, (0, 0, self._camera.width, self._camera.height), side, [Pose(self._turns)])
+        return self._detector.look(frame, (0, 0, self._camera.width, self._camera.height), [Pose(side, self._turns)])
 
     def outline(self, frame: Image, glance: Maps, footprint: Array) -> tuple[list[Detection], Maps]:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
         foot = self._camera.project(footprint[:: 1 + len(footprint) // 200])
         rough = _touching(glance, foot).outline
         window = self._window(rough if len(rough) else foot)
-        detections, maps = self._detector.look(frame, window, _CLOSE_SIDE, [Pose(self._turns)])
+        detections, maps = self._detector.look(frame, window, [Pose(_CLOSE_SIDE, self._turns)])
         maps = _touching(maps, foot)
         if not len(maps.outline) or not (_is_doubtful(maps) or self._outgrows(maps)):
             return detections, maps
-        poses = [Pose(self._turns), Pose(self._turns, mirrored=True)]
-        detections, maps = self._detector.look(frame, self._window(maps.outline), _SECOND_PASS_SIDE, poses)
+        poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
+        detections, maps = self._detector.look(frame, self._window(np.vstack([rough, maps.outline])), poses)
         return detections, _touching(maps, foot)
 
     def _window(self, points: Array) -> tuple[int, ...]:
         size = np.array([self._camera.width, self._camera.height])
         points = points.clip(0, size)
         sides = np.ptp(points, axis=0)
-        margin = max(_CONTEXT * sides.max(), (_LEAST_WINDOW_PX - sides.min()) / 2)
+        margin = np.maximum(_CONTEXT * sides.max(), (_LEAST_WINDOW_PX - sides) / 2)
         # Sides that can be halved are shrunk faster.
         return tuple((8 * np.round(around(points, margin) / 8)).clip(0, np.tile(size, 2)).astype(int).tolist())
 
@@ -60,10 +65,14 @@ class Outliner:
 
 def _touching(maps: Maps, pixels: Array) -> Maps:
     """Only the patches of the mask that these pixels of the frame lie on or beside."""
-    count, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
-    touched = np.bincount(maps.at(numbers, pixels), minlength=count) > 0
-    touched[0] = False
-    return maps if touched[1:].all() else maps.only(touched[numbers] & maps.mask)
+    _, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
+    touched = np.bincount(maps.at(numbers, pixels), minlength=numbers.max() + 1) > 0
+    count, patches, stats, _ = cv2.connectedComponentsWithStats(maps.mask)
+    kept = np.bincount(patches[touched[numbers]], minlength=count) > 0
+    kept[0] = False
+    areas = stats[:, cv2.CC_STAT_AREA] * kept
+    kept &= areas > _SPECK * areas.max()
+    return maps if kept[1:].all() else maps.only(kept[patches])
 
 
 def _is_doubtful(maps: Maps) -> bool:

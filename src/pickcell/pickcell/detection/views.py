@@ -61,6 +61,6 @@ def outlined(views: list[View]) -> list[OutlinedView]:
     return [view for view in views if isinstance(view, OutlinedView)]
 
 
-def around(points: Array, margin: float) -> Array:
+def around(points: Array, margin: float | Array) -> Array:
     """x0, y0, x1, y1 of the box that holds the points with this margin."""
     return np.concatenate([points.min(axis=0) - margin, points.max(axis=0) + margin])

@@ -18,7 +18,7 @@ from pickcell.goods.master.index import Entry, Master
 from pickcell.goods.master.reader import Choices, read_master
 from pickcell.goods.master.settings import MasterSection
 from pickcell.goods.tools import Choice, Tool, choose_tool, read_tools, shipped_tools
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 from pickcell.yaml_files import Name, Section, one_of, read_yaml
 
 

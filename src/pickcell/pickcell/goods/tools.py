@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 from pickcell.yaml_files import Name, Section, read_yaml
 
 CLEARANCE_M = 0.006

@@ -11,7 +11,8 @@ from PIL import Image as PilImage
 from pickcell.arrays import Image
 from pickcell.billing import Billing
 from pickcell.detection.detector import Detector
-from pickcell.detection.views import ItemFinder
+from pickcell.detection.finder import ItemFinder
+from pickcell.detection.views import outlined
 from pickcell.errors import BadInputError, RefusalError, Status
 from pickcell.goods.classifier import UNKNOWN
 from pickcell.inspection import Inspector
@@ -53,7 +54,7 @@ def is_doubtful(record: Json) -> bool:
 
 
 def write_data_set(database: sqlite3.Connection, records: Iterable[Json], rig: Rig, out: Path) -> int:
-    """YOLO's layout with the detector's own boxes, and close-ups by item. Returns the number of items."""
+    """YOLO's layout with the detector's own outlines, and close-ups by item. Returns the number of items."""
     find, written = ItemFinder(rig, detector := Detector()), 0
     for folder in ("images", "labels"):
         (out / folder).mkdir(parents=True, exist_ok=True)
@@ -64,18 +65,17 @@ def write_data_set(database: sqlite3.Connection, records: Iterable[Json], rig: R
         name, images, written = _file_name(record["id"]), _decoded(photos), written + 1
         for view, photo in photos.items():
             (out / "images" / f"{name}_{view}.{photo.format}").write_bytes(photo.data)
-            rows, (height, width) = [], images[view].shape[:2]
-            for found in detector(images[view]):
-                x0, y0, x1, y1 = found.box
-                box = ((x0 + x1) / 2 / width, (y0 + y1) / 2 / height, (x1 - x0) / width, (y1 - y0) / height)
-                rows.append(f"{detector.labels.index(found.label)} {' '.join(f'{part:.5f}' for part in box)}\n")
+            rows, size = [], images[view].shape[1::-1]
+            for found, polygon in detector.outlined(images[view]):
+                points = " ".join(f"{share:.5f}" for share in (polygon / size).ravel())
+                rows.append(f"{detector.labels.index(found.label)} {points}\n")
             (out / "labels" / f"{name}_{view}.txt").write_text("".join(rows))
         try:
             views = find(_of_rig(rig, images))
         except RefusalError:
             continue
         (close := out / "close_ups" / name).mkdir(parents=True, exist_ok=True)
-        for seen in views:
+        for seen in outlined(views):
             PilImage.fromarray(seen.close_up()).save(close / f"{seen.name}.jpg", quality=95)
     return written
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol
 
-from pickcell.errors import RefusalError, Status, StorageError
+from pickcell.errors import Reason, RefusalError, Status, StorageError
 from pickcell.ledger.writer import Entry, Ledger
 from pickcell.picking.books import Books
 from pickcell.picking.cell import Cell
@@ -91,7 +91,7 @@ class Dispatcher:
                 capture.inspection.id, capture.time, capture.retried = first.inspection.id, first.time, True
                 self._books.ledger.note_retry(first.inspection.id, capture_id)
             else:
-                unfinished = RefusalError(Status.UNRELIABLE, "the inspection was not finished")
+                unfinished = RefusalError(Reason.INTERRUPTED, "the inspection was not finished")
                 self._books.store(Capture(Inspection(capture_id, refusal=unfinished), now, stamp_ns, capture.time))
         return capture
 

@@ -7,7 +7,7 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.goods.tools import CLEARANCE_M, Tool
 from pickcell.picking.motion import Block, NoPlanError
-from pickcell.sizing.measure import Measurement
+from pickcell.sizing.measurement import Measurement
 
 _CUP_GAP_M = 0.003
 """A suction cup's bellows close this gap."""

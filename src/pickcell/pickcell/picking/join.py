@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from pickcell.errors import RefusalError, Status
+from pickcell.errors import Reason, RefusalError
 from pickcell.records import Inspection, Json, Photo
 
 STAGES = ("size", "barcode", "classify", "images")
@@ -47,7 +47,7 @@ class Join:
             item.seconds["total"] = now - capture.opened
             item.refusal = next(filter(None, map(capture.answers.get, STAGES)), None)
             if not item.refusal and (silent := [stage for stage in STAGES if stage not in capture.answers]):
-                item.refusal = RefusalError(Status.UNRELIABLE, f"no answer in time from {', '.join(silent)}")
+                item.refusal = RefusalError(Reason.TIMED_OUT, f"no answer in time from {', '.join(silent)}")
             if not capture.announced:
                 capture.stale = capture.stale or "the age of its photos is not known"
         return done

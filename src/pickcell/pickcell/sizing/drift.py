@@ -10,6 +10,7 @@ from pickcell.arrays import Array
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.camera import Camera
 from pickcell.sizing.edges import EdgeImage
+from pickcell.sizing.fit import Fit
 
 MOST_DRIFT_DEG = 0.5
 """A camera that has turned further has been knocked, and may also have moved, which would change the scale."""
@@ -39,11 +40,11 @@ class Drift:
         if angle > MOST_DRIFT_DEG:
             raise RefusalError(Reason.CAMERA_MOVED, f"the {name} camera has turned by {angle:.1f}°: calibrate the rig")
 
-    def learn(self, images: list[EdgeImage]) -> None:
+    def learn(self, fit: Fit) -> None:
         """The median of the last boxes is taken, so that an odd one does no harm."""
-        for image in images:
+        for image, further in zip(fit.images, fit.drift, strict=True):
             name = image.view.name
-            self._seen[name].append(self._turn_of(image))
+            self._seen[name].append(self._turn_of(image.slid(further)))
             turn = np.median(self._seen[name], axis=0)
             if len(self._seen[name]) < _LEAST_BOXES or np.linalg.norm(turn) < _LEAST_DRIFT_DEG:
                 turn = np.zeros(2)

@@ -13,6 +13,7 @@ from pickcell.sizing.sightings import Sightings, sight
 
 _CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
 """Shares of the edges' stretches that agree with the box."""
+_LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.75, 0.5
 _GAIN_OF_A_SLIDE = 0.04
 """A camera is taken to have turned only if that adds this much to the support."""
 _HELD, _LOOSE = 1e4, 0.02
@@ -46,6 +47,14 @@ class Fit:
 
     def support(self, rows: Array | slice = slice(None)) -> float:
         return float(self.agrees[rows].sum() / max(1, np.count_nonzero(~self.seen.hidden[rows])))
+
+    def is_sound(self) -> bool:
+        """Enough of the box is seen for a lifted flap to account for the rest."""
+        return self.support() >= _HOPELESS
+
+    def is_convincing(self) -> bool:
+        """No bottle, bag or pair of boxes has this many edges where one box would."""
+        return self.support() >= _LEAST_SUPPORT and self.least_support() >= _LEAST_SUPPORT_IN_A_VIEW
 
     def least_support(self) -> float:
         """In the view that agrees least."""

@@ -1,5 +1,7 @@
 """The smallest upright box around an item that is no box."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pickcell.arrays import Array
@@ -18,24 +20,26 @@ _LEAST_SIGMA_M = 0.0015
 _SWEPT_HEIGHTS = 24
 _CUP_GIVE_M = 0.004
 """A cup seals on a surface that falls away by this much."""
-_SOLID_LIKE_M = 0.004
+_SOLID_LIKE_M = 0.0035
+"""An item whose outlines are further from the solid, such as a drill, gets the box around where it touches them."""
+_BELOW_THE_TOP_M = 0.003
 
 
-def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement:
+def measure_irregular(images: list[EdgeImage], *, pillow: bool) -> Measurement:
+    """A `pillow` is a bag or an envelope, which has no flat top."""
     tangents = Tangents.of(images)
     hull = _agreed_hull(images, tangents)
     around = Cuboid(*smallest_rectangle(hull), float(hull[:, 2].max()))
-    pillow = label in ("polybag", "envelope")
     solid = fit_solid(tangents, around, pillow=pillow)
-    contacts = tangents.contacts(solid.furthest(tangents.normals), hull)
     lowest = _least_height(tangents, hull)
-    printed = _height_by_print(images, lowest, around.height)
     height = float(np.clip(solid.shape.height, lowest, around.height))
-    if printed is not None and printed > height - 3 * solid.sigma[2] - 0.005:
-        solid = fit_solid(tangents, around, pillow=pillow, height=printed)
-        contacts = tangents.contacts(solid.furthest(tangents.normals), hull)
-        height = printed
-    box = Cuboid(*smallest_rectangle(contacts), height).canonical()
+    # Print gives the height of the patch that carries it, which need not be the highest.
+    printed = _height_by_print(images, lowest, around.height)
+    if printed is not None and printed > height - _BELOW_THE_TOP_M - 2 * solid.sigma[2]:
+        solid, height = fit_solid(tangents, around, pillow=pillow, height=printed), max(printed, lowest)
+    box = replace(Cuboid(*solid.shape[:6]), height=height).canonical()
+    if solid.misfit_m > _SOLID_LIKE_M:
+        box = Cuboid(*smallest_rectangle(tangents.contacts(solid.furthest(tangents.normals), hull)), height).canonical()
     pixel_m = max(image.metres_per_mask_pixel for image in images)
     sigma = np.full(3, np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]))
     sigma = np.hypot(sigma, np.append(np.full(2, solid.sigma[:2].max()), solid.sigma[2]))

@@ -27,7 +27,7 @@ def recolour(rng: np.random.Generator, image: Image) -> Image:
     """Another exposure, white balance, saturation and focus."""
     saturation = rng.uniform(0.55, 1.35)
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
-    gain = rng.uniform(0.6, 1.3) * rng.uniform(0.92, 1.08, (3, 1))
+    gain = rng.uniform(0.6, 1.5) * rng.uniform(0.92, 1.08, (3, 1))
     image = cv2.transform(image, np.column_stack([gain * mixing, np.full(3, rng.uniform(-20, 25))]))
     return cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.1)) if rng.random() < 0.15 else image
 

@@ -1,0 +1,28 @@
+"""Draws the captures of `pickcell inspect --pictures`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pickcell.annotate import annotate
+from pickcell.arrays import Image
+from pickcell.detection.detector import Detector
+from pickcell.errors import ConfigError
+from pickcell.records import Inspection, Json
+from pickcell.rig.files import Rig
+
+
+class Pictures:
+    def __init__(self, folder: Path, rig: Rig, detector: Detector) -> None:
+        self._folder, self._rig, self._detector = folder, rig, detector
+
+    def save(self, inspection: Inspection, images: Mapping[str, Image], record: Json) -> None:
+        """If no single item was found, whatever the detector sees in each frame is outlined."""
+        outlines = {name: [outline] for name, outline in inspection.outlines.items()} or {
+            name: [polygon for _, polygon in self._detector.outlined(image)] for name, image in images.items()
+        }
+        path = self._folder / f"{inspection.id}.jpg"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            annotate(self._rig, images, record, outlines).save(path, quality=90)
+        except OSError as error:
+            raise ConfigError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,38 @@
+"""Measures how far a box's outline is smeared, as when it moved during the exposure."""
+
+import numpy as np
+
+from pickcell.arrays import Array
+from pickcell.sizing.fit import Fit
+from pickcell.sizing.model import EDGES, cuboid_of
+from pickcell.sizing.profiles import Profiles, edges_of
+
+_REACH_PX, _NEAR_PX = 12, 5
+_SHARP_PX = 2.7
+"""The width at half height of the gradient across a sharp edge, once it has been sampled."""
+_CLEAR = 2.5
+"""The change of colour per pixel from which an edge stands out of the noise."""
+_LEAST_STRETCHES = 6
+
+
+def smear_m(fit: Fit) -> Array:
+    """For the length, the width and the height: the smear of the more blurred of the two faces that bound it."""
+    edges, scales = edges_of(fit.images, cuboid_of(fit.box))
+    strength = Profiles(fit.images, edges, np.arange(-_REACH_PX - 1, _REACH_PX + 2.0)).strength
+    peaks = strength[..., _REACH_PX - _NEAR_PX : _REACH_PX + _NEAR_PX + 1]
+    places, height = peaks.argmax(axis=2) + _REACH_PX - _NEAR_PX, peaks.max(axis=2)
+    offsets = np.arange(strength.shape[2]) - places[..., None]
+    faded = strength < height[..., None] / 2
+    outer = np.where(faded & (offsets > 0), offsets, _REACH_PX).min(axis=2)
+    inner = np.where(faded & (offsets < 0), -offsets, _REACH_PX).min(axis=2)
+    smears = np.sqrt((np.square(outer + inner - 1) - _SHARP_PX**2).clip(0)) * scales[:, None]
+
+    found = np.zeros(3)
+    for axis, side in ((0, -1), (0, 1), (1, -1), (1, 1), (2, 1)):
+        # Shadows soften the foot, and an edge that is seen along the face's normal does not show its movement.
+        facing = (EDGES[edges.numbers, axis] == side) & (np.abs(edges.across[:, axis]) > 0.7)
+        rows = edges.outline & facing & (EDGES[edges.numbers, 2] >= 0)
+        clear = smears[rows][height[rows] > _CLEAR]
+        if len(clear) >= _LEAST_STRETCHES:
+            found[axis] = max(found[axis], np.sort(clear)[len(clear) // 4])
+    return found
