@@ -23,6 +23,8 @@ _MOST_CANDIDATES = 4
 _NARROW = 0.4
 """A camera whose field is narrower than this share of the rig's median gives only barcodes."""
 _ENOUGH_VIEWS = 3
+_CUT_OFF = 0.05
+"""With less of an outline on the frame's border, and no view to spare, the size stage decides."""
 _STANDING_PX = 8
 """With more parallax than this, in pixels of the maps, a thing is surely not flat."""
 _FLAT_HEIGHTS_M = np.arange(-6, 25, 1.5) / 1000
@@ -152,9 +154,9 @@ class ItemFinder:
         return [*whole, *(View(name, images[name], (0, 0), [], None) for name in images if name not in names)]
 
     def _is_cut_off(self, view: OutlinedView) -> bool:
-        camera, outline = self._cameras[view.name], view.maps.outline
-        inside = np.minimum(outline + 0.5, np.array([camera.width, camera.height]) - 0.5 - outline).min(axis=1)
-        return bool(np.count_nonzero(inside < view.maps.zoom) > 4)
+        camera = self._cameras[view.name]
+        cut_off = _CUT_OFF if len(self._cameras) <= _ENOUGH_VIEWS else 0
+        return view.maps.share_on_border(camera.width, camera.height) > cut_off
 
 
 def _wide_cameras(rig: Rig) -> list[str]:

@@ -66,6 +66,11 @@ class Maps:
         places = np.rint(self.from_frame(pixels)).clip(0, np.array(values.shape[::-1]) - 1).astype(int)
         return values[places[..., 1], places[..., 0]]
 
+    def share_on_border(self, width: int, height: int) -> float:
+        """Of the outline, in a frame of this size."""
+        inside = np.minimum(self.outline + 0.5, np.array([width, height]) - 0.5 - self.outline).min(axis=1)
+        return float(np.mean(inside < self.zoom))
+
     def pieces(self) -> tuple[int, Array]:
         """The mask cut along its seams: how many pieces there are, and each pixel's number from 1."""
         count, numbers = cv2.connectedComponents(self.mask & (self.seam < _SEAM), connectivity=4)

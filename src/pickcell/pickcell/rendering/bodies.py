@@ -92,9 +92,11 @@ def vessel(rng: np.random.Generator, assets: Assets) -> Body:
     )
     kind, width = rng.choice(5, p=[0.35, 0.25, 0.15, 0.15, 0.1]), rng.uniform(0.06, 0.14)
     size = width * np.array([rng.choice([1, rng.uniform(1, 1.8)]), 1, rng.uniform(*((1, 3.5) if kind < 2 else (0.4, 1.3)))])
-    colour = any_colour(rng)
+    colour = np.full(3, 238) if rng.random() < 0.2 else any_colour(rng)
     texture = wrapper(rng, assets, colour) if rng.random() < 0.65 else plain(rng, colour)
     lid = plain(rng, colour if rng.random() < 0.5 else any_colour(rng))
+    for radius in np.sort(rng.integers(8, 62, rng.integers(3)))[::-1].tolist():
+        cv2.circle(lid, (64, 64), radius, any_colour(rng).tolist(), cv2.FILLED)
     if rng.random() < 0.5:
         texture[: len(texture) // 9] = lid[0, 0]
     body = Body("item", meshes.lathe(size, np.array(profiles[kind]), rng.choice([2, 2, 3, 6]), texture, lid))
@@ -116,7 +118,7 @@ def single(rng: np.random.Generator, assets: Assets) -> Body:
     if rng.random() < 0.25:
         return carton(rng, carton_size(rng))
     makers = (open_carton, product_box, polybag, envelope, vessel, scanned)
-    return makers[rng.choice(len(makers), p=[0.04, 0.19, 0.18, 0.15, 0.21, 0.23])](rng, assets)
+    return makers[rng.choice(len(makers), p=[0.06, 0.16, 0.18, 0.17, 0.25, 0.18])](rng, assets)
 
 
 def carton_pair(rng: np.random.Generator) -> list[Body]:

@@ -23,6 +23,10 @@ class Assets:
     """HDR panoramas."""
     scans: list[Path]
 
+    @classmethod
+    def found_in(cls, photos: Path, lights: Path, scans: Path) -> "Assets":
+        return cls(sorted(photos.rglob("*.jpg")), sorted(lights.rglob("*.hdr")), sorted(scans.rglob("*.obj")))
+
     def crop(self, rng: np.random.Generator, width: int, height: int, shares: tuple[float, float]) -> Image:
         """A part of a photo, whose sides are between these shares of the photo's."""
         photo = _photo(self.photos[rng.integers(len(self.photos))])

@@ -33,7 +33,7 @@ def random_items(rng: np.random.Generator, assets: Assets) -> list[Body]:
 def random_room(rng: np.random.Generator, assets: Assets, items: list[Body], reach: float) -> list[Body]:
     """A table that reaches this far from the origin, often in the item's own colour, and perhaps a wall or a rail."""
     own = np.median(items[0].surfaces[0].texture, axis=(0, 1)) * rng.uniform(0.8, 1.2)
-    colour = own if rng.random() < 0.2 else any_colour(rng)
+    colour = own if rng.random() < 0.3 else any_colour(rng)
     corners = reach * np.array([[[-1, 1, 0], [1, 1, 0]], [[-1, -1, 0], [1, -1, 0]]])
     table = Body(None, [meshes.patch(corners, materials.ground(rng, assets, colour))])
     steel = rng.random() < 0.25
@@ -57,13 +57,14 @@ def random_light(rng: np.random.Generator, assets: Assets) -> Light:
     sky = real * (tinted * sky + (1 - tinted) * sky.mean(axis=2, keepdims=True)) + 1 - real
     turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, _PANORAMA[0]), np.linspace(0, np.pi, _PANORAMA[1]))
     directions = np.dstack([np.sin(tilt) * np.sin(turn), np.sin(tilt) * np.cos(turn), np.cos(tilt)])
-    key, power = np.array([0, 0, 1.0]), np.exp(rng.uniform(-0.5, 1.7))
-    for share in (0.2, 0.4, 1)[rng.integers(3) :]:
+    sunny = rng.random() < 0.4
+    key, power = np.array([0, 0, 1.0]), np.exp(rng.uniform(1.3, 3) if sunny else rng.uniform(-0.5, 1.7))
+    for share in (0.2, 0.4, 1)[2 if sunny else rng.integers(3) :]:
         key = directions[rng.integers(4, 52), rng.integers(_PANORAMA[0])]
-        lamp = directions @ key > np.cos(np.exp(rng.uniform(-3.6, -0.9)))
+        lamp = directions @ key > np.cos(np.exp(rng.uniform(-3.6, -2.8 if sunny else -0.9)))
         warmth = 1 + rng.normal(0, 0.1) * np.array([1, 0, -1])
         sky = sky + (share * power * 0.3 * lamp / (lamp * np.sin(tilt)).mean())[..., None] * warmth
-    return Light(sky, key, rng.uniform(3, 7))
+    return Light(sky, key, rng.uniform(1.8, 3) if sunny else rng.uniform(3, 7))
 
 
 def random_camera(rng: np.random.Generator, items: list[Body], width: int, height: int) -> Camera:
@@ -85,8 +86,8 @@ def photograph(rng: np.random.Generator, assets: Assets, tracer: Tracer, camera:
     """The photo, and on a finer grid the index of the body that each pixel shows."""
     fine = camera.resized(round(_OVERSAMPLING * camera.width), round(_OVERSAMPLING * camera.height))
     linear, owners = tracer(fine, int(rng.integers(2**31)))
-    bright = np.percentile(linear[::8, ::8].max(axis=2), 92) + 1e-6
-    exposure = min(rng.uniform(0.3, 1.15) / bright, rng.uniform(0.7, 2))
+    bright = np.percentile(linear[::8, ::8].max(axis=2), rng.choice([60, 92])) + 1e-6
+    exposure = min(rng.uniform(0.25, 1.15) / bright, rng.uniform(0.7, 2))
     image = as_bytes(255 * cv2.pow(linear.clip(0) * np.float32(exposure), 1 / 2.2))
     if (owners < 0).any():
         cv2.copyTo(materials.backdrop(rng, assets, fine.width, fine.height), (owners < 0).view(np.uint8), image)

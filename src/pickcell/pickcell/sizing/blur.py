@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pickcell.arrays import Array
 from pickcell.sizing.fit import Fit
 from pickcell.sizing.model import EDGES, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
@@ -15,8 +14,8 @@ _CLEAR = 2.5
 _LEAST_STRETCHES = 6
 
 
-def smear_m(fit: Fit) -> Array:
-    """For the length, the width and the height: the smear of the more blurred of the two faces that bound it."""
+def smear_m(fit: Fit) -> float:
+    """Along the length or the width. A movement smears two opposite faces, so the sharper of each pair counts."""
     edges, scales = edges_of(fit.images, cuboid_of(fit.box))
     strength = Profiles(fit.images, edges, np.arange(-_REACH_PX - 1, _REACH_PX + 2.0)).strength
     peaks = strength[..., _REACH_PX - _NEAR_PX : _REACH_PX + _NEAR_PX + 1]
@@ -27,12 +26,11 @@ def smear_m(fit: Fit) -> Array:
     inner = np.where(faded & (offsets < 0), -offsets, _REACH_PX).min(axis=2)
     smears = np.sqrt((np.square(outer + inner - 1) - _SHARP_PX**2).clip(0)) * scales[:, None]
 
-    found = np.zeros(3)
-    for axis, side in ((0, -1), (0, 1), (1, -1), (1, 1), (2, 1)):
+    def of_face(axis: int, side: int) -> float:
         # Shadows soften the foot, and an edge that is seen along the face's normal does not show its movement.
-        facing = (EDGES[edges.numbers, axis] == side) & (np.abs(edges.across[:, axis]) > 0.7)
+        facing = (EDGES[edges.numbers, axis] == side) & (np.abs(edges.across[:, axis]) > 0.6)
         rows = edges.outline & facing & (EDGES[edges.numbers, 2] >= 0)
         clear = smears[rows][height[rows] > _CLEAR]
-        if len(clear) >= _LEAST_STRETCHES:
-            found[axis] = max(found[axis], np.sort(clear)[len(clear) // 4])
-    return found
+        return float(np.sort(clear)[len(clear) // 3]) if len(clear) >= _LEAST_STRETCHES else 0
+
+    return max(min(of_face(axis, -1), of_face(axis, 1)) for axis in (0, 1))

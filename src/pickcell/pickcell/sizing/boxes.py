@@ -37,6 +37,9 @@ def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
     if not fit.is_convincing() or (fit.box[5] < _THIN_M and fit.support() < _CRISP):
         return None
     box = cuboid_of(fit.box)
+    for image in fit.images:
+        if not image.camera.sees(box.corners()).all():
+            raise causes.past_the_edge(image)
     if seams.is_cut_in_two(fit.images, box):
         raise RefusalError(Reason.ITEMS_TOUCHING, "a seam runs around the box: it is two items")
     if carton and not flap and lid.uneven_m2() > _MOST_UNEVEN_M2:
@@ -62,8 +65,8 @@ def _sigma(fit: Fit) -> Array:
     """Raises `RefusalError` if it is too large."""
     size, smear = fit.box[3:RIGID], smear_m(fit)
     pixel_m = float(np.mean([image.metres_per_pixel for image in fit.images]))
-    if smear.max() > max(_MOST_SMEAR_M, _MOST_SMEAR_PX * pixel_m):
-        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear.max():.0f} mm: did it move?")
+    if smear > max(_MOST_SMEAR_M, _MOST_SMEAR_PX * pixel_m):
+        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear:.0f} mm: did it move?")
     sigma = np.sqrt(np.square(fit.sigma) + np.square(_SCALE_ERROR * size) + (_EDGE_ERROR_PX * pixel_m) ** 2)
     if sigma.max() > max(_LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE * size.max()):
         raise RefusalError(Reason.EDGES_UNCLEAR, "the box's edges are too faint, or too few are in sight, to measure it")

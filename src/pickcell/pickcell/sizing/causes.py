@@ -5,23 +5,28 @@ from itertools import product
 import numpy as np
 
 from pickcell.errors import Reason, RefusalError
+from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.fit import Fit
 from pickcell.sizing.model import EDGES, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
 
 _SIDE_SUPPORT, _RIVAL_SUPPORT, _BEYOND_DOUBT = 0.5, 0.7, 0.94
+_ENOUGH_VIEWS = 3
 _RIVAL_MOVES_M, _RIVAL_REACH_PX = np.arange(4, 22) / 1000, 14
+
+
+def past_the_edge(image: EdgeImage) -> RefusalError:
+    return RefusalError(Reason.OUT_OF_VIEW, f"the item reaches past the edge of the {image.view.name} view")
 
 
 def missing_outline(fit: Fit) -> RefusalError | None:
     """A moved camera can make a low box look taller, whose top then stands in the air in another view."""
     seen = fit.seen
     missing = seen.outline & (EDGES[seen.numbers, 2] > 0) & (fit.agrees.mean(axis=1) <= 0.25) & ~seen.hidden.any(axis=1)
-    for number, image in enumerate(fit.images):
-        if missing[seen.views == number].sum() > 1:
-            return RefusalError(
-                Reason.VIEWS_DISAGREE, f"the {image.view.name} view does not show the box's top where the others do"
-            )
+    lacking = [image for number, image in enumerate(fit.images) if missing[seen.views == number].sum() > 1]
+    if lacking and len(fit.images) - len(lacking) < _ENOUGH_VIEWS:
+        name = lacking[0].view.name
+        return RefusalError(Reason.VIEWS_DISAGREE, f"the {name} view does not show the box's top where the others do")
     return None
 
 

@@ -66,6 +66,7 @@ def best_fit(images: list[EdgeImage]) -> Fit:
     best = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
     if best.support() > _CONVINCING and best.least_support() > _CONVINCING_IN_A_VIEW:
         return best
+    best = max(best, refine(images, search(images, best.box, wide=True) + _WORN_START), key=Fit.support)
     slid, box = guess(images, yaw, sliding=True)
     by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
     turned = max(

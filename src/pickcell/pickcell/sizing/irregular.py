@@ -8,14 +8,18 @@ from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
 from pickcell.detection.relief import top_height
 from pickcell.errors import Reason, RefusalError
+from pickcell.sizing.causes import past_the_edge
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.enclosure import Tangents, smallest_rectangle
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.solid import Solid, fit_solid
 
+SOFT = ("polybag", "envelope")
+"""The classes that are pillows: they have no flat top, and a box on their pinched rims would be too small."""
+_CUT_OFF = 0.005
 _MOST_SLACK_M, _MOST_SLACK_PX = 0.009, 6
 """An outline may stand off the hull by the greater of these, the second in pixels of its mask."""
-_LARGEST_SIGMA_M = 0.01
+_LARGEST_SIGMA_M = 0.009
 _LEAST_SIGMA_M = 0.0015
 _SWEPT_HEIGHTS = 24
 _CUP_GIVE_M = 0.004
@@ -25,12 +29,18 @@ _SOLID_LIKE_M = 0.0035
 _BELOW_THE_TOP_M = 0.003
 
 
-def measure_irregular(images: list[EdgeImage], *, pillow: bool) -> Measurement:
-    """A `pillow` is a bag or an envelope, which has no flat top."""
+def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement:
+    """`label` is the detector's class of the item."""
+    for image in images:
+        if image.view.maps.share_on_border(image.camera.width, image.camera.height) > _CUT_OFF:
+            raise past_the_edge(image)
+    pillow = label in SOFT
     tangents = Tangents.of(images)
     hull = _agreed_hull(images, tangents)
     around = Cuboid(*smallest_rectangle(hull), float(hull[:, 2].max()))
     solid = fit_solid(tangents, around, pillow=pillow)
+    if label == "carton" and (solid.is_boxy or solid.misfit_m > _SOLID_LIKE_M):
+        raise RefusalError(Reason.NOT_A_BOX, "the item looks like a carton, but no single box fits it: is it open?")
     lowest = _least_height(tangents, hull)
     height = float(np.clip(solid.shape.height, lowest, around.height))
     # Print gives the height of the patch that carries it, which need not be the highest.

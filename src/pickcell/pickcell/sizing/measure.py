@@ -13,12 +13,9 @@ from pickcell.sizing.boxes import measure_box
 from pickcell.sizing.drift import Drift
 from pickcell.sizing.edges import edge_images
 from pickcell.sizing.fit import best_fit
-from pickcell.sizing.irregular import measure_irregular
+from pickcell.sizing.irregular import SOFT, measure_irregular
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.ratio import by_ratio
-
-_SOFT = ("polybag", "envelope")
-"""These may look like boxes, but their rims are pinched, so a box on their edges would be too small."""
 
 
 class Gauge:
@@ -38,13 +35,15 @@ class Gauge:
 
     def _calibrated(self, views: list[OutlinedView]) -> Measurement:
         images, label = edge_images(self._drift.cameras, views), _label(views)
-        if label not in _SOFT and (fit := best_fit(images)).is_sound():
+        if label not in SOFT and (fit := best_fit(images)).is_sound():
             self._drift.check(fit.images)
             if measurement := measure_box(fit, carton=label == "carton"):
                 drift_deg = self._drift.degrees(fit.images)
                 self._drift.learn(fit)
                 return replace(measurement, drift_deg=drift_deg)
-        measurement = measure_irregular(images, pillow=label in _SOFT)
+        if seams.hints_at_several(views, carton=label == "carton"):
+            raise RefusalError(Reason.ITEMS_TOUCHING, "the outline is that of more than one item")
+        measurement = measure_irregular(images, label)
         return replace(measurement, drift_deg=self._drift.degrees(images))
 
     def _check_range(self, measurement: Measurement) -> None:

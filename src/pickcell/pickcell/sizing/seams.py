@@ -8,6 +8,7 @@ import numpy as np
 
 from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
+from pickcell.detection.maps import LIKELY
 from pickcell.detection.views import OutlinedView
 from pickcell.sizing.edges import EdgeImage
 
@@ -16,6 +17,8 @@ _NESTED = 0.8
 """A detection that has this share of its box in a better one's is a part of the same item."""
 _LEAST_PIECE = 0.06
 """Of the mask."""
+_LEAST_SEAM = 0.2
+"""Pixels of seam for each pixel of the outline."""
 _SQUAREST = 0.2
 """The cosine of the flattest angle at which a camera still sees a face."""
 _ALONG_SEAM = np.linspace(-0.92, 0.92, 24)
@@ -36,6 +39,16 @@ class Ring:
 def shows_several(views: list[OutlinedView]) -> bool:
     """Whether two views each show more than one item."""
     return sum(count_detected(view) > 1 for view in views) >= 2 or sum(count_pieces(view) > 1 for view in views) >= 2
+
+
+def hints_at_several(views: list[OutlinedView], *, carton: bool) -> bool:
+    """For what is no box. A carton that is none is probably two, so then one view's word is enough."""
+    hints = sum(count_detected(view) > 1 or count_pieces(view) > 1 or _has_seam(view) for view in views)
+    return hints >= (1 if carton else 2)
+
+
+def _has_seam(view: OutlinedView) -> bool:
+    return np.count_nonzero(view.maps.seam > LIKELY) > _LEAST_SEAM * len(view.maps.outline)
 
 
 def is_cut_in_two(images: list[EdgeImage], box: Cuboid) -> bool:

@@ -8,7 +8,7 @@ from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.model import EDGES, Edges, between, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
 
-_REACH_PX = 14
+_REACH_PX, _WIDE_REACH_PX = 14, 36
 _HALF_SURE = 2.5
 """An edge counts for half at this change of colour per pixel. A strong one counts little more, or print would win."""
 _OFF_MASK_PER_PX, _MOST_OFF_MASK = 0.2, 1.2
@@ -19,14 +19,17 @@ _INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _NUMBERS = {tuple(signs): number for number, signs in enumerate(EDGES.tolist())}
 
 
-def search(images: list[EdgeImage], guess: Array) -> Array:
-    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach."""
+def search(images: list[EdgeImage], guess: Array, *, wide: bool = False) -> Array:
+    """An edge depends on two faces only, so a table for each edge holds the merit of every box within reach.
+
+    A `wide` search reaches further, and allows for masks that have taken in a shadow.
+    """
     box, step = cuboid_of(guess), 0.8 * min(image.metres_per_pixel for image in images)
-    reach_m = _REACH_PX * max(max(image.metres_per_pixel, 0.7 * image.metres_per_mask_pixel) for image in images)
+    reach_m = (_WIDE_REACH_PX if wide else _REACH_PX) * max(max(image.metres_per_pixel, 0.7 * image.metres_per_mask_pixel) for image in images)
     moves = np.arange(-round(reach_m / step), round(reach_m / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
     edges, scales = edges_of(images, box)
-    merits = _merits(images, edges, scales, reach_m)
+    merits = _merits(images, edges, scales, reach_m, _MOST_OFF_MASK / (3 if wide else 1))
     # Where an edge is seen after its two faces have moved is a perspective map of those moves.
     rows, axes = (part.reshape(-1, 2)[:, ::-1] for part in EDGES[edges.numbers].nonzero())
     outward = EDGES[edges.numbers[rows], axes] * np.where((axes == 2) & (EDGES[edges.numbers, 2:] < 0), 0, 1)
@@ -58,7 +61,7 @@ def search(images: list[EdgeImage], guess: Array) -> Array:
     return between(box.yaw, centre - box.size / 2 - (left, near, 0), centre + box.size / 2 + (right, far, up))
 
 
-def _merits(images: list[EdgeImage], edges: Edges, scales: Array, reach_m: float) -> Array:
+def _merits(images: list[EdgeImage], edges: Edges, scales: Array, reach_m: float, most_off_mask: float) -> Array:
     """For each edge and each pixel across it, how well it would lie there."""
     reach = round(1.3 * reach_m / scales.min()) + 2
     profiles = Profiles(images, edges, np.arange(-reach, reach + 1.0))
@@ -71,7 +74,7 @@ def _merits(images: list[EdgeImage], edges: Edges, scales: Array, reach_m: float
     mask_pixels = np.array([image.metres_per_mask_pixel for image in images])[edges.views] / scales
     off_mask = (gains.max(axis=1, keepdims=True) - gains) / mask_pixels[:, None]
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
-    return np.asarray(merits - edges.outline[:, None] * np.minimum(_OFF_MASK_PER_PX * off_mask, _MOST_OFF_MASK), np.float32)
+    return np.asarray(merits - edges.outline[:, None] * np.minimum(_OFF_MASK_PER_PX * off_mask, most_off_mask), np.float32)
 
 
 def _edge(*faces: tuple[int, int]) -> int:

@@ -19,7 +19,7 @@ _MASK_ERROR_PX = 1.2
 
 
 class Shape(NamedTuple):
-    """Its slices are superellipses. Going up, they widen to the waist, and then narrow along an arc to the top."""
+    """Its slices are superellipses. Going up, they widen along an arc to the waist, and narrow along another."""
 
     x: float
     y: float
@@ -41,7 +41,7 @@ class Shape(NamedTuple):
 
 
 # For each parameter from the waist on: the usual value, and how far from it the items of a class are.
-_ANY = np.array([[0.3, 0.95, 0.8, 0.7, 1.6, 1.6], [0.5, 0.3, 0.25, 0.8, 0.8, 0.8]])
+_ANY = np.array([[0.3, 0.95, 0.8, 0.7, 1.6, 1.6], [0.5, 0.5, 0.35, 0.8, 0.8, 0.8]])
 _PILLOW = np.array([[0.25, 0.6, 0.2, 0.95, 1.05, 1.5], [0.15, 0.3, 0.1, 0.25, 0.3, 0.4]])
 _LEAST = [-np.inf, -np.inf, -np.inf, 0.004, 0.004, 0.001, 0, 0, 0, 0.1, 1, 1]
 _MOST = [np.inf, np.inf, np.inf, np.inf, np.inf, np.inf, 1, 1, 1, 2, 2.2, 2.2]
@@ -54,6 +54,11 @@ class Solid:
     """Of its length, width and height."""
     misfit_m: float
     """The root mean square distance of the outlines from it."""
+
+    @property
+    def is_boxy(self) -> bool:
+        shape = self.shape
+        return max(shape.roundness, shape.top_roundness) < 1.25 and (shape.top > 0.8 or shape.fullness < 0.3)
 
     def furthest(self, normals: Array) -> Array:
         """Its point that reaches furthest along each normal."""
@@ -103,9 +108,10 @@ def _slices(shapes: Array) -> tuple[Array, Array, Array]:
     """For each shape and slice: its height, its size as a share of the waist's, and its roundness."""
     height, waist, foot, top, fullness, roundness, top_roundness = shapes.T[5:, :, None]
     rise, run = np.sin(_ARC) ** fullness, np.sin(_ARC[::-1]) ** fullness
-    heights = np.hstack([0 * height, height * (waist + (1 - waist) * rise)])
-    sizes = np.hstack([foot, top + (1 - top) * run])
-    return heights, sizes, np.hstack([roundness, roundness + (top_roundness - roundness) * rise])
+    below = np.s_[:, :0:-2]
+    heights = height * np.hstack([waist * (1 - rise[below]), waist + (1 - waist) * rise])
+    sizes = np.hstack([foot + (1 - foot) * run[below], top + (1 - top) * run])
+    return heights, sizes, roundness + (top_roundness - roundness) * np.hstack([rise[below], rise])
 
 
 def _reaches(shapes: Array, normals: Array) -> Array:

@@ -13,8 +13,10 @@ from pickcell.rendering.shapes import Bag
 from pickcell.rig.camera import Camera
 from pickcell.training.labels import outline_of, write_example
 
-_WIDTH, _HEIGHT = 448, 352
-_SHARES = {"one": 0.22, "product": 0.26, "twins": 0.24, "corner": 0.12, "blob": 0.06, "pair": 0.04, "stack": 0.06}
+_WIDTH, _HEIGHT = 352, 288
+_CAMOUFLAGE_SHARE = 0.5
+"""Scenes whose table has the item's colour, so that its shadow looks like one of its faces."""
+_SHARES = {"one": 0.3, "product": 0.16, "twins": 0.26, "corner": 0.1, "blob": 0.05, "pair": 0.04, "stack": 0.09}
 
 
 def write_scenes(out: Path, count: int, seed: int) -> None:
@@ -32,7 +34,12 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
             cameras, rails = _level_cameras(rng), _rails(rng, items[0].cuboid)
         else:
             items = scenes.arrange(rng, kind)
+        if rng.random() < _CAMOUFLAGE_SHARE:
+            own = np.median(items[0].faces["top"], axis=(0, 1)) * rng.uniform(0.85, 1.15) * rng.uniform(0.95, 1.05, 3)
+            room = replace(room, table=(room.table / room.table.mean(axis=(0, 1)) * own).clip(0, 255).astype(np.uint8))
         for view, camera in cameras.items():
+            zoom = rng.uniform(1, 1.6)
+            camera = replace(camera, matrix=camera.matrix * [[zoom, 1, 1], [1, zoom, 1], [1, 1, 1]])
             image, owners = scenes.photograph(rng, room, items + rails, camera, oversampling=1)
             outlines = [(_label(item), outline_of(owners == index)) for index, item in enumerate(items)]
             shown = [(label, outline) for label, outline in outlines if outline is not None]
