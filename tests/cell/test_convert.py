@@ -3,7 +3,11 @@ from dataclasses import replace
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 
-from pickcell.errors import RefusalError, Status
+from pickcell.detection.detector import Detector
+from pickcell.detection.finder import ItemFinder
+from pickcell.detection.views import View
+from pickcell.errors import Reason, RefusalError, Status
+from pickcell.sizing.measure import Gauge
 from pickcell_msgs.msg import Answer
 from pickcell_nodes import convert
 
@@ -16,15 +20,23 @@ def test_an_answer_without_a_status_is_no_success():
     assert convert.refusal_of(Answer()).status == Status.UNRELIABLE
 
 
-@pytest.mark.parametrize("status", [status for status in Status if status not in (Status.OK, Status.IRREGULAR)])
-def test_each_refusal_survives_the_wire(status):
-    refusal = convert.refusal_of(wire(convert.answer("a", convert.stamp(5), RefusalError(status, "why"), 0.1)))
-    assert (refusal.status, refusal.reason) == (status, "why")
+@pytest.mark.parametrize("code", Reason)
+def test_each_refusal_survives_the_wire(code):
+    refusal = convert.refusal_of(wire(convert.answer("a", convert.stamp(5), RefusalError(code, "why"), 0.1)))
+    assert (refusal.code, refusal.status, refusal.reason) == (code, code.status, "why")
+
+
+def test_views_survive_the_wire_with_and_without_a_mask(carton):
+    _, rig, images = carton
+    sent = [*ItemFinder(rig, Detector())(images), View("below", images["top"], (0, 0), [], None)]
+    received = convert.views_of(wire(convert.views_message(sent)))
+    assert [type(view) for view in received] == [type(view) for view in sent]
+    assert Gauge(rig)(received) == Gauge(rig)(sent)
 
 
 @pytest.mark.parametrize("irregular", [False, True])
 def test_a_size_survives_the_wire(inspected, irregular):
-    sent = replace(inspected().measurement, irregular=irregular)
+    sent = replace(inspected().measurement, irregular=irregular, cup_diameter=0.1, drift_deg={"top": 0.2})
     message = wire(convert.size_message(sent))
     assert convert.refusal_of(message.answer) is None
     assert convert.measurement_of(message) == sent

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from pickcell.datasets.photos import Photo
 from pickcell.training import scenarios, search
-from pickcell.training.augment import reframe
+from pickcell.training.augment import Labelled, reframe
 from pickcell.training.composer import Composer
 from pickcell.training.recipe import Recipe
+from pickcell.training.targets import Target, owners_of_outlines
 
 seeds = st.integers(0, 2**32)
 
@@ -24,17 +25,39 @@ def white_box():
 @given(seeds, st.floats(60, 260))
 def test_a_box_follows_its_pixels(seed, span):
     recipe = Recipe(rotate_deg=30, shear_deg=15)
-    window, (box,) = reframe(np.random.default_rng(seed), *white_box(), (240, 240), span, recipe)
+    window, target = reframe(np.random.default_rng(seed), Labelled(*white_box()), (240, 240), span, recipe)
+    (box,) = target.boxes
     ys, xs = np.nonzero(window[..., 0] > 127)
     assert box[:4] == pytest.approx([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], abs=2)
+
+
+@given(seeds, st.floats(150, 400))
+def test_an_outline_follows_its_pixels_and_gives_the_box(seed, span):
+    corners = np.array([[150, 110], [260, 140], [180, 190]])
+    image = cv2.fillPoly(np.zeros((300, 400, 3), np.uint8), [corners], (255, 255, 255))
+    photo = Labelled(image, white_box()[1], [corners + 0.5])
+    window, target = reframe(np.random.default_rng(seed), photo, (240, 240), span, Recipe(rotate_deg=30))
+    white, owned = window[..., 0] > 127, target.owners == 1
+    assert (white & owned).sum() > 0.8 * (white | owned).sum()
+    ys, xs = np.nonzero(white)
+    assert target.boxes[0, :4] == pytest.approx([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], abs=3)
+
+
+def test_a_seam_lies_only_where_two_items_meet():
+    left = np.array([[10, 10], [30, 10], [30, 50], [10, 50]])
+    _, seam, *_ = Target(np.zeros((0, 5)), owners_of_outlines([left, left + np.array([20, 0])], (64, 64))).maps()
+    assert seam[8:22, 14:16].min() > 0.4
+    assert not seam[:, :12].any()
+    assert not seam[:, 18:].any()
 
 
 @given(seeds)
 def test_boundary_synthesis_tiles_four_targets_around_one_point(seed):
     image, boxes = white_box()
     photo = Photo(Path("a"), "train", ["a"], boxes[:, :4] / (400, 300, 400, 300), cv2.imencode(".png", image)[1], image)
-    compose = Composer([photo], [], ["a"], Recipe(side=128, boundary_share=1, scenario_share=0))
-    canvas, tiles = compose(np.random.default_rng(seed))
+    compose = Composer([photo], [], ["a"], Recipe(side=128, boundary_share=1, scenario_share=0, disturbed_share=0))
+    canvas, target = compose(np.random.default_rng(seed))
+    tiles = target.boxes
     x, y = tiles[0, 2:4]
     np.testing.assert_allclose(
         tiles[:, :4], [[0, 0, x, y], [x, 0, 128, y], [0, y, x, 128], [x, y, 128, 128]], atol=1e-6

@@ -68,6 +68,19 @@ def test_detect_gives_the_cartons_box_in_pixels(cli, site, carton):
     corners = 2 * rig.cameras["front"].project(box.corners())
     assert row["detections"][0]["label"] == "carton"
     assert row["detections"][0]["box"] == pytest.approx([*corners.min(axis=0), *corners.max(axis=0)], abs=16)
+    true, mask = cv2.convexHull(corners.astype(np.float32)), np.array(row["detections"][0]["mask"], np.float32)
+    assert max(abs(cv2.pointPolygonTest(true, point, True)) for point in mask.tolist()) < 16
+    assert cv2.contourArea(mask) == pytest.approx(cv2.contourArea(true), rel=0.1)
+
+
+def test_inspect_draws_measured_and_refused_captures(cli, site, carton):
+    for view, image in carton[1].empty.items():
+        Image.fromarray(image).save(site / "images" / f"b_{view}.png")
+    done = cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--pictures", site / "drawn", "--json")
+    assert [row["reason_code"] for row in done.rows] == [None, "no_item"]
+    green = [cv2.inRange(cv2.imread(str(site / "drawn" / f"{name}.jpg")), (60, 220, 0), (160, 255, 70)) for name in "ab"]
+    assert [np.count_nonzero(lines) > 500 for lines in green] == [True, False]
+    assert cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--pictures", site / "images").returncode == 2
 
 
 @pytest.mark.parametrize("command", ["detect", "barcode", "classify"])

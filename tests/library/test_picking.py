@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pickcell.errors import RefusalError, Status
+from pickcell.errors import Reason, RefusalError, Status
 from pickcell.goods.tools import shipped_tools
 from pickcell.picking.grasps import grasp_with
 from pickcell.picking.motion import Block
@@ -36,7 +36,7 @@ def test_routes(cell, inspected, goods, texts, outcome, bin):
 
 
 def test_a_refused_item_never_moves_the_arm(cell, inspected):
-    hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Status.UNRELIABLE, "no answer"))
+    hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Reason.TIMED_OUT, "no answer"))
     assert hardware.picker(cell).sort(item, hardware).outcome == "left"
     assert hardware.events == []
 

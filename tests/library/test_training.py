@@ -16,6 +16,7 @@ from pickcell.errors import ConfigError
 from pickcell.training import loop
 from pickcell.training.detection_loss import detection_loss
 from pickcell.training.detector import SHIPPED_WEIGHTS, Trainable, start_from
+from pickcell.training.mask_loss import mask_loss
 from pickcell.training.recipe import Part, Recipe
 from pickcell.training.tensors import write_tensors
 
@@ -83,9 +84,9 @@ def test_a_search_writes_a_recipe_and_does_not_repeat_its_trials(cli, discs):
 def test_each_part_can_be_switched_off(part):
     def loss(recipe):
         network = start_from("scratch", ["a"], recipe, 0).network
-        value = detection_loss(
-            network(255 * torch.rand(2, 3, 64, 64)), [torch.tensor([[8.0, 8, 50, 30, 0]])] * 2, recipe
-        )
+        outputs = network(255 * torch.rand(2, 3, 64, 64))
+        value = detection_loss(outputs[:3], [torch.tensor([[8.0, 8, 50, 30, 0]])] * 2, recipe)
+        value += sum(mask_loss(logits, torch.ones(2, 5, 32, 32)) for logits in outputs[3:])
         value.backward()
         assert all(parameter.grad is not None for parameter in network.parameters())
         return value.item()

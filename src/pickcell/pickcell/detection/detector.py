@@ -18,10 +18,13 @@ from pickcell.model import SHIPPED, Model, Network
 MIN_SCORE = 0.25
 HAND = "hand"
 """The one class that is no item."""
-_LEVELS = 3
+_STRIDES = (8, 16, 32)
+_LEVELS = len(_STRIDES)
 """The network's outputs that hold boxes. The mask logits follow, unless it was trained without them."""
+_LEAST_IN_A_STACK = 3
 _MAX_OVERLAP = 0.55
 _MAX_DETECTIONS = 300
+_CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Pose:
 class Detector:
     def __init__(self, model: Path | Network | None = None) -> None:
         """By default the shipped model."""
+        self._knows_stacks = model is None
         if model is None or isinstance(model, Path):
             model = Model(path := model or SHIPPED / "detector.onnx")
             if model.task != "detect":
@@ -74,16 +78,35 @@ class Detector:
 
     def __call__(self, image: Image, min_score: float = MIN_SCORE, side: int | None = None) -> list[Detection]:
         """The detections, best first. The image's longer side is scaled to `side`, by default the model's own."""
-        canvas, scale = _padded(image, side or self.side)
-        return self._detections(self._model.run(canvas), min_score, scale, image.shape[1::-1])
+        return self._run(image, min_score, side or self.side)[0]
 
     def outlined(self, image: Image, min_score: float = MIN_SCORE) -> list[tuple[Detection, Array]]:
-        """Each item with the polygon around it."""
+        """Each item with the polygon around it. Where the mask shows none, that is the item's box."""
+        detections, masks = self._run(image, min_score, self.side)
         canvas, scale = _padded(image, self.side)
-        outputs = self._model.run(canvas)
-        maps = _maps(self._mask_logits(canvas, outputs), (0, 0, *(scale * canvas.shape[1::-1]).tolist()))
-        found = self._detections(outputs, min_score, scale, image.shape[1::-1])
-        return [(one, maps.polygon_in(one.box)) for one in found if one.label != HAND]
+        logits = masks[0] if masks else self._shipped.run(canvas)[_LEVELS]
+        maps = _maps(logits.transpose(1, 2, 0), (0, 0, *(scale * canvas.shape[1::-1]).tolist()))
+        items = []
+        for found in detections:
+            if found.label != HAND:
+                polygon = maps.polygon_in(found.box)
+                items.append((found, np.array(found.box)[_CORNERS] if polygon is None else polygon))
+        return items
+
+    def _run(self, image: Image, min_score: float, side: int) -> tuple[list[Detection], list[Array]]:
+        """The detections, and the mask logits if the model has them.
+
+        The shipped model knows items that stand alone or in small groups. In a stack of cartons, a second one finds more.
+        """
+        canvas, scale = _padded(image, side)
+        outputs, size = self._model.run(canvas), image.shape[1::-1]
+        found = _detections(outputs, self.labels, min(min_score, MIN_SCORE), scale, size)
+        cartons = sum(one.label == "carton" and one.score >= MIN_SCORE for one in found)
+        if self._knows_stacks and cartons >= _LEAST_IN_A_STACK:
+            canvas, scale = _padded(image, self._stacks.side)
+            found = [one for one in found if one.label != "carton"]
+            found += _detections(self._stacks.run(canvas), self._stacks.labels, min_score, scale, size)
+        return sorted((one for one in found if one.score >= min_score), key=lambda one: -one.score), outputs[_LEVELS:]
 
     def look(self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose]) -> tuple[list[Detection], Maps]:
         """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all."""
@@ -92,39 +115,53 @@ class Detector:
         detections, logits = [], []
         for pose in poses:
             width, height = np.maximum(32 * np.round(size * pose.side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
-            outputs = self._model.run(canvas := pose.apply(reduced(frame[y0:y1, x0:x1], (width, height))))
-            logits.append(pose.undo(self._mask_logits(canvas, outputs)))
+            shares, mask_logits = self._inspect(pose.apply(reduced(frame[y0:y1, x0:x1], (width, height))))
+            logits.append(pose.undo(mask_logits.transpose(1, 2, 0)))
             if pose is poses[0]:
-                shares = self._detections(outputs, MIN_SCORE, 1 / np.array(canvas.shape[1::-1]), (1, 1))
                 detections = [replace(one, box=pose.undo_box(one.box)).moved(size, (x0, y0)) for one in shares]
         finest = max(one.shape[1::-1] for one in logits)
         return detections, _maps(np.mean([cv2.resize(one, finest) for one in logits], axis=0), window)
 
     @cached_property
-    def _shipped(self) -> Model:
+    def _shipped(self) -> Network:
         return Model(SHIPPED / "detector.onnx")
 
-    def _mask_logits(self, canvas: Image, outputs: list[Array]) -> Array:
-        """By row and column. A model that has no mask head borrows the shipped one's."""
-        logits = outputs[_LEVELS] if len(outputs) > _LEVELS else self._shipped.run(canvas)[_LEVELS]
-        return logits.transpose(1, 2, 0)
+    @cached_property
+    def _stacks(self) -> Network:
+        return Model(SHIPPED / "stacked_cartons.onnx")
 
-    def _detections(self, outputs: list[Array], min_score: float, scale: Array, size: Sequence[int]) -> list[Detection]:
-        """An item has one class, so its score is the sum over the classes, and doubt between two of them costs nothing."""
-        candidates = []
-        for number, level in enumerate(outputs[:_LEVELS]):
-            scores = np.minimum(level[4:].sum(axis=0), 1)
-            rows, columns = np.nonzero(scores >= min_score)
-            centres = (np.column_stack([columns, rows] * 2) + 0.5) * (8 << number)
-            boxes = (centres + level[:4, rows, columns].T * (-1, -1, 1, 1)) * np.tile(scale, 2)
-            labels = level[4:, rows, columns].argmax(axis=0)
-            candidates.append(np.column_stack([boxes.clip(0, np.tile(size, 2)), scores[rows, columns], labels]))
-        found = np.concatenate(candidates)
-        found = found[(found[:, 2:4] > found[:, :2]).all(axis=1)]
-        rectangles = np.column_stack([found[:, :2], found[:, 2:4] - found[:, :2]])
-        kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found[:, 4].tolist(), 0, _MAX_OVERLAP)
-        best = found[list(kept)[:_MAX_DETECTIONS]].tolist()
-        return [Detection(self.labels[int(label)], score, tuple(box)) for *box, score, label in best]
+    def _inspect(self, canvas: Image) -> tuple[list[Detection], Array]:
+        """The detections in shares of the sides, and the mask logits.
+
+        A site's model may know no hands or give no masks. Then the shipped one runs too, and its detections come first.
+        """
+        models = [self._model] if HAND in self.labels else [self._shipped, self._model]
+        detections, masks = [], []
+        for model in models:
+            outputs = model.run(canvas)
+            detections += _detections(outputs, model.labels, MIN_SCORE, 1 / np.array(canvas.shape[1::-1]), (1, 1))
+            masks += outputs[_LEVELS:]
+        return detections, masks[-1] if masks else self._shipped.run(canvas)[_LEVELS]
+
+
+def _detections(
+    outputs: list[Array], labels: list[str], min_score: float, scale: Array, size: Sequence[int]
+) -> list[Detection]:
+    """An item has one class, so its score is the sum over the classes, and doubt between two of them costs nothing."""
+    candidates = []
+    for stride, level in zip(_STRIDES, outputs, strict=False):
+        scores = np.minimum(level[4:].sum(axis=0), 1)
+        rows, columns = np.nonzero(scores >= min_score)
+        centres = (np.column_stack([columns, rows] * 2) + 0.5) * stride
+        boxes = (centres + level[:4, rows, columns].T * (-1, -1, 1, 1)) * np.tile(scale, 2)
+        classes = level[4:, rows, columns].argmax(axis=0)
+        candidates.append(np.column_stack([boxes.clip(0, np.tile(size, 2)), scores[rows, columns], classes]))
+    found = np.concatenate(candidates)
+    found = found[(found[:, 2:4] > found[:, :2]).all(axis=1)]
+    rectangles = np.column_stack([found[:, :2], found[:, 2:4] - found[:, :2]])
+    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found[:, 4].tolist(), 0, _MAX_OVERLAP)
+    best = found[list(kept)[:_MAX_DETECTIONS]].tolist()
+    return [Detection(labels[int(number)], score, tuple(box)) for *box, score, number in best]
 
 
 def _padded(image: Image, side: int) -> tuple[Image, Array]:

@@ -81,13 +81,13 @@ class Maps:
         near = cv2.dilate(kept.astype(np.uint8), _SQUARE, iterations=3)
         return replace(self, item=self.item * near, seam=self.seam * near)
 
-    def polygon_in(self, box: tuple[float, ...]) -> Array:
-        """The outline of the one item that a detection's box holds. Where the mask has none, it is the box's."""
+    def polygon_in(self, box: tuple[float, ...]) -> Array | None:
+        """The outline of the one item that a detection's box holds, if the mask shows one."""
         corners = np.reshape(box, (2, 2))
         (x0, y0), (x1, y1) = np.rint(self.from_frame(corners - 0.5) + 0.5).clip(0).astype(int).tolist()
         inside = (self.mask & (self.seam < _SEAM))[y0:y1, x0:x1]
         contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0))[0]
         largest = max(contours, key=cv2.contourArea, default=None)
         if largest is None or cv2.contourArea(largest) < 0.25 * inside.size:
-            return np.array(box)[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
+            return None
         return self.to_frame(cv2.approxPolyDP(largest, 1, True)[:, 0]) + 0.5

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import trimesh
 from scipy.spatial.transform import Rotation
 
 from pickcell.arrays import Array, Image
@@ -120,6 +119,8 @@ def limb(start: Array, end: Array, radii: tuple[float, float], texture: Image) -
 
 def read_scan(path: Path) -> Surface:
     """A textured OBJ file, in metres."""
+    import trimesh  # It is in the extra `render`, and only scans need it.
+
     mesh = trimesh.load_mesh(path, process=False)
     texture = cv2.resize(np.asarray(mesh.visual.material.image.convert("RGB")), (512, 512), None, 0, 0, cv2.INTER_AREA)
     return Surface(np.array(mesh.vertices), np.array(mesh.faces), mesh.visual.uv * (1, -1) + (0, 1), texture)

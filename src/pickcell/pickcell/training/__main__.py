@@ -8,13 +8,16 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
+from pickcell.datasets.dataset import open_dataset
 from pickcell.goods.classifier import Classifier
 from pickcell.goods.likeness import save_usual
 from pickcell.images import read_image
+from pickcell.rendering.materials import Assets
 from pickcell.training import goods_photos
 from pickcell.training.classifier import train_classifier
 from pickcell.training.export import export
 from pickcell.training.line_reader import LENGTH, train_line_reader
+from pickcell.training.pasted import write_close_ups, write_pasted
 from pickcell.training.printed import write_codes
 from pickcell.training.region import HEIGHT, WIDTH, train_region
 from pickcell.training.rendered import write_scenes
@@ -26,8 +29,33 @@ Out = Annotated[Path, typer.Option(help="The ONNX file. Training resumes from a 
 
 @app.command()
 def render(out: Path, count: int = 900, seed: int = 1) -> None:
-    """Render table scenes with their labels."""
+    """Ray-cast table scenes with their outlines."""
     write_scenes(out, count, seed)
+
+
+@app.command()
+def trace(photos: Folder, lights: Folder, scans: Folder, out: Path, count: int = 4000, seed: int = 1) -> None:
+    """Path-trace scenes with their outlines, from JPEG photos, HDR panoramas and textured OBJ files."""
+    from pickcell.training.traced import write_traced
+
+    write_traced(out, Assets.found_in(photos, lights, scans), count, seed)
+
+
+@app.command()
+def outline(data: Folder, out: Path, label: str = "carton") -> None:
+    """Have SAM 2.1 turn the boxes of a data set into the outlines of whole items."""
+    from pickcell.training.teacher import write_outlined
+
+    write_outlined(open_dataset(data).photos, label, out)
+
+
+@app.command()
+def paste(products: Folder, cartons: Folder, out: Path, count: int = 1400, seed: int = 1) -> None:
+    """Crop the outlined PRODUCTS, and paste them and the outlined CARTONS on other ground."""
+    photos = open_dataset(products).photos
+    write_close_ups(out, photos)
+    assets = Assets([photo.path for photo in photos], [], [])
+    write_pasted(out, photos + open_dataset(cartons).photos, assets, count, seed)
 
 
 @app.command()

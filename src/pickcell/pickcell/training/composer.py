@@ -45,7 +45,9 @@ class Composer:
         owners[y - 1 : y + 1] = owners[:, x - 1 : x + 1] = UNKNOWN
         if rng.random() < recipe.scenario_share:
             canvas = convert(canvas, list(recipe.scenarios.values())[rng.integers(len(recipe.scenarios))])
-        return disturb(rng, canvas), Target(np.concatenate(rows), owners)
+        if rng.random() < recipe.disturbed_share:
+            canvas = disturb(rng, canvas)
+        return canvas, Target(np.concatenate(rows), owners)
 
     def _draw(self, rng: np.random.Generator, chances: Array) -> Labelled:
         photo = self._photos[rng.choice(len(chances), p=chances)]

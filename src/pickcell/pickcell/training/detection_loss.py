@@ -10,6 +10,7 @@ from pickcell.training.eodnet import BINS, STRIDES
 from pickcell.training.recipe import Recipe
 
 _CELLS_PER_BOX = 10
+_CROWD_POWER = 0.35
 
 
 def detection_loss(levels: list[Tensor], truth: list[Tensor], recipe: Recipe) -> Tensor:
@@ -35,8 +36,13 @@ def detection_loss(levels: list[Tensor], truth: list[Tensor], recipe: Recipe) ->
     focal = -(two_bins * bins.log_softmax(2)).sum(2).mean(1)
     overlap = (iou if "ciou" in recipe.without else complete_iou)(placed, wanted_boxes[used])
     placement = recipe.box_weight * (1 - overlap) + (0 if "dfl" in recipe.without else 1.5) * focal
-    scoring = F.binary_cross_entropy_with_logits(logits, wanted_scores, reduction="sum")
-    return (scoring + (placement * weight[used]).sum()) / weight.sum().clamp(min=1)
+    # BCE alone is slow to tell rare classes apart.
+    naming = F.cross_entropy(logits[used], wanted_scores[used].argmax(1), reduction="none")
+    # A pallet of cartons must not drown the single items of the batch.
+    shares = logits.new_tensor([max(1, len(rows)) ** -_CROWD_POWER for rows in truth])[:, None]
+    scoring = F.binary_cross_entropy_with_logits(logits, wanted_scores, shares[..., None], reduction="sum")
+    weight = weight * shares
+    return (scoring + ((placement + naming) * weight[used]).sum()) / weight.sum().clamp(min=1)
 
 
 def iou(a: Tensor, b: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """A detector with its weights: where it starts from, its training, and its file."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,15 +84,15 @@ def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Tra
 
 
 def _class_rows(earlier: Trainable, network: EODNet, labels: list[str]) -> dict[str, torch.Tensor]:
-    """The network's last scoring layers, in which each class that the earlier weights know keeps its row."""
+    """The network's last scoring layers, with the rows of the earlier weights."""
     own, weights, layers = network.state_dict(), earlier.network.state_dict(), {}
-    for level, head in enumerate(network.heads):
-        for kind in ("weight", "bias"):
-            name = f"heads.{level}.scores.{len(head.get_submodule('scores')._modules) - 1}.{kind}"
-            if name in weights and weights[name].shape[1:] == own[name].shape[1:]:
-                layers[name] = own[name].clone()
-                for label in set(labels) & set(earlier.labels):
-                    layers[name][labels.index(label)] = weights[name][earlier.labels.index(label)]
+    for name in own.keys() & weights.keys():
+        if re.fullmatch(r"heads\.\d\.scores\.\d\.(weight|bias)", name) and weights[name].shape[1:] == own[name].shape[1:]:
+            layers[name] = own[name].clone()
+            # A new class starts as an item of no known class, or else as the first.
+            other = earlier.labels.index("item") if "item" in earlier.labels else 0
+            for row, label in enumerate(labels):
+                layers[name][row] = weights[name][earlier.labels.index(label) if label in earlier.labels else other]
     return layers
 
 

@@ -17,6 +17,7 @@ from pickcell.training.detector import WEIGHTS, fingerprint, fit, start_from
 from pickcell.training.evaluation import evaluate
 from pickcell.training.loop import is_leader
 from pickcell.training.recipe import Recipe
+from pickcell.training.self_labels import with_outlines
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,8 @@ def train_detector(parts: Parts, extra: list[Photo], source: str, recipe: Recipe
     recipe = recipe.model_copy(update=model.shape)
     if is_leader() and parts.val:
         scores.append({"model": "before", **evaluate(Detector(model), parts.val).figures})
-    losses = fit(model, parts.train, extra, recipe, seed, out / "checkpoint.safetensors")
+    photos = with_outlines(parts.train, Detector()) if recipe.outline_boxes and model.network.masks else parts.train
+    losses = fit(model, photos, extra, recipe, seed, out / "checkpoint.safetensors")
     if not is_leader():
         return []
     model.save(out / WEIGHTS)

@@ -10,6 +10,7 @@ from PIL import ImageDraw, ImageFont, ImageOps
 
 from pickcell.arrays import Array, Image
 from pickcell.training.evaluation import Evaluation
+from pickcell.training.targets import Target
 
 _TILE_PX, _COLUMNS, _WORST = 400, 4, 12
 _GREEN, _RED, _YELLOW = (0, 230, 90), (255, 50, 50), (255, 210, 0)
@@ -25,8 +26,9 @@ def plot(path: Path, x: Array, y: Array, x_name: str, y_name: str) -> None:
     figure.savefig(path)
 
 
-def save_examples(path: Path, examples: Iterable[tuple[Image, Array]]) -> None:
-    _save_sheet(path, [_tile(image, [(box[:4], _GREEN, "") for box in boxes], "") for image, boxes in examples])
+def save_examples(path: Path, examples: Iterable[tuple[Image, Target]]) -> None:
+    tiles = [_tile(image, [(box[:4], _GREEN, "") for box in target.boxes], "") for image, target in examples]
+    _save_sheet(path, tiles)
 
 
 def save_evaluation(folder: Path, evaluation: Evaluation) -> None:

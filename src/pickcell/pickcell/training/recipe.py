@@ -29,6 +29,7 @@ class Recipe(Section):
     boundary_share: _Share = 0.05
     scenario_share: _Share = 0.2
     scenarios: dict[Name, Scenario] = Field(default_factory=lambda: SCENARIOS, min_length=1)
+    disturbed_share: _Share = 1
     translate: _Share = 0.06
     rotate_deg: float = Field(default=2, ge=0, le=45)
     shear_deg: float = Field(default=2, ge=0, le=30)
