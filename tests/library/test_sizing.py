@@ -1,6 +1,7 @@
 import weakref
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -8,8 +9,10 @@ from scipy.spatial.transform import Rotation
 from pickcell.cuboid import Cuboid
 from pickcell.inspection import Inspector
 from pickcell.rendering import scenes
+from pickcell.rendering.artwork import shipping_label
 from pickcell.rendering.shapes import Bag, Bottle, Worn
-from pickcell.rig.files import Rig
+from pickcell.rig.camera import Camera
+from pickcell.rig.files import Rig, SizeRange, Zone
 from pickcell.rig.names import PAPER_CAMERAS
 
 
@@ -55,13 +58,85 @@ def test_a_change_in_the_background_is_no_item(carton):
     np.testing.assert_allclose(sides(inspect(rig, images | {"front": front})), 1000 * box.size, atol=1.5)
 
 
+def turned(rig, view, degrees):
+    camera = rig.cameras[view]
+    pose = camera.table_from_camera @ Rotation.from_euler("x", degrees, degrees=True).as_matrix()
+    return replace(rig, cameras=rig.cameras | {view: replace(camera, table_from_camera=pose)})
+
+
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
-@pytest.mark.parametrize("degrees", [0.1, 0.2, 1])
-def test_a_bumped_camera_gives_no_wrong_size(carton, view, degrees):
+@pytest.mark.parametrize("degrees", [0.1, -0.25])
+def test_a_small_drift_is_corrected_and_recorded(carton, view, degrees):
     box, rig, images = carton
-    turned = rig.cameras[view].table_from_camera @ Rotation.from_euler("x", degrees, degrees=True).as_matrix()
-    record = inspect(Rig(rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)}, rig.empty), images)
-    assert record["size_mm"] is None or np.abs(sides(record) - 1000 * box.size).max() < 5
+    inspector = Inspector(turned(rig, view, degrees))
+    records = [inspector("a", images).record() for _ in range(4)]
+    for record in records:
+        np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
+    assert records[-1]["drift_deg"] == {view: pytest.approx(abs(degrees), abs=0.03)}
+    np.testing.assert_allclose(sides(records[-1]), 1000 * box.size, atol=1)
+
+
+@pytest.mark.parametrize("view", PAPER_CAMERAS)
+def test_a_knocked_camera_is_named(carton, view):
+    _, rig, images = carton
+    record = inspect(turned(rig, view, 1), images)
+    assert (record["status"], record["reason_code"]) == ("unreliable", "camera_moved")
+    assert f"the {view} camera" in record["reason"]
+
+
+@pytest.mark.parametrize("empty", ["none", "shifted", "with another item"])
+def test_a_missing_or_stale_empty_view_does_no_harm(carton, empty):
+    box, rig, images = carton
+    stale = {
+        "none": {},
+        "shifted": {view: np.roll(image, 12, axis=0) // 2 for view, image in rig.empty.items()},
+        "with another item": {view: np.roll(image, 30, axis=1) for view, image in images.items()},
+    }
+    np.testing.assert_allclose(sides(inspect(replace(rig, empty=stale[empty]), images)), 1000 * box.size, atol=1.5)
+
+
+def test_what_the_empty_view_shows_too_is_a_part_of_the_station(carton):
+    _, rig, images = carton
+    assert inspect(replace(rig, empty=images), images)["reason_code"] == "no_item"
+
+
+def test_what_stands_outside_the_zone_is_no_item(carton):
+    _, rig, images = carton
+    assert inspect(replace(rig, zone=Zone((-0.3, 0.3), (-0.3, 0.3))), images)["status"] == "ok"
+    assert inspect(replace(rig, zone=Zone((0.27, 0.35), (-0.1, 0.1))), images)["reason_code"] == "no_item"
+
+
+@pytest.mark.parametrize(
+    ("limits", "code"), [({"longest": 0.25}, "too_large"), ({"least_height": 0.16}, "too_small")]
+)
+def test_the_range_is_a_setting(carton, limits, code):
+    _, rig, images = carton
+    record = inspect(replace(rig, size_range=SizeRange(**limits)), images)
+    assert (record["status"], record["reason_code"]) == ("out_of_range", code)
+
+
+def test_a_box_that_moved_during_the_exposure_is_refused(carton):
+    _, rig, images = carton
+    record = inspect(rig, {view: cv2.blur(image, (9, 1)) for view, image in images.items()})
+    assert (record["status"], record["reason_code"]) == ("unreliable", "blurred")
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_any_number_of_cameras_measures_and_one_below_is_no_hindrance(count):
+    rng, box = np.random.default_rng(count), Cuboid(0.02, 0, 0.5, 0.28, 0.18, 0.12)
+    room, items = scenes.random_room(rng), [scenes.make_item(rng, box)]
+    places = [(0.1, 0.1, 1.5), (1, -0.8, 0.7), (-1, 0.7, 0.6), (0.8, 1, 0.5), (-0.9, -0.9, 0.8)][:count]
+    lens = {"width": 560, "height": 420, "focal_px": 800}
+    up = np.array([0, 0, 1])
+    cameras = {f"c{n}": Camera.looking_at(np.array(at), box.centre, up, **lens) for n, at in enumerate(places)}
+    images = {name: scenes.photograph(rng, room, items, camera)[0] for name, camera in cameras.items()}
+    cameras["below"] = Camera.looking_at(np.array([0, 0.01, -0.3]), box.centre, up, **lens)
+    images["below"] = np.full((420, 560, 3), 200, np.uint8)
+    label = shipping_label("PK12345678", 3, 150)
+    images["below"][100 : 100 + label.shape[0], 30 : 30 + label.shape[1]] = label
+    record = inspect(Rig(cameras, {}), images)
+    np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
+    assert ("PK12345678", "below") in [(code["text"], code["view"]) for code in record["barcodes"]]
 
 
 def test_an_empty_table_is_empty(carton):
@@ -72,21 +147,12 @@ def test_an_empty_table_is_empty(carton):
 
 
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
-@pytest.mark.parametrize("fault", ["frozen", "covered"])
-def test_a_camera_that_misses_the_item_gives_neither_a_size_nor_an_empty_table(carton, view, fault):
+@pytest.mark.parametrize(("fault", "code"), [("frozen", "item_not_seen"), ("covered", "camera_blind")])
+def test_a_camera_that_misses_the_item_is_named(carton, view, fault, code):
     _, rig, images = carton
     record = inspect(rig, images | {view: rig.empty[view] * (fault == "frozen")})
-    assert record["status"] in ("unreliable", "out_of_view")
-
-
-@pytest.mark.parametrize("view", PAPER_CAMERAS)
-def test_a_camera_that_moved_since_its_empty_view_is_named(carton, view):
-    _, rig, images = carton
-    record = inspect(rig, images | {view: np.roll(images[view], 12, axis=0)})
-    assert (record["status"], record["reason"]) == (
-        "unreliable",
-        f"the {view} camera has moved since its empty view was taken",
-    )
+    assert (record["status"], record["reason_code"]) == ("unreliable", code)
+    assert f"the {view} camera" in record["reason"]
 
 
 @pytest.fixture(scope="module")
@@ -138,12 +204,20 @@ def test_a_lifted_flap_adds_to_the_height(measured, lift_mm, status):
         (Bottle(0), (0.25, 0.08, 0.08)),
     ],
 )
-def test_what_is_no_box_gets_a_box_that_contains_it(measured, shape, size):
-    record = measured(item := scenes.make_blob(np.random.default_rng(2), Cuboid(0.03, -0.02, 0.7, *size), shape))
+def test_what_is_no_box_gets_the_smallest_box_around_it(measured, shape, size):
+    record = measured(scenes.make_blob(np.random.default_rng(2), Cuboid(0.03, -0.02, 0.7, *size), shape))
     assert record["status"] == "irregular"
-    assert sticking_out_mm(item, record) < 1
-    assert (sides(record) - 1000 * np.array(size) < 60).all()
+    errors = np.abs(sides(record) - 1000 * np.array(size))
+    assert errors.max() < 12
+    assert (errors < 2.5 * np.array(list(record["sigma_mm"].values()))).all()
     assert record["volumetric_kg"] > 0
+
+
+def test_the_record_gives_the_surface_for_a_cup(measured):
+    box = measured(carton_of(0.02, 0, 0.5, 0.3, 0.2, 0.15))["cup_surface"]
+    assert box == pytest.approx({"x_mm": 20, "y_mm": 0, "z_mm": 150, "diameter_mm": 200}, abs=8)
+    bottle = scenes.make_blob(np.random.default_rng(2), Cuboid(0, 0, 0, 0.08, 0.08, 0.25), Bottle())
+    assert (measured(bottle)["cup_surface"] or {"diameter_mm": 0})["diameter_mm"] < 45
 
 
 @pytest.mark.parametrize(
@@ -153,8 +227,10 @@ def test_what_is_no_box_gets_a_box_that_contains_it(measured, shape, size):
         ((0.02, 0.15, 0, 0.2, 0.1, 0.1), 0),
         ((0, 0, 0.2, 0.2, 0.15, 0.1), 0.15),
         ((0, 0, 0, 0.18, 0.08, 0.025), 0.15),
+        ((0, 0.204, 0, 0.3, 0.2, 0.15), 0),
+        ((0, 0, 0, 0.3, 0.2, 0.15), 0.15),
     ],
-    ids=["apart", "touching", "stacked", "inside the outline"],
+    ids=["apart", "touching", "stacked", "inside the outline", "twins side by side", "twins stacked"],
 )
 def test_two_boxes_get_no_size(measured, other, lift):
     record = measured(carton_of(0, 0, 0, 0.3, 0.2, 0.15), carton_of(*other, lift=lift))
@@ -162,8 +238,17 @@ def test_two_boxes_get_no_size(measured, other, lift):
     assert record["reason"]
 
 
-def test_an_envelope_is_out_of_range(measured):
-    assert measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.008))["status"] == "out_of_range"
+def test_an_envelope_is_measured(measured):
+    np.testing.assert_allclose(sides(measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.005))), [300, 200, 5], atol=8)
+
+
+def test_a_printed_sheet_is_no_item(measured):
+    assert measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.0001))["reason_code"] == "no_item"
+
+
+def test_a_sheet_beside_a_box_is_no_second_item(measured):
+    record = measured(carton_of(-0.1, 0, 0, 0.2, 0.15, 0.1), carton_of(0.17, 0.05, 0.4, 0.15, 0.1, 0.0001))
+    np.testing.assert_allclose(sides(record), [200, 150, 100], atol=2)
 
 
 def test_a_box_over_the_edge_of_a_view_is_out_of_view():
