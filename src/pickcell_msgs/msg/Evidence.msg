@@ -1,2 +1,2 @@
 Answer answer                          # OK whenever there are frames, whatever the stages make of them.
-sensor_msgs/CompressedImage[] images   # Top, front and rear, for the records.
+sensor_msgs/CompressedImage[] images   # For the records, in the rig's order. Each frame_id is CAMERA_optical_frame.

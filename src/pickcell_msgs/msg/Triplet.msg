@@ -1,2 +1,2 @@
 Answer answer
-sensor_msgs/Image[] images   # Top, front and rear; empty unless the status is OK.
+sensor_msgs/Image[] images   # One from each camera, in the rig's order; empty unless the status is OK.
