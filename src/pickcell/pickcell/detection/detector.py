@@ -22,6 +22,7 @@ _STRIDES = (8, 16, 32)
 _LEVELS = len(_STRIDES)
 """The network's outputs that hold boxes. The mask logits follow, unless it was trained without them."""
 _LEAST_IN_A_STACK = 3
+_WIDER_WEIGHT = 0.5
 _MAX_OVERLAP = 0.55
 _MAX_DETECTIONS = 300
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
@@ -108,8 +109,11 @@ class Detector:
             found += _detections(self._stacks.run(canvas), self._stacks.labels, min_score, scale, size)
         return sorted((one for one in found if one.score >= min_score), key=lambda one: -one.score), outputs[_LEVELS:]
 
-    def look(self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose]) -> tuple[list[Detection], Maps]:
-        """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all."""
+    def look(self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose], wider: Maps | None = None) -> tuple[list[Detection], Maps]:
+        """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all.
+
+        The maps of a `wider` look count too: from near, a plain part of an item can pass for the table.
+        """
         x0, y0, x1, y1 = window
         size = np.array([x1 - x0, y1 - y0])
         detections, logits = [], []
@@ -120,7 +124,10 @@ class Detector:
             if pose is poses[0]:
                 detections = [replace(one, box=pose.undo_box(one.box)).moved(size, (x0, y0)) for one in shares]
         finest = max(one.shape[1::-1] for one in logits)
-        return detections, _maps(np.mean([cv2.resize(one, finest) for one in logits], axis=0), window)
+        mean = np.mean([cv2.resize(one, finest) for one in logits], axis=0)
+        if wider:
+            mean[..., 0] += _WIDER_WEIGHT * wider.logits_in(window, finest)
+        return detections, _maps(mean, window)
 
     @cached_property
     def _shipped(self) -> Network:

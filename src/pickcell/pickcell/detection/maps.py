@@ -66,6 +66,14 @@ class Maps:
         places = np.rint(self.from_frame(pixels)).clip(0, np.array(values.shape[::-1]) - 1).astype(int)
         return values[places[..., 1], places[..., 0]]
 
+    def logits_in(self, window: tuple[float, ...], size: tuple[int, ...]) -> Array:
+        """Of the item, on a grid of this width and height over a window of the frame."""
+        steps = np.subtract(window[2:], window[:2]) / size
+        matrix = np.column_stack([np.diag(steps / self.scale), self.from_frame(window[:2] + steps / 2 - 0.5)])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        chances = cv2.warpAffine(self.item, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return np.log((chances + np.float32(1)) / (np.float32(256) - chances))
+
     def share_on_border(self, width: int, height: int) -> float:
         """Of the outline, in a frame of this size."""
         inside = np.minimum(self.outline + 0.5, np.array([width, height]) - 0.5 - self.outline).min(axis=1)

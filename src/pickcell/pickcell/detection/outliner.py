@@ -10,9 +10,9 @@ from pickcell.detection.views import around
 from pickcell.rig.camera import Camera
 
 _CLOSE_SIDE = 176
-_SECOND_PASS = ((176, True), (128, False), (208, False))
+_SECOND_PASS = ((176, True), (208, False))
 """Sides, and whether the picture is mirrored."""
-_CONTEXT = 0.2
+_CONTEXT = 0.25
 """The close look takes in this share of the item's longer side all around it."""
 _LEAST_WINDOW_PX = 112
 """A smaller one would be enlarged until its print looks like separate things."""
@@ -40,12 +40,12 @@ class Outliner:
         foot = self._camera.project(footprint[:: 1 + len(footprint) // 200])
         rough = _touching(glance, foot).outline
         window = self._window(rough if len(rough) else foot)
-        detections, maps = self._detector.look(frame, window, [Pose(_CLOSE_SIDE, self._turns)])
+        detections, maps = self._detector.look(frame, window, [Pose(_CLOSE_SIDE, self._turns)], glance if len(rough) else None)
         maps = _touching(maps, foot)
         if not len(maps.outline) or not (_is_doubtful(maps) or self._outgrows(maps)):
             return detections, maps
         poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
-        detections, maps = self._detector.look(frame, self._window(np.vstack([rough, maps.outline])), poses)
+        detections, maps = self._detector.look(frame, self._window(np.vstack([rough, maps.outline])), poses, glance if len(rough) else None)
         return detections, _touching(maps, foot)
 
     def _window(self, points: Array) -> tuple[int, ...]:

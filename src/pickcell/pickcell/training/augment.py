@@ -11,6 +11,7 @@ from pickcell.training.targets import Target, owners_of_boxes, owners_of_outline
 
 Size = tuple[int, int]
 _LEAST_VISIBLE = 0.2
+_CLOSE_UP_CONTEXT, _MOST_ENLARGED = (0.15, 0.4), 2.2
 _OUTLINED_TURN_DEG = 12
 """A photo with outlines may be turned further than the recipe says, since its boxes stay tight."""
 
@@ -48,6 +49,17 @@ def reframe(rng: np.random.Generator, photo: Labelled, size: Size, span: float, 
         (size - scale * sides) * rng.random(2) + scale * sides / 2 + recipe.translate * rng.uniform(-1, 1, 2) * size
     )
     return _warp(photo, linear, centre - linear @ sides / 2, size)
+
+
+def close_up(rng: np.random.Generator, photo: Labelled, side: int) -> tuple[Image, Target]:
+    """A window around the photo's items, like that of an inspection's close look."""
+    low, high = photo.boxes[:, :2].min(axis=0), photo.boxes[:, 2:4].max(axis=0)
+    window = high - low + 2 * rng.uniform(*_CLOSE_UP_CONTEXT) * (high - low).max()
+    scale = min(side / np.sqrt(window.prod()) * rng.uniform(0.8, 1.1), 0.92 * side / (high - low).max(), _MOST_ENLARGED)
+    turn = np.radians(rng.uniform(-_OUTLINED_TURN_DEG, _OUTLINED_TURN_DEG))
+    stretch = scale * np.exp(rng.uniform(-0.1, 0.1) * np.array([1, -1])) * (rng.choice([-1, 1]), 1)
+    linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * stretch
+    return _warp(photo, linear, side * rng.uniform(0.45, 0.55, 2) - linear @ (low + high) / 2, (side, side))
 
 
 def target_corner(rng: np.random.Generator, photo: Labelled, size: Size, side: int) -> tuple[Image, Target]:

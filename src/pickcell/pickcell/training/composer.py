@@ -6,7 +6,7 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.datasets.photos import Photo
-from pickcell.training.augment import Labelled, recolour, reframe, target_corner
+from pickcell.training.augment import Labelled, close_up, recolour, reframe, target_corner
 from pickcell.training.disturbances import disturb
 from pickcell.training.recipe import Recipe
 from pickcell.training.scenarios import convert
@@ -14,6 +14,7 @@ from pickcell.training.targets import UNKNOWN, Target
 
 _FRAMES_AT_FULL_WEIGHT = 12
 _CROWD = 3
+_CLOSE_UP_SHARE = 0.6
 
 
 class Composer:
@@ -35,6 +36,8 @@ class Composer:
             photo = self._draw(rng, self._with_targets if boundary else self._any)
             if boundary:
                 tile, target = target_corner(rng, photo, (x1 - x0, y1 - y0), side)
+            elif not tiled and photo.outlines and rng.random() < _CLOSE_UP_SHARE:
+                tile, target = close_up(rng, photo, side)
             else:
                 span = side * np.exp(rng.uniform(*_log_spans(photo, tiled=tiled)))
                 tile, target = reframe(rng, photo, (x1 - x0, y1 - y0), span, recipe)
