@@ -11,6 +11,7 @@ from pickcell.errors import Reason, RefusalError
 from pickcell.sizing.causes import past_the_edge
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.enclosure import Tangents, smallest_rectangle
+from pickcell.sizing.guesses import axis_tangents
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.solid import Solid, fit_solid
 
@@ -27,6 +28,10 @@ _CUP_GIVE_M = 0.004
 _SOLID_LIKE_M = 0.0035
 """An item whose outlines are further from the solid, such as a drill, gets the box around where it touches them."""
 _BELOW_THE_TOP_M = 0.003
+_FACING = 0.8
+"""The cosine within which a tangent runs along a side."""
+_SHARE_OF_SOLID_SIGMA = 0.7
+"""The solid's priors are wide, so as not to bias it, and its own sigma is wider than its errors."""
 
 
 def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement:
@@ -47,15 +52,33 @@ def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement
     printed = _height_by_print(images, lowest, around.height)
     if printed is not None and printed > height - _BELOW_THE_TOP_M - 2 * solid.sigma[2]:
         solid, height = fit_solid(tangents, around, pillow=pillow, height=printed), max(printed, lowest)
-    box = replace(Cuboid(*solid.shape[:6]), height=height).canonical()
+    box = replace(Cuboid(*solid.shape[:6]), height=height)
     if solid.misfit_m > _SOLID_LIKE_M:
-        box = Cuboid(*smallest_rectangle(tangents.contacts(solid.furthest(tangents.normals), hull)), height).canonical()
+        box = Cuboid(*smallest_rectangle(tangents.contacts(solid.furthest(tangents.normals), hull)), height)
+    else:
+        box = _to_the_outlines(box, solid, images)
     pixel_m = max(image.metres_per_mask_pixel for image in images)
-    sigma = np.full(3, np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]))
-    sigma = np.hypot(sigma, np.append(np.full(2, solid.sigma[:2].max()), solid.sigma[2]))
+    sigma = np.hypot(np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma)
+    box, sigma = box.canonical(), sigma[[0, 1, 2] if box.length >= box.width else [1, 0, 2]]
     if sigma.max() > _LARGEST_SIGMA_M:
         raise RefusalError(Reason.WEAK_GEOMETRY, "the cameras' outlines leave the item's shape too uncertain")
     return Measurement(box, tuple(sigma.tolist()), irregular=True, cup_diameter=_cup_diameter(solid))
+
+
+def _to_the_outlines(box: Cuboid, solid: Solid, images: list[EdgeImage]) -> Cuboid:
+    """Moves each side of the solid's box by what the tangents along that side leave over.
+
+    Most tangents touch a corner, so a solid with corners of another shape than the item's overshoots its sides.
+    """
+    normals = [axis_tangents(image.outline_rays() @ box.rotation) for image in images]
+    eyes = np.repeat([image.camera.position for image in images], list(map(len, normals)), axis=0)
+    local = np.concatenate(normals)
+    outward = local @ box.rotation.T
+    gaps = (outward * eyes).sum(axis=1) - solid.reach(outward)
+    facing = (np.hstack([local[:, :2], -local[:, :2]]) - _FACING).clip(0)
+    right, far, left, near = gaps @ facing / (facing.sum(axis=0) + 1e-3)
+    x, y, _ = box.centre + box.rotation @ ((right - left) / 2, (far - near) / 2, 0)
+    return Cuboid(x, y, box.yaw, box.length + right + left, box.width + far + near, box.height)
 
 
 def _agreed_hull(images: list[EdgeImage], tangents: Tangents) -> Array:

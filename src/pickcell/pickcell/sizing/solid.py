@@ -16,6 +16,9 @@ from pickcell.sizing.enclosure import Tangents
 
 _ARC = np.linspace(0, np.pi / 2, 9)
 _MASK_ERROR_PX = 1.2
+_PRISM_BONUS = 2
+"""In log-odds. Most goods have upright sides, and a slight taper is more often an error of the masks."""
+_NEARLY_CIRCULAR, _CIRCLE_WEIGHT = 0.015, 1.2
 
 
 class Shape(NamedTuple):
@@ -42,6 +45,7 @@ class Shape(NamedTuple):
 
 # For each parameter from the waist on: the usual value, and how far from it the items of a class are.
 _ANY = np.array([[0.3, 0.95, 0.8, 0.7, 1.6, 1.6], [0.5, 0.5, 0.35, 0.8, 0.8, 0.8]])
+_PRISM = np.array([[0.5, 0.98, 0.95, 0.3, 1.4, 1.4], [0.2, 0.02, 0.04, 0.15, 0.8, 0.8]])
 _PILLOW = np.array([[0.25, 0.6, 0.2, 0.95, 1.05, 1.5], [0.15, 0.3, 0.1, 0.25, 0.3, 0.4]])
 _LEAST = [-np.inf, -np.inf, -np.inf, 0.004, 0.004, 0.001, 0, 0, 0, 0.1, 1, 1]
 _MOST = [np.inf, np.inf, np.inf, np.inf, np.inf, np.inf, 1, 1, 1, 2, 2.2, 2.2]
@@ -71,6 +75,9 @@ class Solid:
         spots = np.sign(level) * (np.abs(level) / norm) ** (power - 1) * half * sizes[slice_, None]
         return np.column_stack([spots, heights[slice_]]) @ axes.T + (shape.x, shape.y, 0)
 
+    def reach(self, normals: Array) -> Array:
+        return _reaches(np.array([self.shape]), normals)[0].max(axis=1)
+
     def width_at(self, depth: float) -> float:
         """Of the slice that is this far below the top."""
         heights, sizes, _ = (part[0] for part in _slices(np.array([self.shape])))
@@ -79,15 +86,24 @@ class Solid:
 
 def fit_solid(tangents: Tangents, start: Cuboid, *, pillow: bool, height: float | None = None) -> Solid:
     """`height` holds the top to within a millimetre or two of a level that is known otherwise."""
-    usual, spread = _PILLOW if pillow else _ANY
+    if pillow:
+        return _fit(tangents, start, _PILLOW, height)[0]
+    (prism, prism_cost), (other, other_cost) = (_fit(tangents, start, prior, height) for prior in (_PRISM, _ANY))
+    return prism if prism_cost < other_cost + _PRISM_BONUS else other
+
+
+def _fit(tangents: Tangents, start: Cuboid, prior: Array, height: float | None) -> tuple[Solid, float]:
+    """The solid, and its negative log-likelihood."""
+    usual, spread = prior
     # Neighbouring tangents share the error of their mask.
     errors = _MASK_ERROR_PX * tangents.pixel_m * 2
 
     def residuals(shapes: Array) -> Array:
         gaps = (_reaches(shapes, tangents.normals).max(axis=2) - tangents.distances) / errors
-        robust = np.sign(gaps) * np.sqrt(np.log1p(np.square(gaps)))
         known = (shapes[:, 5:6] - height) / 0.001 if height else np.zeros((len(shapes), 0))
-        return np.hstack([robust, (shapes[:, 6:] - usual) / spread, known])
+        # What is round from above is most often a circle, which two opposite cameras cannot confirm.
+        oval = (shapes[:, 10:11] - 1.5).clip(0) * np.log(shapes[:, 3:4] / shapes[:, 4:5]) / _NEARLY_CIRCULAR
+        return np.hstack([_robust(gaps), (shapes[:, 6:] - usual) / spread, known, _CIRCLE_WEIGHT * _robust(oval)])
 
     steps = np.array([0.01, 0.01, 0.1, 0.01, 0.01, 0.01, *[0.2] * 6])
 
@@ -101,7 +117,13 @@ def fit_solid(tangents: Tangents, start: Cuboid, *, pillow: bool, height: float 
     )
     covariance = np.linalg.inv(found.jac.T @ found.jac + np.diag((10 * steps) ** -2))
     gaps = _reaches(found.x[None], tangents.normals)[0].max(axis=1) - tangents.distances
-    return Solid(Shape(*found.x.tolist()), np.sqrt(covariance.diagonal()[3:6]), float(np.sqrt(np.square(gaps).mean())))
+    misfit_m = float(np.sqrt(np.square(gaps).mean()))
+    return Solid(Shape(*found.x.tolist()), np.sqrt(covariance.diagonal()[3:6]), misfit_m), float(found.cost)
+
+
+def _robust(residuals: Array) -> Array:
+    """Their squares are the Cauchy loss."""
+    return np.sign(residuals) * np.sqrt(np.log1p(np.square(residuals)))
 
 
 def _slices(shapes: Array) -> tuple[Array, Array, Array]:
