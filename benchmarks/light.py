@@ -37,7 +37,9 @@ def score(sites: list[Path], empty_views: bool = True) -> None:
         measure = Sizer(rig if empty_views else replace(rig, empty={}))
         for truth, images in _captures(site, rig):
             named = site.name.split("_")[0]
-            results.append((truth.get("kind") or (named if named in _LIMITS_MM else truth["scene"]), truth, measure(images)))
+            results.append(
+                (truth.get("kind") or (named if named in _LIMITS_MM else truth["scene"]), truth, measure(images))
+            )
     _report(results)
 
 
@@ -129,11 +131,18 @@ def _with_litter(rng: np.random.Generator, rig: Rig, truth: dict[str, str], imag
 def _smeared(rng: np.random.Generator, rig: Rig, truth: dict[str, str], images: Images) -> Images:
     """As if everything had moved by 3 to 20 mm during the exposure."""
     turn, centre = rng.uniform(0, 2 * np.pi), true_box(truth).centre
-    path = centre + np.outer(np.linspace(-0.5, 0.5, 13), rng.uniform(0.003, 0.02) * np.array([np.cos(turn), np.sin(turn), 0]))
+    path = centre + np.outer(
+        np.linspace(-0.5, 0.5, 13), rng.uniform(0.003, 0.02) * np.array([np.cos(turn), np.sin(turn), 0])
+    )
     smeared = {}
     for name, image in images.items():
         shifts = rig.cameras[name].project(path) - rig.cameras[name].project(centre)
-        moved = [cv2.warpAffine(image, np.column_stack([np.eye(2), shift]), image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE) for shift in shifts]
+        moved = [
+            cv2.warpAffine(
+                image, np.column_stack([np.eye(2), shift]), image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+            )
+            for shift in shifts
+        ]
         smeared[name] = np.mean(moved, axis=0).astype(np.uint8)
     return smeared
 

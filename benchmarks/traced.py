@@ -23,7 +23,9 @@ def main(photos: Path, lights: Path, scans: Path, out: Path, sites: int = 6, see
     """The three folders hold JPEG photos, HDR panoramas and OBJ files. Each scene has its own table and light."""
     assets = Assets.found_in(photos, lights, scans)
     for number in range(sites):
-        _write_site(out / f"traced{number}", assets, np.random.default_rng([seed, number]), (3, 3, 4, 3, 2, 5)[number % 6])
+        _write_site(
+            out / f"traced{number}", assets, np.random.default_rng([seed, number]), (3, 3, 4, 3, 2, 5)[number % 6]
+        )
 
 
 def _write_site(out: Path, assets: Assets, rng: np.random.Generator, count: int) -> None:

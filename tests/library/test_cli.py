@@ -78,9 +78,13 @@ def test_inspect_draws_measured_and_refused_captures(cli, site, carton):
         Image.fromarray(image).save(site / "images" / f"b_{view}.png")
     done = cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--pictures", site / "drawn", "--json")
     assert [row["reason_code"] for row in done.rows] == [None, "no_item"]
-    green = [cv2.inRange(cv2.imread(str(site / "drawn" / f"{name}.jpg")), (60, 220, 0), (160, 255, 70)) for name in "ab"]
+    green = [
+        cv2.inRange(cv2.imread(str(site / "drawn" / f"{name}.jpg")), (60, 220, 0), (160, 255, 70)) for name in "ab"
+    ]
     assert [np.count_nonzero(lines) > 500 for lines in green] == [True, False]
-    assert cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--pictures", site / "images").returncode == 2
+    assert (
+        cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--pictures", site / "images").returncode == 2
+    )
 
 
 @pytest.mark.parametrize("command", ["detect", "barcode", "classify"])

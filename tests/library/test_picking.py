@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pickcell.errors import Reason, RefusalError, Status
+from pickcell.errors import Reason, RefusalError
 from pickcell.goods.tools import shipped_tools
 from pickcell.picking.grasps import grasp_with
 from pickcell.picking.motion import Block

@@ -106,9 +106,7 @@ def test_what_stands_outside_the_zone_is_no_item(carton):
     assert inspect(replace(rig, zone=Zone((0.27, 0.35), (-0.1, 0.1))), images)["reason_code"] == "no_item"
 
 
-@pytest.mark.parametrize(
-    ("limits", "code"), [({"longest": 0.25}, "too_large"), ({"least_height": 0.16}, "too_small")]
-)
+@pytest.mark.parametrize(("limits", "code"), [({"longest": 0.25}, "too_large"), ({"least_height": 0.16}, "too_small")])
 def test_the_range_is_a_setting(carton, limits, code):
     _, rig, images = carton
     record = inspect(replace(rig, size_range=SizeRange(**limits)), images)

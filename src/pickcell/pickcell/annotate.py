@@ -18,7 +18,9 @@ _VIEW_PX = 640
 _CAPTION_PX = 48
 
 
-def annotate(rig: Rig, images: Mapping[str, Image], record: Json, outlines: Mapping[str, list[Array]] | None = None) -> PilImage.Image:
+def annotate(
+    rig: Rig, images: Mapping[str, Image], record: Json, outlines: Mapping[str, list[Array]] | None = None
+) -> PilImage.Image:
     """The views side by side with the outlines, the measured box and the barcodes, over a caption."""
     panels = [panel(rig, view, image, record, (outlines or {}).get(view, [])) for view, image in images.items()]
     height = max(one.height for one in panels)

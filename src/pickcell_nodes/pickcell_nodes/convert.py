@@ -120,7 +120,9 @@ def _view_of(message: msg.View) -> View:
     detections = [Detection(one.label, one.score, tuple(one.box.tolist())) for one in message.detections]
     if not message.item.height:
         return View(message.name, crop, origin, detections, None)
-    item, seam = (np.frombuffer(one.data, np.uint8).reshape(one.height, one.width) for one in (message.item, message.seam))
+    item, seam = (
+        np.frombuffer(one.data, np.uint8).reshape(one.height, one.width) for one in (message.item, message.seam)
+    )
     return OutlinedView(message.name, crop, origin, detections, Maps(item, seam, tuple(message.window.tolist())))
 
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from pickcell.errors import Reason, ConfigError
+from pickcell.errors import ConfigError, Reason
 from pickcell.ledger.database import database_of, reading
 from pickcell.ledger.outbox import Outbox, backlog
 from pickcell.page.server import COMMANDS, PageServer

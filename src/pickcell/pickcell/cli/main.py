@@ -171,9 +171,21 @@ def _report_images(
     def rows() -> Iterator[Json]:
         for path in image_paths(paths):
             try:
-                yield {"image": str(path), "status": Status.OK, "reason": None, "reason_code": None, **examine(read_image(path))}
+                yield {
+                    "image": str(path),
+                    "status": Status.OK,
+                    "reason": None,
+                    "reason_code": None,
+                    **examine(read_image(path)),
+                }
             except BadInputError as error:
-                yield {"image": str(path), "status": error.status, "reason": error.reason, "reason_code": error.code, **nothing}
+                yield {
+                    "image": str(path),
+                    "status": error.status,
+                    "reason": error.reason,
+                    "reason_code": error.code,
+                    **nothing,
+                }
 
     raise typer.Exit(report(rows(), {**fields("image", "status"), **columns}, as_json=as_json))
 

@@ -25,7 +25,9 @@ def shared_pieces(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], foot:
         for number in range(1, count + 1) if count > 1 else ():
             pixels = cv2.findNonZero((numbers == number).view(np.uint8)).reshape(-1, 2)
             samples = own.to_frame(pixels[:: 1 + len(pixels) // _SAMPLES])
-            keep[number] = len(pixels) >= _LEAST_PIECE_PX and _confirmed(cameras, maps, name, samples, foot).mean() > 0.5
+            keep[number] = (
+                len(pixels) >= _LEAST_PIECE_PX and _confirmed(cameras, maps, name, samples, foot).mean() > 0.5
+            )
         kept[name] = own if keep[1:].all() else own.only(keep[numbers])
     return kept
 

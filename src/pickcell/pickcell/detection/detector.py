@@ -109,7 +109,9 @@ class Detector:
             found += _detections(self._stacks.run(canvas), self._stacks.labels, min_score, scale, size)
         return sorted((one for one in found if one.score >= min_score), key=lambda one: -one.score), outputs[_LEVELS:]
 
-    def look(self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose], wider: Maps | None = None) -> tuple[list[Detection], Maps]:
+    def look(
+        self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose], wider: Maps | None = None
+    ) -> tuple[list[Detection], Maps]:
         """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all.
 
         The maps of a `wider` look count too: from near, a plain part of an item can pass for the table.
@@ -118,7 +120,9 @@ class Detector:
         size = np.array([x1 - x0, y1 - y0])
         detections, logits = [], []
         for pose in poses:
-            width, height = np.maximum(32 * np.round(size * pose.side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
+            width, height = (
+                np.maximum(32 * np.round(size * pose.side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
+            )
             shares, mask_logits = self._inspect(pose.apply(reduced(frame[y0:y1, x0:x1], (width, height))))
             logits.append(pose.undo(mask_logits.transpose(1, 2, 0)))
             if pose is poses[0]:

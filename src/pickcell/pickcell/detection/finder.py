@@ -126,8 +126,13 @@ class ItemFinder:
     def _seen_by_fewer(self, images: Mapping[str, Image], maps: dict[str, Maps]) -> list[OutlinedView]:
         """No item is in all views. This looks for one that a camera missed, and otherwise says why there is none."""
         for name in self._cameras:
-            if np.ptp(cv2.resize(images[name], (32, 32), interpolation=cv2.INTER_AREA), axis=(0, 1)).max() < _BLIND_CONTRAST:
-                blind = RefusalError(Reason.CAMERA_BLIND, f"the {name} camera sees nothing: is it covered, or the light off?")
+            if (
+                np.ptp(cv2.resize(images[name], (32, 32), interpolation=cv2.INTER_AREA), axis=(0, 1)).max()
+                < _BLIND_CONTRAST
+            ):
+                blind = RefusalError(
+                    Reason.CAMERA_BLIND, f"the {name} camera sees nothing: is it covered, or the light off?"
+                )
                 if not 20 < images[name][::16, ::16].mean() < 250:
                     raise blind
         for missing in maps if len(maps) > 2 else ():

@@ -40,12 +40,16 @@ class Outliner:
         foot = self._camera.project(footprint[:: 1 + len(footprint) // 200])
         rough = _touching(glance, foot).outline
         window = self._window(rough if len(rough) else foot)
-        detections, maps = self._detector.look(frame, window, [Pose(_CLOSE_SIDE, self._turns)], glance if len(rough) else None)
+        detections, maps = self._detector.look(
+            frame, window, [Pose(_CLOSE_SIDE, self._turns)], glance if len(rough) else None
+        )
         maps = _touching(maps, foot)
         if not len(maps.outline) or not (_is_doubtful(maps) or self._outgrows(maps)):
             return detections, maps
         poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
-        detections, maps = self._detector.look(frame, self._window(np.vstack([rough, maps.outline])), poses, glance if len(rough) else None)
+        detections, maps = self._detector.look(
+            frame, self._window(np.vstack([rough, maps.outline])), poses, glance if len(rough) else None
+        )
         return detections, _touching(maps, foot)
 
     def _window(self, points: Array) -> tuple[int, ...]:

@@ -91,7 +91,9 @@ def vessel(rng: np.random.Generator, assets: Assets) -> Body:
         np.column_stack([(1 - np.cos(arc)) / 2, np.sin(arc)]),
     )
     kind, width = rng.choice(5, p=[0.35, 0.25, 0.15, 0.15, 0.1]), rng.uniform(0.06, 0.14)
-    size = width * np.array([rng.choice([1, rng.uniform(1, 1.8)]), 1, rng.uniform(*((1, 3.5) if kind < 2 else (0.4, 1.3)))])
+    size = width * np.array(
+        [rng.choice([1, rng.uniform(1, 1.8)]), 1, rng.uniform(*((1, 3.5) if kind < 2 else (0.4, 1.3)))]
+    )
     colour = np.full(3, 238) if rng.random() < 0.2 else any_colour(rng)
     texture = wrapper(rng, assets, colour) if rng.random() < 0.65 else plain(rng, colour)
     lid = plain(rng, colour if rng.random() < 0.5 else any_colour(rng))

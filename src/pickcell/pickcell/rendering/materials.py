@@ -62,7 +62,9 @@ def any_colour(rng: np.random.Generator) -> Array:
     """Mostly black, white, grey and brown, which are the hard ones to tell apart."""
     kind = rng.random()
     if kind < 0.55:
-        return rng.choice([rng.uniform(18, 60), rng.uniform(60, 190), rng.uniform(190, 245)]) * rng.uniform(0.96, 1.04, 3)
+        return rng.choice([rng.uniform(18, 60), rng.uniform(60, 190), rng.uniform(190, 245)]) * rng.uniform(
+            0.96, 1.04, 3
+        )
     if kind < 0.68:
         return np.array([200, 155, 105]) * rng.uniform(0.5, 1.15) * rng.uniform(0.93, 1.07, 3)
     return random_colour(rng, (0.1, 0.95), (0.2, 0.95))
@@ -112,10 +114,14 @@ def ground(rng: np.random.Generator, assets: Assets, colour: Array) -> Image:
             grain = grain + _joints(rng, side)
         surface = as_bytes((1 + np.asarray(grain, np.float32))[..., None] * colour.astype(np.float32))
     if rng.random() < 0.25:
-        _lay(rng, surface, _sheet(rng, assets), rng.normal(0.5, 0.03, 2), rng.uniform(0.25, 0.6) * rng.uniform(0.7, 1, 2))
+        _lay(
+            rng, surface, _sheet(rng, assets), rng.normal(0.5, 0.03, 2), rng.uniform(0.25, 0.6) * rng.uniform(0.7, 1, 2)
+        )
     for _ in range(rng.choice([0, 0, 1, 3, 8])):
         scrap, tape = rng.uniform(0.006, 0.035, 2), np.array([rng.uniform(0.08, 0.9), rng.uniform(0.003, 0.025)])
-        _lay(rng, surface, plain(rng, any_colour(rng), 8, 8), rng.uniform(0.2, 0.8, 2), rng.choice([scrap, scrap, tape]))
+        _lay(
+            rng, surface, plain(rng, any_colour(rng), 8, 8), rng.uniform(0.2, 0.8, 2), rng.choice([scrap, scrap, tape])
+        )
     return surface
 
 

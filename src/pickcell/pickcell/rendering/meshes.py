@@ -112,7 +112,9 @@ def limb(start: Array, end: Array, radii: tuple[float, float], texture: Image) -
     sideways = np.cross(along, (0.01, 0, 1))
     sideways /= np.linalg.norm(sideways)
     angles, turns = np.linspace(0, 2 * np.pi, 13), np.linspace(-np.pi / 2, np.pi / 2, 8)
-    ring = np.outer(radii[0] * np.cos(angles), sideways) + np.outer(radii[1] * np.sin(angles), np.cross(along, sideways))
+    ring = np.outer(radii[0] * np.cos(angles), sideways) + np.outer(
+        radii[1] * np.sin(angles), np.cross(along, sideways)
+    )
     centres = start + np.outer(radii[1] * np.sin(turns) + length * (turns > 0), along)
     return patch(centres[:, None] + np.cos(turns)[:, None, None] * ring, texture)
 

@@ -37,7 +37,9 @@ def random_room(rng: np.random.Generator, assets: Assets, items: list[Body], rea
     corners = reach * np.array([[[-1, 1, 0], [1, 1, 0]], [[-1, -1, 0], [1, -1, 0]]])
     table = Body(None, [meshes.patch(corners, materials.ground(rng, assets, colour))])
     steel = rng.random() < 0.25
-    room = [table.finished(rng.uniform(0.12, 0.45), rng.uniform(0.6, 1)) if steel else table.finished(rng.uniform(0.2, 1))]
+    room = [
+        table.finished(rng.uniform(0.12, 0.45), rng.uniform(0.6, 1)) if steel else table.finished(rng.uniform(0.2, 1))
+    ]
     clear = np.linalg.norm(np.concatenate([item.vertices for item in items])[:, :2], axis=1).max()
     if rng.random() < 0.25:
         upright = corners[..., [0, 2, 1]] + (0, clear + rng.uniform(0, 0.4), reach)
@@ -71,7 +73,10 @@ def random_camera(rng: np.random.Generator, items: list[Body], width: int, heigh
     """From above, aslant or level, and from in front of the room's wall."""
     points = np.concatenate([item.vertices for item in items])
     span = float(np.linalg.norm(np.ptp(points, axis=0)))
-    degrees = rng.choice([rng.uniform(75, 89.9), rng.uniform(14, 40), rng.uniform(30, 70), rng.uniform(0, 12)], p=[0.28, 0.42, 0.24, 0.06])
+    degrees = rng.choice(
+        [rng.uniform(75, 89.9), rng.uniform(14, 40), rng.uniform(30, 70), rng.uniform(0, 12)],
+        p=[0.28, 0.42, 0.24, 0.06],
+    )
     elevation, azimuth = np.radians(degrees), rng.uniform(np.pi, 2 * np.pi)
     distance = span * rng.uniform(1.5, 5.5)
     target = points.mean(axis=0) + rng.normal(0, 0.08 * span, 3)

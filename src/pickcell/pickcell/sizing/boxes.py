@@ -69,7 +69,9 @@ def _sigma(fit: Fit) -> Array:
         raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear:.0f} mm: did it move?")
     sigma = np.sqrt(np.square(fit.sigma) + np.square(_SCALE_ERROR * size) + (_EDGE_ERROR_PX * pixel_m) ** 2)
     if sigma.max() > max(_LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE * size.max()):
-        raise RefusalError(Reason.EDGES_UNCLEAR, "the box's edges are too faint, or too few are in sight, to measure it")
+        raise RefusalError(
+            Reason.EDGES_UNCLEAR, "the box's edges are too faint, or too few are in sight, to measure it"
+        )
     return sigma
 
 

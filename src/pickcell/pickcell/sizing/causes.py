@@ -48,5 +48,3 @@ def doubtful_side(fit: Fit) -> RefusalError | None:
         if ((apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))).any():
             return doubt
     return None
-
-

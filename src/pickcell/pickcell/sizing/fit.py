@@ -7,7 +7,7 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.guesses import best_yaw, guess
-from pickcell.sizing.model import BLOOM, EDGES, PARAMETERS, RIGID, cuboid_of
+from pickcell.sizing.model import EDGES, PARAMETERS, RIGID
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
 

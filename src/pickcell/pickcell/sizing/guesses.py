@@ -20,7 +20,11 @@ def best_yaw(images: list[EdgeImage]) -> float:
     (x, y, z), cos, sin = tangents.normals.T, np.cos(_YAWS)[:, None], np.sin(_YAWS)[:, None]
     along, across = x * cos + y * sin, y * cos - x * sin
     # Each view may slide as it likes, so that a turned camera does not turn the box.
-    slides = [tangents.normals @ axis * (tangents.views == number) for number, image in enumerate(images) for axis in image.camera.table_from_camera.T[:2]]
+    slides = [
+        tangents.normals @ axis * (tangents.views == number)
+        for number, image in enumerate(images)
+        for axis in image.camera.table_from_camera.T[:2]
+    ]
     columns = np.broadcast_arrays(np.abs(along), np.abs(across), z.clip(0), *slides)
     rows = np.stack(columns, axis=-1) / tangents.pixel_m[:, None]
     misfits = _robust_fit(rows, tangents.distances / tangents.pixel_m, _TOLERANCES_PX[1:3])[1]

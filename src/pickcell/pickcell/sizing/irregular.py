@@ -58,7 +58,9 @@ def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement
     else:
         box = _to_the_outlines(box, solid, images)
     pixel_m = max(image.metres_per_mask_pixel for image in images)
-    sigma = np.hypot(np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma)
+    sigma = np.hypot(
+        np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma
+    )
     box, sigma = box.canonical(), sigma[[0, 1, 2] if box.length >= box.width else [1, 0, 2]]
     if sigma.max() > _LARGEST_SIGMA_M:
         raise RefusalError(Reason.WEAK_GEOMETRY, "the cameras' outlines leave the item's shape too uncertain")

@@ -33,7 +33,9 @@ def by_ratio(standard: StandardPart, cameras: dict[str, Camera], views: list[Out
         *np.subtract(faces["top"].edges, standard.top.edges)[[2 if right else 0, 1]] * part_length / standard.top.width,
     )
     if np.abs(gaps).max() > _MOST_GAP_M or abs(faces["top"].turn_deg - standard.top.turn_deg) > _MOST_TURN_DEG:
-        raise RefusalError(Reason.NOT_IN_CORNER, "the box is not in the corner: push it against both sides of the frame")
+        raise RefusalError(
+            Reason.NOT_IN_CORNER, "the box is not in the corner: push it against both sides of the frame"
+        )
 
     # The frame hides the foot of the rear face, so its height counts from where the standard part stood.
     height_px = standard.rear.edges[1] + part_height / r - faces["rear"].edges[1]
@@ -44,7 +46,9 @@ def by_ratio(standard: StandardPart, cameras: dict[str, Camera], views: list[Out
         raise RefusalError(Reason.NOT_A_BOX, "the front and the rear view show different shapes")
     # The top image has +x to its right and +y at its top.
     x, y = length / (-2 if right else 2) + gaps[1], -width / 2 - gaps[2]
-    box = Cuboid(float(x), float(y), np.radians(standard.top.turn_deg - faces["top"].turn_deg), length, width, height).canonical()
+    box = Cuboid(
+        float(x), float(y), np.radians(standard.top.turn_deg - faces["top"].turn_deg), length, width, height
+    ).canonical()
     return Measurement(box, tuple(np.hypot(_SIGMA_SHARE * box.size, r / 4).tolist()), cup_diameter=box.width)
 
 

@@ -52,7 +52,9 @@ def _has_seam(view: OutlinedView) -> bool:
 
 
 def is_cut_in_two(images: list[EdgeImage], box: Cuboid) -> bool:
-    return any(ring.seam > _SURE_SEAM or (ring.seam > _LIKELY_SEAM and ring.line > _CLEAR_LINE) for ring in rings(images, box))
+    return any(
+        ring.seam > _SURE_SEAM or (ring.seam > _LIKELY_SEAM and ring.line > _CLEAR_LINE) for ring in rings(images, box)
+    )
 
 
 def count_detected(view: OutlinedView) -> int:
@@ -97,7 +99,9 @@ def _across_face(images: list[EdgeImage], box: Cuboid, axis: int, places: Array,
     if squareness.max() < _SQUAREST:
         return None
     image, half_sides = images[int(squareness.argmax())], (box.rotation * box.size / 2).T
-    pixels = image.project(middle + places[:, None, None] * half_sides[axis] + np.outer(_ALONG_SEAM, half_sides[3 - axis - normal]))
+    pixels = image.project(
+        middle + places[:, None, None] * half_sides[axis] + np.outer(_ALONG_SEAM, half_sides[3 - axis - normal])
+    )
     colours = cv2.remap(image.pixels, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     steepness = cv2.dilate(np.linalg.norm(np.gradient(colours, axis=0), axis=2), np.ones((5, 1), np.uint8))
     return np.array([image.seam_at(pixels).mean(axis=1), np.sort(steepness, axis=1)[:, len(_ALONG_SEAM) // 4]])

@@ -25,7 +25,9 @@ def search(images: list[EdgeImage], guess: Array, *, wide: bool = False) -> Arra
     A `wide` search reaches further, and allows for masks that have taken in a shadow.
     """
     box, step = cuboid_of(guess), 0.8 * min(image.metres_per_pixel for image in images)
-    reach_m = (_WIDE_REACH_PX if wide else _REACH_PX) * max(max(image.metres_per_pixel, 0.7 * image.metres_per_mask_pixel) for image in images)
+    reach_m = (_WIDE_REACH_PX if wide else _REACH_PX) * max(
+        max(image.metres_per_pixel, 0.7 * image.metres_per_mask_pixel) for image in images
+    )
     moves = np.arange(-round(reach_m / step), round(reach_m / step) + 1, dtype=np.float32) * np.float32(step)
     tables = np.zeros((len(EDGES), len(moves), len(moves)), np.float32)
     edges, scales = edges_of(images, box)
@@ -74,7 +76,9 @@ def _merits(images: list[EdgeImage], edges: Edges, scales: Array, reach_m: float
     mask_pixels = np.array([image.metres_per_mask_pixel for image in images])[edges.views] / scales
     off_mask = (gains.max(axis=1, keepdims=True) - gains) / mask_pixels[:, None]
     merits = cv2.filter2D(seen, -1, np.array([[0.6, 1, 0.6]]))
-    return np.asarray(merits - edges.outline[:, None] * np.minimum(_OFF_MASK_PER_PX * off_mask, most_off_mask), np.float32)
+    return np.asarray(
+        merits - edges.outline[:, None] * np.minimum(_OFF_MASK_PER_PX * off_mask, most_off_mask), np.float32
+    )
 
 
 def _edge(*faces: tuple[int, int]) -> int:

@@ -74,7 +74,9 @@ def sight(images: list[EdgeImage], box: Array, reach_px: float, cover: Array | N
     bloom = -np.maximum(blur**2 - _SHARPEST_PX**2, 0)[:, None] * profiles.rise(best + 1)
     clearance = edges.clearance / scales
     slides = np.zeros((*gaps.shape, len(images), 2))
-    slides[np.arange(len(gaps)), :, edges.views] = profiles.directions / np.square(profiles.directions).sum(axis=2, keepdims=True)
+    slides[np.arange(len(gaps)), :, edges.views] = profiles.directions / np.square(profiles.directions).sum(
+        axis=2, keepdims=True
+    )
     return Sightings(
         edges.views,
         edges.numbers,

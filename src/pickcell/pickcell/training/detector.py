@@ -87,7 +87,10 @@ def _class_rows(earlier: Trainable, network: EODNet, labels: list[str]) -> dict[
     """The network's last scoring layers, with the rows of the earlier weights."""
     own, weights, layers = network.state_dict(), earlier.network.state_dict(), {}
     for name in own.keys() & weights.keys():
-        if re.fullmatch(r"heads\.\d\.scores\.\d\.(weight|bias)", name) and weights[name].shape[1:] == own[name].shape[1:]:
+        if (
+            re.fullmatch(r"heads\.\d\.scores\.\d\.(weight|bias)", name)
+            and weights[name].shape[1:] == own[name].shape[1:]
+        ):
             layers[name] = own[name].clone()
             # A new class starts as an item of no known class, or else as the first.
             other = earlier.labels.index("item") if "item" in earlier.labels else 0

@@ -68,7 +68,11 @@ def _twins(rng: np.random.Generator) -> list[Item]:
 def _level_cameras(rng: np.random.Generator) -> dict[str, Camera]:
     """As for the ratio method."""
     cameras, aim = {}, np.array([0, 0, rng.uniform(0.02, 0.08)])
-    for view, outward, up in (("top", (0, 0, 1), (0, 1, 0)), ("front", (0, -1, 0), (0, 0, 1)), ("rear", (0, 1, 0), (0, 0, 1))):
+    for view, outward, up in (
+        ("top", (0, 0, 1), (0, 1, 0)),
+        ("front", (0, -1, 0), (0, 0, 1)),
+        ("rear", (0, 1, 0), (0, 0, 1)),
+    ):
         position, focal = aim + 1.6 * np.array(outward), _HEIGHT * rng.uniform(2, 3)
         cameras[view] = Camera.looking_at(position, aim, np.array(up), width=_WIDTH, height=_HEIGHT, focal_px=focal)
     return cameras

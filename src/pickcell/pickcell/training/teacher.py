@@ -49,7 +49,9 @@ class Teacher:
 def _fills(outline: Array, box: Array) -> bool:
     around = np.concatenate([outline.min(axis=0), outline.max(axis=0)])
     # Given a box as large as the photo, SAM often outlines the background.
-    return np.ptp(outline, axis=0).min() < _LARGEST_SHARE and bool(iou(torch.tensor(around), torch.tensor(box)) > _LEAST_BOX_IOU)
+    return np.ptp(outline, axis=0).min() < _LARGEST_SHARE and bool(
+        iou(torch.tensor(around), torch.tensor(box)) > _LEAST_BOX_IOU
+    )
 
 
 def write_outlined(photos: list[Photo], label: str, out: Path) -> None:
