@@ -74,7 +74,7 @@ def _captures(site: Path, rig: Rig) -> Iterator[tuple[dict[str, str], Images]]:
 
 def _report(results: list[Result], limit_mm: float | None = None) -> None:
     right, refusals = defaultdict(list), defaultdict[str, Counter[str]](Counter)
-    errors, covered = defaultdict(list), defaultdict(list)
+    errors, covered = defaultdict(list), defaultdict[str, list[bool]](list)
     for kind, truth, result in results:
         if result.refusal:
             refusals[kind][result.refusal.code.value] += 1
@@ -102,7 +102,7 @@ def _cover(camera: Camera, image: Image, corners: Array) -> Array:
 
 
 def _rectangle(centre: Array, size: Array, degrees: float) -> Array:
-    return np.column_stack([cv2.boxPoints((centre, size, degrees)), np.zeros(4)])
+    return np.column_stack([cv2.boxPoints((centre.tolist(), size.tolist(), degrees)), np.zeros(4)])
 
 
 def _with_sun(rng: np.random.Generator, rig: Rig, _: dict[str, str], images: Images) -> Images:

@@ -23,7 +23,10 @@ _MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2)
 
 
 def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
-    """`folder` holds the capture `standard`, and perhaps `empty`. `size_mm` is from left to right, front to rear, and up."""
+    """`folder` holds the capture `standard`, and perhaps `empty`.
+
+    `size_mm` is from left to right, front to rear, and up.
+    """
     captures = {name.lower(): files for name, files in find_captures(folder, PAPER_CAMERAS).items()}
     if "standard" not in captures:
         raise ConfigError(f"{folder}: standard_top, standard_front and standard_rear are missing")

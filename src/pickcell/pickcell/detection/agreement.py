@@ -45,7 +45,7 @@ def _confirmed(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], name: st
         if other != name:
             there = theirs.at(theirs.distance, cameras[other].project(points)) < _SLACK_PX * theirs.zoom
             inside &= there | ~cameras[other].sees(points)
-    return inside.any(axis=1)
+    return np.asarray(inside.any(axis=1))
 
 
 def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps]) -> float:

@@ -97,7 +97,8 @@ class Detector:
     def _run(self, image: Image, min_score: float, side: int) -> tuple[list[Detection], list[Array]]:
         """The detections, and the mask logits if the model has them.
 
-        The shipped model knows items that stand alone or in small groups. In a stack of cartons, a second one finds more.
+        The shipped model knows items that stand alone or in small groups. In a stack of cartons, a second
+        one finds more.
         """
         canvas, scale = _padded(image, side)
         outputs, size = self._model.run(canvas), image.shape[1::-1]

@@ -26,20 +26,20 @@ class Table:
         first = next(iter(cameras.values()))
         reach = 0.7 * max(first.width, first.height) * first.metres_per_pixel(focus * (1, 1, 0))
         spans = (zone.x, zone.y) if zone else [(middle - reach, middle + reach) for middle in focus[:2]]
-        x, y = np.meshgrid(*(np.linspace(*span, _CELLS_ACROSS) for span in spans))
+        x, y = np.meshgrid(*(np.linspace(low, high, _CELLS_ACROSS) for low, high in spans))
         self.points = np.dstack([x, y, np.zeros_like(x)])
         self._cameras, self._zone = cameras, zone
         self._pixels = {name: camera.project(self.points).astype(np.float32) for name, camera in cameras.items()}
         self._seen = {name: camera.sees(self.points).view(np.uint8) for name, camera in cameras.items()}
 
-    def footprints(self, maps: Mapping[str, Maps], *, beyond_a_view: bool = False) -> list[Array]:
+    def footprints(self, maps: Mapping[str, Maps]) -> list[Array]:
         """The points of each patch that all these views cover, largest first.
 
-        With `beyond_a_view`, or in a zone, a camera that does not see a point has no say, as long as two others do.
+        In a zone, a camera that does not see a point has no say, as long as two others do.
         """
         votes = sum(self._covered(name, one) for name, one in maps.items())
         seeing = sum(self._seen[name] for name in maps)
-        needed = np.maximum(seeing, 2) if beyond_a_view or self._zone else len(maps)
+        needed = np.maximum(seeing, 2) if self._zone else len(maps)
         count, numbers, stats, _ = cv2.connectedComponentsWithStats(np.asarray(votes >= needed).view(np.uint8))
         largest_first = 1 + np.argsort(-stats[1:count, cv2.CC_STAT_AREA])
         return [self.points[numbers == number] for number in largest_first]
@@ -56,4 +56,5 @@ class Table:
     def _covered(self, name: str, maps: Maps) -> Array:
         to_maps = np.column_stack([np.diag(1 / maps.scale), maps.from_frame(np.zeros(2))])
         grown = cv2.dilate(maps.mask, _SQUARE, iterations=_SLACK_PX)
-        return cv2.remap(grown, cv2.transform(self._pixels[name], to_maps), None, cv2.INTER_NEAREST) & self._seen[name]
+        covered = cv2.remap(grown, cv2.transform(self._pixels[name], to_maps), None, cv2.INTER_NEAREST)
+        return covered * self._seen[name]

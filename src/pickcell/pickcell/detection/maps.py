@@ -81,7 +81,7 @@ class Maps:
 
     def pieces(self) -> tuple[int, Array]:
         """The mask cut along its seams: how many pieces there are, and each pixel's number from 1."""
-        count, numbers = cv2.connectedComponents(self.mask & (self.seam < _SEAM), connectivity=4)
+        count, numbers = cv2.connectedComponents(self._without_seams(), connectivity=4)
         return count - 1, numbers
 
     def only(self, kept: Array) -> "Maps":
@@ -93,9 +93,12 @@ class Maps:
         """The outline of the one item that a detection's box holds, if the mask shows one."""
         corners = np.reshape(box, (2, 2))
         (x0, y0), (x1, y1) = np.rint(self.from_frame(corners - 0.5) + 0.5).clip(0).astype(int).tolist()
-        inside = (self.mask & (self.seam < _SEAM))[y0:y1, x0:x1]
+        inside = self._without_seams()[y0:y1, x0:x1]
         contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0))[0]
         largest = max(contours, key=cv2.contourArea, default=None)
         if largest is None or cv2.contourArea(largest) < 0.25 * inside.size:
             return None
         return self.to_frame(cv2.approxPolyDP(largest, 1, True)[:, 0]) + 0.5
+
+    def _without_seams(self) -> Array:
+        return self.mask * (self.seam < _SEAM)

@@ -72,11 +72,11 @@ def _touching(maps: Maps, pixels: Array) -> Maps:
     _, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
     touched = np.bincount(maps.at(numbers, pixels), minlength=numbers.max() + 1) > 0
     count, patches, stats, _ = cv2.connectedComponentsWithStats(maps.mask)
-    kept = np.bincount(patches[touched[numbers]], minlength=count) > 0
+    kept = np.bincount(patches[np.take(touched, numbers.astype(np.intp))], minlength=count) > 0
     kept[0] = False
     areas = stats[:, cv2.CC_STAT_AREA] * kept
     kept &= areas > _SPECK * areas.max()
-    return maps if kept[1:].all() else maps.only(kept[patches])
+    return maps if kept[1:].all() else maps.only(np.take(kept, patches.astype(np.intp)))
 
 
 def _is_doubtful(maps: Maps) -> bool:

@@ -42,7 +42,7 @@ class Grasp:
 
 def grasp_with(tool: Tool | None, measurement: Measurement) -> Grasp:
     """Suction on the top, or jaws across a side that fits, as deep as they go. None is the URDF's fixed tool."""
-    box = measurement.cuboid
+    box = measurement.clearance_box()
     item = Block(box.centre, box.size, box.yaw)
     if tool is None:
         return Grasp(item, box.height + _CUP_GAP_M, 0, None, [])

@@ -158,7 +158,7 @@ def arm(rng: np.random.Generator, fingertips: Array) -> Body:
     for y, tip in zip((-0.03, -0.01, 0.01, 0.03), (0.015, 0, 0.005, 0.03), strict=True):
         surfaces.append(meshes.limb(np.array([0.1, y, 0]), np.array([tip, y * spread, -curl]), (0.009, 0.009), glove))
     thumb = rng.choice([-1, 1]) * np.array([0, 0.035, 0])
-    surfaces.append(meshes.limb(thumb + (0.16, 0, 0), 2.2 * thumb + (0.09, 0, -curl), (0.011, 0.011), glove))
+    surfaces.append(meshes.limb(thumb + np.array([0.16, 0, 0]), 2.2 * thumb + (0.09, 0, -curl), (0.011, 0.011), glove))
     elbow, cuff = np.array([0.9, rng.normal(0, 0.12), 0.05]), rng.uniform(0.21, 0.6)
     surfaces.append(meshes.limb(np.array([0.19, 0, 0]), elbow, (0.034, 0.028), skin))
     surfaces.append(meshes.limb(elbow * cuff / 0.9, elbow * 1.5, (0.052, 0.046), plain(rng, any_colour(rng))))

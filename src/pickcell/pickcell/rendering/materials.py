@@ -85,12 +85,12 @@ def wrapper(rng: np.random.Generator, assets: Assets, colour: Array, width: int 
         y0, y1 = np.sort(rng.choice(height + 1, 2, replace=False))
         pictured = rng.random() < 0.55
         face[y0:y1, x0:x1] = assets.crop(rng, x1 - x0, y1 - y0, (0.15, 0.6)) if pictured else as_bytes(any_colour(rng))
-    _write(rng, face, rng.integers(1, 5), any_colour(rng), width / 160)
+    _write(rng, face, int(rng.integers(1, 5)), any_colour(rng), width / 160)
     return face
 
 
 def with_label(rng: np.random.Generator, face: Image) -> Image:
-    label = np.rot90(shipping_label(str(rng.integers(10**5, 10**8)), 1, 70), rng.integers(4))
+    label = np.rot90(shipping_label(str(rng.integers(10**5, 10**8)), 1, 70), int(rng.integers(4)))
     size = np.array(label.shape[:2]) * min(np.divide(face.shape[:2], label.shape[:2])) * rng.uniform(0.25, 0.7)
     rows, columns = np.maximum(size, 1).astype(int)
     top, left = (rng.uniform(0.1, 0.9, 2) * (np.array(face.shape[:2]) - (rows, columns))).astype(int)
@@ -160,7 +160,7 @@ def _sheet(rng: np.random.Generator, assets: Assets) -> Image:
 
 def _lay(rng: np.random.Generator, surface: Image, flat: Image, centre: Array, size: Array) -> None:
     """Paints `flat` at any angle. `centre` and `size` are shares of the surface's side."""
-    corners = cv2.boxPoints((centre * len(surface), size * len(surface), rng.uniform(0, 360)))
+    corners = cv2.boxPoints(((centre * len(surface)).tolist(), (size * len(surface)).tolist(), rng.uniform(0, 360)))
     height, width = flat.shape[:2]
     matrix = cv2.getAffineTransform(np.array([[0, height], [0, 0], [width, 0]], np.float32), corners[:3])
     cv2.warpAffine(flat, matrix, surface.shape[:2], surface, borderMode=cv2.BORDER_TRANSPARENT)

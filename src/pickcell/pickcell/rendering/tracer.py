@@ -1,6 +1,7 @@
 """Path-traces bodies with Mitsuba 3.
 
-Each surface is traced in its mean colour at one path a pixel. The light on it is then smoothed, and its texture put back.
+Each surface is traced in its mean colour at one path a pixel. The light on it is then smoothed,
+and its texture put back.
 """
 
 from dataclasses import dataclass

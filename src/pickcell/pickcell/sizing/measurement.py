@@ -1,6 +1,6 @@
 """The result of the size stage."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pickcell.cuboid import Cuboid
 
@@ -21,3 +21,10 @@ class Measurement:
         """The least and the most that a side of the item may be."""
         side, doubt = float(self.cuboid.size[axis]), 2 * self.sigma[axis]
         return max(side - doubt, side / 3), side + doubt
+
+    def clearance_box(self) -> Cuboid:
+        """What the arm must keep clear of. An irregular item may be as large as its intervals allow."""
+        if not self.irregular:
+            return self.cuboid
+        length, width, height = (self.interval(axis)[1] for axis in range(3))
+        return replace(self.cuboid, length=length, width=width, height=height)

@@ -48,7 +48,7 @@ def hints_at_several(views: list[OutlinedView], *, carton: bool) -> bool:
 
 
 def _has_seam(view: OutlinedView) -> bool:
-    return np.count_nonzero(view.maps.seam > LIKELY) > _LEAST_SEAM * len(view.maps.outline)
+    return bool(np.count_nonzero(view.maps.seam > LIKELY) > _LEAST_SEAM * len(view.maps.outline))
 
 
 def is_cut_in_two(images: list[EdgeImage], box: Cuboid) -> bool:

@@ -23,7 +23,8 @@ def with_stripe(rng: np.random.Generator, image: Image) -> Image:
     """A tinted stripe or patch of sun or shade."""
     side = max(image.shape[:2])
     size = side * rng.uniform((0.2, 0.03), (2.5, 0.4))
-    corners = cv2.boxPoints((rng.random(2) * image.shape[1::-1], size, rng.uniform(0, 180)))
+    centre = rng.random(2) * image.shape[1::-1]
+    corners = cv2.boxPoints((centre.tolist(), size.tolist(), rng.uniform(0, 180)))
     cover = cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), corners.astype(np.int32), [255], cv2.LINE_AA)
     gain = rng.choice([rng.uniform(1.2, 2), rng.uniform(0.45, 0.8)]) * (1 + rng.normal(0, 0.06) * np.array([1, 0, -1]))
     return _blend(image, cv2.transform(image, np.diag(gain)), cover, int(rng.integers(1, 6)))

@@ -16,7 +16,7 @@ from pickcell.training.labels import outline_of, write_example
 _WIDTH, _HEIGHT = 352, 288
 _CAMOUFLAGE_SHARE = 0.5
 """Scenes whose table has the item's colour, so that its shadow looks like one of its faces."""
-_SHARES = {"one": 0.3, "product": 0.16, "twins": 0.26, "corner": 0.1, "blob": 0.05, "pair": 0.04, "stack": 0.09}
+_SHARES = {"one": 0.22, "product": 0.36, "twins": 0.21, "corner": 0.08, "blob": 0.04, "pair": 0.03, "stack": 0.06}
 
 
 def write_scenes(out: Path, count: int, seed: int) -> None:
