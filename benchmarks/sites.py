@@ -48,7 +48,7 @@ KINDS = (
     *["worn"] * 9,
     *["ajar"] * 2,
     *IRREGULAR,
-    *["bag", "apart", "touching", "stacked", "stacked", "empty", "out_of_view", "out_of_range"],
+    *["bag", "apart", "touching", "stacked", "stacked", "empty", "out_of_view", "low"],
 )
 # The cameras' distance in metres, and the distortion.
 _LENSES = {
@@ -66,18 +66,19 @@ def write_site(out: Path, site: Site, rng: np.random.Generator) -> None:
 
     save_rig(Rig(cameras, {view: photo([], camera) for view, camera in cameras.items()}), out / "rig" / "rig.yaml")
     (out / "images").mkdir()
-    rows, shapes = [], {}
+    rows = []
     for number, kind in enumerate(KINDS):
         name, items = f"p{number:03d}", arrange(rng, kind, cameras)
         for view, camera in cameras.items():
             shown = [_with_glare(rng, item) if rng.random() < 0.1 else item for item in items]
             Image.fromarray(photo(shown, camera)).save(out / "images" / f"{name}_{view}.jpg", quality=92)
         size = ["", "", ""]
-        if kind in BOXES + IRREGULAR:
-            shapes[name], box = items[0].points, items[0].cuboid
-            size = [f"{1000 * side:.2f}" for side in (box.length, box.width, max(box.height, *shapes[name][:, 2]))]
-        rows.append([name, "ok" if kind in BOXES else "not_cuboid" if kind in IRREGULAR else kind, kind, *size, ""])
-    np.savez(out / "points.npz", allow_pickle=False, **shapes)
+        if kind in (*BOXES, *IRREGULAR, "low"):
+            points, box = items[0].points, items[0].cuboid
+            size = [f"{1000 * side:.2f}" for side in (box.length, box.width, max(box.height, *points[:, 2]))]
+        rows.append(
+            [name, "ok" if kind in (*BOXES, "low") else "not_cuboid" if kind in IRREGULAR else kind, kind, *size, ""]
+        )
     with (out / "truth.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["id", "scene", "kind", "length_mm", "width_mm", "height_mm", "barcode"], *rows])
 
@@ -132,7 +133,7 @@ def _items(rng: np.random.Generator, kind: str) -> list[Item]:
         return [_irregular(rng, box, kind)]
     if kind == "out_of_view":
         box = replace(box, x=rng.uniform(-0.6, 0.6), y=rng.uniform(-0.5, 0.5))
-    if kind == "out_of_range":
+    if kind == "low":
         box = replace(box, height=rng.uniform(0.006, 0.012))
     printed = kind in ("perfect", "worn") and rng.random() < 0.2
     item = scenes.make_item(rng, box, "unknown" if printed else "carton")

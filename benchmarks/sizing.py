@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import typer
 from PIL import Image as PilImage
-from scipy.spatial.transform import Rotation
 
 from benchmarks import sites
 from benchmarks.scoring import SIDES, read_truth, status_for
@@ -42,9 +41,9 @@ class Sizer:
 
 
 @app.command()
-def render(out: Path, seed: int = 5) -> None:
-    """Render the trial sites. The sizing was developed on the seeds 1 to 4."""
-    for number, site in enumerate(sites.SITES):
+def render(out: Path, seed: int = 5, count: int = len(sites.SITES)) -> None:
+    """Render the first COUNT trial sites. The later ones have more pixels, and take much longer."""
+    for number, site in enumerate(sites.SITES[:count]):
         sites.write_site(out / f"site{number:02d}", site, np.random.default_rng([seed, number]))
 
 
@@ -53,36 +52,15 @@ def score(folder: Path) -> None:
     """Measure every scene of the rendered sites."""
     statuses, errors = defaultdict[str, Counter[str]](Counter), defaultdict(list)
     for site in sorted(folder.glob("site*")):
-        gauge, shapes = Sizer(rig := load_rig(site / "rig/rig.yaml")), np.load(site / "points.npz")
+        gauge = Sizer(rig := load_rig(site / "rig/rig.yaml"))
         for truth, images in _scenes(site, rig):
             statuses[truth["kind"]][(result := gauge(images)).status.value] += 1
             if result.measurement and result.status == status_for(truth):
                 box, true = result.measurement.cuboid, _sides(truth)
-                beyond = (np.abs((shapes[truth["id"]] - box.centre) @ box.rotation) - box.size / 2).max()
-                errors[truth["kind"]].append([box.size - true, true, result.measurement.sigma, [beyond] * 3])
+                errors[truth["kind"]].append([box.size - true, true, result.measurement.sigma])
     errors["all boxes"] = [row for kind in sites.BOXES for row in errors[kind]]
     for kind in (*statuses, "all boxes"):
         print(kind, dict(statuses[kind]), _summary(np.array(errors[kind])) if errors[kind] else "")
-
-
-@app.command()
-def bumped(folder: Path, degrees: float = 1, every: int = 1) -> None:
-    """Measure the boxes with one camera pitched in the rig alone, so that the empty views do not give it away."""
-    statuses, worst = Counter[str](), 0.0
-    for site in sorted(folder.glob("site*")):
-        rig, gauges = load_rig(site / "rig/rig.yaml"), []
-        for view, sign in ((view, sign) for sign in (1, -1) for view in PAPER_CAMERAS):
-            turned = (
-                rig.cameras[view].table_from_camera @ Rotation.from_euler("x", sign * degrees, degrees=True).as_matrix()
-            )
-            gauges.append(
-                Sizer(replace(rig, cameras=rig.cameras | {view: replace(rig.cameras[view], table_from_camera=turned)}))
-            )
-        for number, (truth, images) in enumerate(_scenes(site, rig, sites.BOXES, every)):
-            statuses[(result := gauges[number % len(gauges)](images)).status.value] += 1
-            if result.measurement:
-                worst = max(worst, np.abs(result.measurement.cuboid.size - _sides(truth)).max())
-    print(dict(statuses), f"worst accepted side {1000 * worst:.1f} mm")
 
 
 @app.command()
@@ -112,17 +90,15 @@ def ratio(rigs: int = 4, boxes: int = 10, seed: int = 5) -> None:
             for box, images in zip(cuboids, captures, strict=False):
                 if (found := gauge(images).measurement) and not found.irregular:
                     true = box.canonical().size
-                    errors[mode].append([found.cuboid.size - true, true, found.sigma, [0] * 3])
+                    errors[mode].append([found.cuboid.size - true, true, found.sigma])
     for mode, rows in errors.items():
         print(mode, f"{len(rows)} of {rigs * boxes} accepted", _summary(np.array(rows)))
     print(f"{refused} of {3 * rigs} boxes that are not in the corner were refused")
 
 
-def _scenes(
-    site: Path, rig: Rig, kinds: tuple[str, ...] = sites.KINDS, every: int = 1
-) -> Iterator[tuple[dict[str, str], dict[str, Image]]]:
+def _scenes(site: Path, rig: Rig) -> Iterator[tuple[dict[str, str], dict[str, Image]]]:
     files = find_captures(site / "images", rig.cameras)
-    for truth in [truth for truth in read_truth(site) if truth["kind"] in kinds][::every]:
+    for truth in read_truth(site):
         yield truth, read_capture(rig, files[truth["id"]])
 
 
@@ -131,12 +107,11 @@ def _sides(truth: dict[str, str]) -> Array:
 
 
 def _summary(rows: Array) -> str:
-    errors, true, sigmas, beyond = 1000 * np.abs(rows[:, 0]), *(1000 * rows[:, part] for part in (1, 2, 3))
+    errors, true, sigmas = 1000 * np.abs(rows).transpose(1, 0, 2)
     return (
         f"within 2 mm {(errors.max(axis=1) <= 2).sum()}, mean {errors.mean():.2f} mm = {(errors / true).mean():.2%}, "
         f"worst {errors.max():.1f} mm or {(errors / true).max():.1%}, "
-        f"within 2 sigma {(errors <= 2 * sigmas).mean():.1%}, "
-        f"sticking out of its box by over 1 mm {(beyond[:, 0] > 1).sum()}"
+        f"within 2 sigma {(errors <= 2 * sigmas).mean():.1%}"
     )
 
 

@@ -1,5 +1,7 @@
 """The geometry that works on masks, with exact masks in place of the network's."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pickcell.cuboid import Cuboid
-from pickcell.detection.detector import HAND, Detection, Detector, Pose
+from pickcell.detection.detector import Detector, Pose
 from pickcell.detection.finder import ItemFinder
 from pickcell.detection.footprints import Table
 from pickcell.detection.maps import Maps
@@ -96,11 +98,12 @@ def test_a_hand_counts_only_above_the_zone(monkeypatch, x, code):
     points = Cuboid(x, 0, 0, 0.2, 0.08, 0.04).corners() + np.array([0, 0, 0.2])
     frames = {name: np.full((HEIGHT, WIDTH, 3), 100 + number, np.uint8) for number, name in enumerate(cameras)}
 
-    def look(frame, *_):
+    def glance(frame, *_):
         camera = list(cameras.values())[frame[0, 0, 0] - 100]
-        return [Detection(HAND, 0.9, (0, 0, WIDTH, HEIGHT))], maps_of(camera, points)
+        maps = maps_of(camera, points)
+        return replace(maps, hand=maps.item)
 
-    monkeypatch.setattr(detector, "look", look)
+    monkeypatch.setattr(detector, "maps", glance)
     with pytest.raises(RefusalError) as refusal:
         ItemFinder(Rig(cameras, {}), detector)(frames)
     assert refusal.value.code == code

@@ -86,7 +86,7 @@ def test_each_part_can_be_switched_off(part):
         network = start_from("scratch", ["a"], recipe, 0).network
         outputs = network(255 * torch.rand(2, 3, 64, 64))
         value = detection_loss(outputs[:3], [torch.tensor([[8.0, 8, 50, 30, 0]])] * 2, recipe)
-        value += sum(mask_loss(logits, torch.ones(2, 5, 32, 32)) for logits in outputs[3:])
+        value += sum(mask_loss(logits, torch.ones(2, 6, 32, 32)) for logits in outputs[3:])
         value.backward()
         assert all(parameter.grad is not None for parameter in network.parameters())
         return value.item()

@@ -24,7 +24,9 @@ Draw = Callable[[Inspection, Mapping[str, Image], Json], None]
 
 
 def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) -> Goods:
-    return sorting.goods(*classifier([view.close_up() for view in outlined(views)]))
+    shown = outlined(views)
+    carton = all(view.detections and view.detections[0].label == "carton" for view in shown)
+    return sorting.goods(*classifier([view.close_up() for view in shown], expected="carton" if carton else None))
 
 
 class Inspector:

@@ -37,7 +37,7 @@ def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
         for view in PAPER_CAMERAS:
             if view in empty and empty[view].shape != images[view].shape:
                 raise ConfigError(f"the two {view} photos differ in size")
-            faces[view] = _face(detector, view, images[view])
+            faces[view] = _face(detector, view, images[view], empty.get(view))
             cameras[view] = _nominal_camera(view, faces[view], images[view], size, corner)
     except RefusalError as refusal:
         raise ConfigError(f"{folder}: {refusal.reason}") from None
@@ -48,13 +48,16 @@ def _photos(files: list[Path]) -> dict[str, Image]:
     return {view: read_image(path) for view, path in file_of_each(PAPER_CAMERAS, files).items()}
 
 
-def _face(detector: Detector, view: str, image: Image) -> Face:
+def _face(detector: Detector, view: str, image: Image, empty: Image | None) -> Face:
     """The part is what the middle of the image shows."""
     (height, width), (outward, up, _) = image.shape[:2], _MOUNTS[view]
     middle = np.zeros(3)
     camera = Camera.looking_at(np.array(outward), middle, np.array(up), width=width, height=height, focal_px=width)
-    outliner = Outliner(detector, camera)
-    detections, maps = outliner.outline(image, outliner.glance(image, _GLANCE_SIDE)[1], middle[None])
+    outliner = Outliner(detector, camera, empty)
+    glance = outliner.glance(image, _GLANCE_SIDE)
+    detections, maps = outliner.outline(image, glance, middle[None])
+    if len(maps.outline):
+        detections, maps = outliner.outline_again(image, glance, middle[None], maps)
     if not len(maps.outline):
         raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
     return find_face(OutlinedView.cut_from(view, image, detections, maps), (width, height))

@@ -48,8 +48,11 @@ def _confirmed(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], name: st
     return np.asarray(inside.any(axis=1))
 
 
-def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps]) -> float:
-    """How far one view's outline, laid on the table, lies outside another's mask. For what is flat it is near zero."""
+def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], enough: float) -> float:
+    """How far one view's outline, laid on the table, lies outside another's mask. For what is flat it is near zero.
+
+    It looks no further once it has found more than `enough`.
+    """
     furthest = 0.0
     for name, own in maps.items():
         eye, rays = cameras[name].position, cameras[name].rays(own.outline[::4])
@@ -58,4 +61,6 @@ def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps]) -> floa
             if other != name:
                 outside = theirs.at(theirs.distance, cameras[other].project(spots)) / theirs.zoom
                 furthest = max(furthest, float(np.percentile(outside, 92)))
+        if furthest > enough:
+            break
     return furthest

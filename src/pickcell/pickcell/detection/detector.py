@@ -21,11 +21,14 @@ HAND = "hand"
 _STRIDES = (8, 16, 32)
 _LEVELS = len(_STRIDES)
 """The network's outputs that hold boxes. The mask logits follow, unless it was trained without them."""
+_HAND_MAP = 2
 _LEAST_IN_A_STACK = 3
 _WIDER_WEIGHT = 0.5
 _MAX_OVERLAP = 0.55
 _MAX_DETECTIONS = 300
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
+_Run = tuple[list[str], list[Array]]
+"""A model's labels and its outputs."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Detection:
     score: float
     box: tuple[float, ...]
     """x0, y0, x1, y1 in pixels."""
+
+    @property
+    def middle(self) -> Array:
+        return np.reshape(self.box, (2, 2)).mean(axis=0)
 
     def moved(self, scale: ArrayLike, shift: ArrayLike) -> "Detection":
         """Scaled first. Each is one number, or one for x and one for y."""
@@ -110,24 +117,24 @@ class Detector:
             found += _detections(self._stacks.run(canvas), self._stacks.labels, min_score, scale, size)
         return sorted((one for one in found if one.score >= min_score), key=lambda one: -one.score), outputs[_LEVELS:]
 
+    def maps(self, frame: Image, window: tuple[int, ...], pose: Pose) -> Maps:
+        """Of the `window` x0, y0, x1, y1."""
+        return _maps(self._see(frame, window, pose)[1], window)
+
     def look(
         self, frame: Image, window: tuple[int, ...], poses: Sequence[Pose], wider: Maps | None = None
     ) -> tuple[list[Detection], Maps]:
-        """At the `window` x0, y0, x1, y1. The detections are those of the first pose, and the maps the mean of all.
+        """The detections are those of the first pose, and the maps the mean of all.
 
         The maps of a `wider` look count too: from near, a plain part of an item can pass for the table.
         """
-        x0, y0, x1, y1 = window
-        size = np.array([x1 - x0, y1 - y0])
-        detections, logits = [], []
-        for pose in poses:
-            width, height = (
-                np.maximum(32 * np.round(size * pose.side / np.sqrt(size.prod()) / 32), 64).astype(int).tolist()
-            )
-            shares, mask_logits = self._inspect(pose.apply(reduced(frame[y0:y1, x0:x1], (width, height))))
-            logits.append(pose.undo(mask_logits.transpose(1, 2, 0)))
-            if pose is poses[0]:
-                detections = [replace(one, box=pose.undo_box(one.box)).moved(size, (x0, y0)) for one in shares]
+        runs, logits = zip(*(self._see(frame, window, pose) for pose in poses), strict=True)
+        size = np.subtract(window[2:], window[:2])
+        detections = []
+        for labels, outputs in runs[0]:
+            canvas = _STRIDES[0] * np.array(outputs[0].shape[:0:-1])
+            for found in _detections(outputs, labels, MIN_SCORE, 1 / canvas, (1, 1)):
+                detections.append(replace(found, box=poses[0].undo_box(found.box)).moved(size, window[:2]))
         finest = max(one.shape[1::-1] for one in logits)
         mean = np.mean([cv2.resize(one, finest) for one in logits], axis=0)
         if wider:
@@ -142,18 +149,20 @@ class Detector:
     def _stacks(self) -> Network:
         return Model(SHIPPED / "stacked_cartons.onnx")
 
-    def _inspect(self, canvas: Image) -> tuple[list[Detection], Array]:
-        """The detections in shares of the sides, and the mask logits.
+    def _see(self, frame: Image, window: tuple[int, ...], pose: Pose) -> tuple[list[_Run], Array]:
+        """Each model's run, and the mask logits upright.
 
-        A site's model may know no hands or give no masks. Then the shipped one runs too, and its detections come first.
+        A site's model may know no hands or give no masks. Then the shipped one runs too, and its run comes first.
         """
+        x0, y0, x1, y1 = window
+        size = np.array([x1 - x0, y1 - y0])
+        cells = np.round(size * pose.side / np.sqrt(size.prod()) / _STRIDES[-1])
+        width, height = (_STRIDES[-1] * np.maximum(cells, 2)).astype(int).tolist()
+        canvas = pose.apply(reduced(frame[y0:y1, x0:x1], (width, height)))
         models = [self._model] if HAND in self.labels else [self._shipped, self._model]
-        detections, masks = [], []
-        for model in models:
-            outputs = model.run(canvas)
-            detections += _detections(outputs, model.labels, MIN_SCORE, 1 / np.array(canvas.shape[1::-1]), (1, 1))
-            masks += outputs[_LEVELS:]
-        return detections, masks[-1] if masks else self._shipped.run(canvas)[_LEVELS]
+        runs = [(model.labels, model.run(canvas)) for model in models]
+        masks = [outputs[_LEVELS] for _, outputs in runs if outputs[_LEVELS:]] or self._shipped.run(canvas)[_LEVELS:]
+        return runs, pose.undo(cv2.merge([*masks[-1][:_HAND_MAP], masks[0][_HAND_MAP]]))
 
 
 def _detections(
@@ -188,5 +197,5 @@ def _padded(image: Image, side: int) -> tuple[Image, Array]:
 
 def _maps(logits: Array, window: tuple[float, ...]) -> Maps:
     chances = 255 / (1 + np.exp(-logits.clip(-20, 20)))
-    item, seam = cv2.split(cv2.convertScaleAbs(cv2.resize(chances, None, fx=2, fy=2)))
-    return Maps(item, seam, window)
+    item, seam, hand = cv2.split(cv2.convertScaleAbs(cv2.resize(chances, None, fx=2, fy=2)))
+    return Maps(item, seam, window, hand)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -9,31 +10,35 @@ import numpy as np
 from pickcell.arrays import Array, Image
 from pickcell.detection import relief
 from pickcell.detection.agreement import parallax_px, shared_pieces
-from pickcell.detection.detector import HAND, Detection, Detector
+from pickcell.detection.detector import Detection, Detector
+from pickcell.detection.empty_view import is_in_both
 from pickcell.detection.footprints import Table
 from pickcell.detection.maps import Maps
-from pickcell.detection.outliner import Outliner
+from pickcell.detection.outliner import Look, Outliner
+from pickcell.detection.sunlight import without_edges_of_light
+from pickcell.detection.table_plane import without_flat_things
 from pickcell.detection.views import OutlinedView, View
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
 
-_GLANCE_SIDES = (208, 448)
+_GLANCE_SIDES = (int(__import__("os").environ.get("GS", 160)), 448)
 """A whole frame is scaled to about this many pixels square, and to the second if that shows no item."""
 _MOST_CANDIDATES = 4
 _NARROW = 0.4
 """A camera whose field is narrower than this share of the rig's median gives only barcodes."""
 _ENOUGH_VIEWS = 3
+_BESIDE_PX = 4
 _CUT_OFF = 0.05
 """With less of an outline on the frame's border, and no view to spare, the size stage decides."""
 _STANDING_PX = 8
 """With more parallax than this, in pixels of the maps, a thing is surely not flat."""
+_OUTLINE_PX = 12
+"""A thing without print is matched by its outline, within this many pixels of the maps."""
 _FLAT_HEIGHTS_M = np.arange(-6, 25, 1.5) / 1000
-_UNCHANGED = 0.95
-"""The correlation with the empty view from which a thing is a part of the station."""
-_HAND_SCORE, _HAND_HEIGHTS_M = 0.4, np.arange(0.02, 0.6, 0.04)
+_LEAST_HAND_PX, _HAND_HEIGHTS_M = 80, np.arange(0.02, 0.6, 0.04)
 _BLIND_CONTRAST = 6
-"""A frame whose brightest and darkest parts differ by less shows nothing."""
-Glances = dict[str, tuple[list[Detection], Maps]]
+"""A frame whose brightest and darkest parts differ by less shows nothing, unless it is a plain table."""
+_PLAIN_TABLE = (20, 250)
 
 
 class ItemFinder:
@@ -41,16 +46,19 @@ class ItemFinder:
         self._rig = rig
         self._cameras = {name: rig.cameras[name] for name in _wide_cameras(rig)}
         self._table = Table(self._cameras, rig.focus, rig.zone)
-        self._outliners = {name: Outliner(detector, camera) for name, camera in self._cameras.items()}
+        self._outliners = {
+            name: Outliner(detector, camera, rig.empty.get(name)) for name, camera in self._cameras.items()
+        }
 
     def __call__(self, images: Mapping[str, Image]) -> list[View]:
         """A view for each camera, those that outline the item first. Raises `RefusalError` unless there is one item."""
         for name, image in images.items():
             self._rig.check_size(name, image, f"the {name} frame")
+        for name in self._cameras:
+            _check_sight(name, images[name])
         for side in _GLANCE_SIDES:
-            glances = {name: outliner.glance(images[name], side) for name, outliner in self._outliners.items()}
-            self._check_for_hands(glances)
-            maps = {name: one for name, (_, one) in glances.items()}
+            maps = {name: outliner.glance(images[name], side) for name, outliner in self._outliners.items()}
+            self._check_for_hands(maps)
             items = self._standing(images, maps, self._table.footprints(maps))
             if len(items) > 1:
                 raise RefusalError(Reason.SEVERAL_ITEMS, "more than one item is in the zone")
@@ -64,77 +72,71 @@ class ItemFinder:
         """The views of each thing on these footprints that is an item."""
         items: list[list[OutlinedView]] = []
         for footprint in footprints[:_MOST_CANDIDATES]:
-            if any(self._covers(views, footprint) for views in items):
+            hidden = self._hidden(items, footprint)
+            if len(hidden) >= 2:
                 continue
-            views = self._outlined(images, maps, footprint)
-            if len(views) >= min(len(maps), _ENOUGH_VIEWS) and self._is_item(views):
+            glances = {name: one for name, one in maps.items() if name not in hidden}
+            views = self._outlined(images, glances, footprint)
+            if len(views) >= min(len(glances), _ENOUGH_VIEWS) and self._is_item(views):
                 items.append(views)
         return items
 
-    def _covers(self, views: list[OutlinedView], footprint: Array) -> bool:
-        """Whether the footprint is only another part of the item in these views."""
+    def _hidden(self, items: list[list[OutlinedView]], footprint: Array) -> set[str]:
+        """The cameras that see one of these items there. If two do, the footprint is only another part of it."""
         middle = footprint.mean(axis=0)
-        return sum(view.shows_item_at(self._cameras[view.name].project(middle)) for view in views) >= 2
+        views = [view for item in items for view in item]
+        return {view.name for view in views if view.shows_item_at(self._cameras[view.name].project(middle))}
 
-    def _outlined(self, images: Mapping[str, Image], maps: dict[str, Maps], footprint: Array) -> list[OutlinedView]:
-        looks = {name: self._outliners[name].outline(images[name], one, footprint) for name, one in maps.items()}
-        close = {name: one for name, (_, one) in looks.items() if len(one.outline)}
-        shared = shared_pieces(self._cameras, close, footprint.mean(axis=0))
-        return [
-            OutlinedView.cut_from(name, images[name], _on_mask(looks[name][0], one), one)
-            for name, one in shared.items()
-            if len(one.outline)
-        ]
+    def _outlined(self, images: Mapping[str, Image], glances: dict[str, Maps], footprint: Array) -> list[OutlinedView]:
+        """The views that show what stands on the footprint. None do if the empty views show it too."""
+        looks = {name: self._outliners[name].outline(images[name], one, footprint) for name, one in glances.items()}
+        first, foot = _masks(looks), footprint.mean(axis=0)
+        if all(self._is_fixture(name, images[name], maps) for name, maps in first.items()):
+            return []
+        doubtful = [name for name, maps in first.items() if self._outliners[name].is_doubtful(maps)]
+        for name in first if self._rig.standard_part else doubtful:
+            looks[name] = self._outliners[name].outline_again(images[name], glances[name], footprint, first[name])
+        masks = _masks(looks)
+        # A carton is measured by its edges, so a little shadow in its mask does no harm.
+        if doubtful or not all(_shows_a_carton(looks[name]) for name in masks):
+            masks = self._without_flat_things(images, masks, footprint)
+        shared = shared_pieces(self._cameras, masks, foot)
+        return [_view(name, images[name], looks[name][0], maps) for name, maps in shared.items() if len(maps.outline)]
+
+    def _without_flat_things(
+        self, images: Mapping[str, Image], masks: dict[str, Maps], footprint: Array
+    ) -> dict[str, Maps]:
+        cleaned = without_flat_things(self._cameras, images, masks)
+        attached = {name: self._outliners[name].on_footprint(maps, footprint) for name, maps in cleaned.items()}
+        return {name: maps for name, maps in attached.items() if len(maps.outline)}
+
+    def _is_fixture(self, name: str, frame: Image, maps: Maps) -> bool:
+        return name in self._rig.empty and is_in_both(frame, self._rig.empty[name], maps)
 
     def _is_item(self, views: list[OutlinedView]) -> bool:
-        """False for a crumb, for a part of the station, and for what lies flat."""
+        """False for a crumb, and for what lies flat."""
         limits, focus = self._rig.size_range, self._rig.focus
         spans = [np.ptp(v.maps.outline, axis=0).max() * self._cameras[v.name].metres_per_pixel(focus) for v in views]
-        if max(spans) < 0.8 * limits.least_length or all(map(self._is_unchanged, views)):
+        if max(spans) < 0.8 * limits.least_length:
             return False
-        parallax = parallax_px(self._cameras, {view.name: view.maps for view in views})
+        parallax = parallax_px(self._cameras, {view.name: view.maps for view in views}, _STANDING_PX)
         if parallax > _STANDING_PX:
             return True
         height = relief.top_height(self._cameras, views, _FLAT_HEIGHTS_M)
         if height is None:
+            height = relief.top_height(self._cameras, views, _FLAT_HEIGHTS_M, margin_px=_OUTLINE_PX)
+        if height is None:
             return parallax > _STANDING_PX / 4
         return height > 0.6 * limits.least_height
 
-    def _is_unchanged(self, view: OutlinedView) -> bool:
-        """Whether the empty view shows the same thing there. One that is stale differs, and so changes nothing."""
-        if view.name not in self._rig.empty:
-            return False
-        (x, y), (height, width) = view.origin, view.crop.shape[:2]
-        pixels = np.dstack(np.meshgrid(np.linspace(0, width - 1, 48), np.linspace(0, height - 1, 48))).astype(int)
-        near = view.maps.at(view.maps.distance, pixels + view.origin) < 4 * view.maps.zoom
-        columns, rows = pixels[near].T
-        now, before = view.crop[rows, columns], self._rig.empty[view.name][rows + y, columns + x]
-        now, before = now - now.mean(axis=0), before - before.mean(axis=0)
-        return bool(np.vdot(now, before) > _UNCHANGED * np.linalg.norm(now) * np.linalg.norm(before))
-
-    def _check_for_hands(self, glances: Glances) -> None:
-        hands = {}
-        for name, (detections, maps) in glances.items():
-            if boxes := [one.box for one in detections if one.label == HAND and one.score > _HAND_SCORE]:
-                x0, y0, x1, y1 = maps.from_frame(np.reshape(boxes[0], (2, 2))).ravel().clip(0).astype(int)
-                inside = np.zeros_like(maps.item)
-                inside[y0:y1, x0:x1] = maps.item[y0:y1, x0:x1]
-                hands[name] = replace(maps, item=inside)
-        if len(hands) >= 2 and self._table.holds(hands, _HAND_HEIGHTS_M):
+    def _check_for_hands(self, glances: dict[str, Maps]) -> None:
+        hands = {name: replace(maps, item=maps.hand) for name, maps in glances.items() if maps.hand is not None}
+        seen = [(name, maps) for name, maps in hands.items() if cv2.countNonZero(maps.mask) >= _LEAST_HAND_PX]
+        if any(self._table.holds(dict(pair), _HAND_HEIGHTS_M) for pair in combinations(seen, 2)):
             raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
 
     def _seen_by_fewer(self, images: Mapping[str, Image], maps: dict[str, Maps]) -> list[OutlinedView]:
         """No item is in all views. This looks for one that a camera missed, and otherwise says why there is none."""
-        for name in self._cameras:
-            if (
-                np.ptp(cv2.resize(images[name], (32, 32), interpolation=cv2.INTER_AREA), axis=(0, 1)).max()
-                < _BLIND_CONTRAST
-            ):
-                blind = RefusalError(
-                    Reason.CAMERA_BLIND, f"the {name} camera sees nothing: is it covered, or the light off?"
-                )
-                if not 20 < images[name][::16, ::16].mean() < 250:
-                    raise blind
         for missing in maps if len(maps) > 2 else ():
             others = {name: one for name, one in maps.items() if name != missing}
             for footprint in self._table.footprints(others)[:1]:
@@ -164,6 +166,19 @@ class ItemFinder:
         return view.maps.share_on_border(camera.width, camera.height) > cut_off
 
 
+def _check_sight(name: str, frame: Image) -> None:
+    step = max(1, len(frame) // 64)
+    coarse = cv2.resize(frame[::step, ::step], (32, 32), interpolation=cv2.INTER_AREA)
+    darkest, brightest = _PLAIN_TABLE
+    if not darkest < coarse.mean() < brightest and np.ptp(coarse, axis=(0, 1)).max() < _BLIND_CONTRAST:
+        raise RefusalError(Reason.CAMERA_BLIND, f"the {name} camera sees nothing: is it covered, or the light off?")
+
+
+def _masks(looks: dict[str, Look]) -> dict[str, Maps]:
+    """Those that are not blank."""
+    return {name: maps for name, (_, maps) in looks.items() if len(maps.outline)}
+
+
 def _wide_cameras(rig: Rig) -> list[str]:
     cameras = {name: rig.cameras[name] for name in rig.measuring}
     fields = {name: min(one.width, one.height) * one.metres_per_pixel(rig.focus) for name, one in cameras.items()}
@@ -171,7 +186,13 @@ def _wide_cameras(rig: Rig) -> list[str]:
     return [name for name, field in fields.items() if field >= least]
 
 
-def _on_mask(detections: list[Detection], maps: Maps) -> list[Detection]:
-    """Those whose middle is on the item."""
-    middles = [np.reshape(one.box, (2, 2)).mean(axis=0) for one in detections]
-    return [one for one, at in zip(detections, middles, strict=True) if maps.at(maps.distance, at) < 4 * maps.zoom]
+def _shows_a_carton(look: Look) -> bool:
+    detections, _ = look
+    return bool(detections) and detections[0].label == "carton"
+
+
+def _view(name: str, frame: Image, detections: list[Detection], maps: Maps) -> OutlinedView:
+    """With the detections that are on the item. The lit and the shaded part of an item may each have one."""
+    on_item = [found for found in detections if maps.at(maps.distance, found.middle) < _BESIDE_PX * maps.zoom]
+    unlit = without_edges_of_light(frame, maps)
+    return OutlinedView.cut_from(name, frame, on_item if unlit is maps else on_item[:1], unlit)

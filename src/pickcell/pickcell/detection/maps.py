@@ -6,13 +6,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pickcell.arrays import Array
+from pickcell.arrays import Array, Image
+from pickcell.images import reduced
 
 LIKELY = 128
 """A chance of one half. The maps hold chances as bytes."""
 _SEAM = 90
 """Seams are thin, so the network is seldom as sure of them."""
 _SQUARE = np.ones((3, 3), np.uint8)
+_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Maps:
     """The chance that two items meet there."""
     window: tuple[float, ...]
     """x0, y0, x1, y1 of what the maps cover, in pixels of the frame."""
+    hand: Array | None = None
+    """The chance that a pixel shows a hand or a sleeve. Only the detection stage has it."""
 
     @cached_property
     def mask(self) -> Array:
@@ -74,6 +78,11 @@ class Maps:
         chances = cv2.warpAffine(self.item, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return np.log((chances + np.float32(1)) / (np.float32(256) - chances))
 
+    def picture_from(self, frame: Image) -> Image:
+        """What the frame shows on the grid of the maps."""
+        x0, y0, x1, y1 = map(round, self.window)
+        return reduced(frame[y0:y1, x0:x1], self.item.shape[::-1])
+
     def share_on_border(self, width: int, height: int) -> float:
         """Of the outline, in a frame of this size."""
         inside = np.minimum(self.outline + 0.5, np.array([width, height]) - 0.5 - self.outline).min(axis=1)
@@ -88,6 +97,12 @@ class Maps:
         """Without what is not among the `kept` pixels or on the seams beside them."""
         near = cv2.dilate(kept.astype(np.uint8), _SQUARE, iterations=3)
         return replace(self, item=self.item * near, seam=self.seam * near)
+
+    def weighed(self, log_odds: float | Array) -> "Maps":
+        """With other evidence added to the item's odds. It leaves no thin lines, such as the rim of a shadow."""
+        odds = (self.item + np.float32(0.5)) / (np.float32(255.5) - self.item) * np.exp(log_odds, dtype=np.float32)
+        item = cv2.convertScaleAbs(odds / (1 + odds), alpha=255)
+        return replace(self, item=cv2.morphologyEx(item, cv2.MORPH_OPEN, _DISC))
 
     def polygon_in(self, box: tuple[float, ...]) -> Array | None:
         """The outline of the one item that a detection's box holds, if the mask shows one."""

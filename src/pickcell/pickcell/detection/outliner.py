@@ -5,6 +5,7 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.detection.detector import Detection, Detector, Pose
+from pickcell.detection.empty_view import without_background
 from pickcell.detection.maps import Maps
 from pickcell.detection.views import around
 from pickcell.rig.camera import Camera
@@ -17,40 +18,59 @@ _CONTEXT = 0.25
 _LEAST_WINDOW_PX = 112
 """A smaller one would be enlarged until its print looks like separate things."""
 _MOST_DOUBT_PX = 3.5
-"""The mean width of the band around an outline in which the network is unsure. Above it, it looks again."""
+"""The mean width of the band around an outline in which the network is unsure."""
 _UNSURE = (40, 215)
 _SPECK = 0.03
 """A patch that is smaller than this share of the largest is an error."""
 _OVERHEAD = 0.95
 """The cosine of the tilt within which a camera looks down, so that its image has no up."""
+_FOOTPRINT_POINTS = 200
+Look = tuple[list[Detection], Maps]
 
 
 class Outliner:
-    def __init__(self, detector: Detector, camera: Camera) -> None:
-        self._detector, self._camera = detector, camera
+    def __init__(self, detector: Detector, camera: Camera, empty: Image | None = None) -> None:
+        self._detector, self._camera, self._empty = detector, camera, empty
         right, down, ahead = camera.table_from_camera[2]
         self._turns = 0 if -ahead > _OVERHEAD else int(np.argmax([-down, right, down, -right]))
         """The quarter turns that stand the image upright, as the network's training photos were."""
 
-    def glance(self, frame: Image, side: int) -> tuple[list[Detection], Maps]:
-        return self._detector.look(frame, (0, 0, self._camera.width, self._camera.height), [Pose(side, self._turns)])
+    def glance(self, frame: Image, side: int) -> Maps:
+        whole = (0, 0, self._camera.width, self._camera.height)
+        return self._detector.maps(frame, whole, Pose(side, self._turns))
 
-    def outline(self, frame: Image, glance: Maps, footprint: Array) -> tuple[list[Detection], Maps]:
+    def outline(self, frame: Image, glance: Maps, footprint: Array) -> Look:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
-        foot = self._camera.project(footprint[:: 1 + len(footprint) // 200])
+        foot = self._pixels_of(footprint)
         rough = _touching(glance, foot).outline
-        window = self._window(rough if len(rough) else foot)
-        detections, maps = self._detector.look(
-            frame, window, [Pose(_CLOSE_SIDE, self._turns)], glance if len(rough) else None
-        )
-        maps = _touching(maps, foot)
-        if not len(maps.outline) or not (_is_doubtful(maps) or self._outgrows(maps)):
-            return detections, maps
-        poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
-        detections, maps = self._detector.look(
-            frame, self._window(np.vstack([rough, maps.outline])), poses, glance if len(rough) else None
-        )
+        poses = [Pose(_CLOSE_SIDE, self._turns)]
+        if len(rough):
+            detections, maps = self._detector.look(frame, self._window(rough), poses, glance)
+        else:
+            detections, maps = self._detector.look(frame, self._window(foot), poses)
         return detections, _touching(maps, foot)
+
+    def is_doubtful(self, maps: Maps) -> bool:
+        """Whether the outline is vague, or runs out of its window."""
+        unsure = cv2.countNonZero(cv2.inRange(maps.item, *_UNSURE))
+        return unsure > _MOST_DOUBT_PX * len(maps.outline) or self._outgrows(maps)
+
+    def outline_again(self, frame: Image, glance: Maps, footprint: Array, first: Maps) -> Look:
+        """The slower second pass, around the `first` outline. It takes the empty view's help if there is one."""
+        foot = self._pixels_of(footprint)
+        rough = _touching(glance, foot).outline
+        window = self._window(np.vstack([rough, first.outline]))
+        poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
+        detections, maps = self._detector.look(frame, window, poses, glance if len(rough) else None)
+        if self._empty is not None:
+            maps = without_background(frame, self._empty, maps)
+        return detections, _touching(maps, foot)
+
+    def on_footprint(self, maps: Maps, footprint: Array) -> Maps:
+        return _touching(maps, self._pixels_of(footprint))
+
+    def _pixels_of(self, footprint: Array) -> Array:
+        return self._camera.project(footprint[:: 1 + len(footprint) // _FOOTPRINT_POINTS])
 
     def _window(self, points: Array) -> tuple[int, ...]:
         size = np.array([self._camera.width, self._camera.height])
@@ -69,15 +89,13 @@ class Outliner:
 
 def _touching(maps: Maps, pixels: Array) -> Maps:
     """Only the patches of the mask that these pixels of the frame lie on or beside."""
+    count, patches = cv2.connectedComponents(maps.mask)
+    if count == 2 and maps.at(maps.mask, pixels).any():
+        return maps
     _, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
     touched = np.bincount(maps.at(numbers, pixels), minlength=numbers.max() + 1) > 0
-    count, patches, stats, _ = cv2.connectedComponentsWithStats(maps.mask)
     kept = np.bincount(patches[np.take(touched, numbers.astype(np.intp))], minlength=count) > 0
     kept[0] = False
-    areas = stats[:, cv2.CC_STAT_AREA] * kept
+    areas = np.bincount(patches.ravel()) * kept
     kept &= areas > _SPECK * areas.max()
     return maps if kept[1:].all() else maps.only(np.take(kept, patches.astype(np.intp)))
-
-
-def _is_doubtful(maps: Maps) -> bool:
-    return cv2.countNonZero(cv2.inRange(maps.item, *_UNSURE)) > _MOST_DOUBT_PX * len(maps.outline)

@@ -12,7 +12,7 @@ from pickcell.goods.likeness import templates
 from pickcell.model import SHIPPED, Model
 
 UNKNOWN = "unknown"
-MIN_SCORE = 0.6
+MIN_SCORE, _CLEAR_SCORE = 0.6, 0.9
 _BLANK, _RIM = 2, 8
 _ALIKE, _ALIKE_SPREAD = 0.33, 0.04
 """The likeness at which an item is as likely to be an enrolled product as not, and how fast that changes."""
@@ -33,11 +33,19 @@ class Classifier:
     def look(self, photo: Image) -> Array:
         return self._run(photo)[1]
 
-    def __call__(self, photos: list[Image]) -> tuple[str, float]:
-        """The goods, or `unknown` when unsure, and the score of the likeliest known class."""
+    def __call__(self, photos: list[Image], expected: str | None = None) -> tuple[str, float]:
+        """The goods, or `unknown` when unsure, and the score of the likeliest known class.
+
+        If the first photo clearly shows the `expected` goods and none are enrolled, the others are not needed.
+        """
         if all(photo[::4, ::4].std(axis=(0, 1)).max() < _BLANK for photo in photos):
             return UNKNOWN, 0
-        chances, looks = map(np.array, zip(*map(self._run, photos), strict=True))
+        first = self._run(photos[0])
+        if expected and expected in self._model.labels and not self._enrolled:
+            score = float(first[0][self._model.labels.index(expected)])
+            if score >= _CLEAR_SCORE:
+                return expected, score
+        chances, looks = map(np.array, zip(first, *map(self._run, photos[1:]), strict=True))
         if self._enrolled and (likeness := self._templates @ looks.mean(axis=0)).max() >= _ALIKE:
             return self._enrolled[likeness.argmax()], float(1 / (1 + np.exp((_ALIKE - likeness.max()) / _ALIKE_SPREAD)))
         if len(photos) == 1:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pickcell.errors import Reason, RefusalError
 from pickcell.sizing.fit import Fit
 from pickcell.sizing.model import EDGES, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
@@ -12,9 +13,17 @@ _SHARP_PX = 2.7
 _CLEAR = 2.5
 """The change of colour per pixel from which an edge stands out of the noise."""
 _LEAST_STRETCHES = 6
+_MOST_SMEAR_M, _MOST_SMEAR_PX = 0.007, 4.5
+"""The greater counts."""
 
 
-def smear_m(fit: Fit) -> float:
+def check_sharpness(fit: Fit) -> None:
+    smear = _smear_m(fit)
+    if smear > max(_MOST_SMEAR_M, _MOST_SMEAR_PX * fit.metres_per_pixel):
+        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear:.0f} mm: did it move?")
+
+
+def _smear_m(fit: Fit) -> float:
     """Along the length or the width. A movement smears two opposite faces, so the sharper of each pair counts."""
     edges, scales = edges_of(fit.images, cuboid_of(fit.box))
     strength = Profiles(fit.images, edges, np.arange(-_REACH_PX - 1, _REACH_PX + 2.0)).strength

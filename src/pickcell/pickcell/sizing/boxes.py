@@ -7,72 +7,87 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.errors import Reason, RefusalError
 from pickcell.sizing import causes, seams
-from pickcell.sizing.blur import smear_m
+from pickcell.sizing.blur import check_sharpness
+from pickcell.sizing.faces import faces_of
 from pickcell.sizing.fit import Fit, refine
 from pickcell.sizing.lid import Flap, Lid
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.model import RIGID, cuboid_of
+from pickcell.sizing.overrun import runs_past_a_side
+from pickcell.sizing.surplus import has_surplus
+from pickcell.sizing.twins import are_two_boxes
 
 _OFF_CUBOID_M = 0.005
 """An item that is further from a cuboid is irregular."""
 _LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE = 0.002, 0.005
 """The greater counts, the second as a share of the longest side."""
+_LARGEST_IRREGULAR_SIGMA_M = 0.008
 _SCALE_ERROR, _EDGE_ERROR_PX = 0.001, 0.3
 """What a good calibration leaves of a side, and what focus and gamma do to all edges alike."""
-_SURPLUS_M, _SURPLUS_PX = 0.005, 4
-"""A mask that reaches past the box by more than both, the second in its own pixels, shows more than the box."""
-_MOST_UNEVEN_M2 = 0.0033
-_MOST_SMEAR_M, _MOST_SMEAR_PX = 0.007, 4.5
 _RIM_M = 0.006
-_THIN_M, _CRISP = 0.012, 0.94
-"""A padded envelope passes for a lower and smaller box, so one this thin needs that much support."""
+THIN_M, _CRISP = 0.012, 0.94
+"""A padded envelope passes for a lower and smaller box, so one this thin needs that much support to be `ok`."""
+_SOFT_EDGE_M = 0.003
 
 
 def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
     """None if the item is no box after all."""
-    lid = Lid(fit.images, cuboid_of(fit.box), rim_m=_RIM_M + fit.box[RIGID])
+    lid = lid_of(fit)
     flap = lid.lifted_flap() if carton else None
     if flap and flap.lift > _OFF_CUBOID_M:
         fit = refine(fit.images, fit.box, cover=flap.corners)
-    if not fit.is_convincing() or (fit.box[5] < _THIN_M and fit.support() < _CRISP):
-        return None
     box = cuboid_of(fit.box)
+    thin = box.height < THIN_M
+    if not thin and (carton or fit.is_convincing()):
+        check_sharpness(fit)
+    if not fit.is_convincing():
+        return None
     for image in fit.images:
         if not image.camera.sees(box.corners()).all():
             raise causes.past_the_edge(image)
-    if seams.is_cut_in_two(fit.images, box):
-        raise RefusalError(Reason.ITEMS_TOUCHING, "a seam runs around the box: it is two items")
-    if carton and not flap and lid.uneven_m2() > _MOST_UNEVEN_M2:
-        raise RefusalError(Reason.ITEMS_TOUCHING, "something lies on top of the box")
-    if _has_surplus(fit, np.concatenate([box.corners(), *([flap.corners] if flap else [])])):
-        return None
-    sigma = _sigma(fit)
-    if refusal := causes.missing_outline(fit) or (not flap and causes.doubtful_side(fit)):
+    check_single(fit, None if flap else lid)
+    if has_surplus(fit.images, np.concatenate([box.corners(), *([flap.corners] if flap else [])])):
+        if fit.support() < _CRISP:
+            return None
+        raise RefusalError(Reason.ITEMS_TOUCHING, "something stands on or against the box")
+    if runs_past_a_side(fit):
+        raise RefusalError(Reason.EDGES_UNCLEAR, "the box's edges go on beyond its outline")
+    measurement = _enclosing(fit, _sigma(fit), flap)
+    if (thin and fit.support() < _CRISP) or (not _is_sure(measurement) and (thin or not carton)):
+        sigma = np.hypot(measurement.sigma, _SOFT_EDGE_M)
+        measurement = replace(measurement, sigma=tuple(sigma.tolist()), irregular=True)
+    if not _is_sure(measurement):
+        raise RefusalError(Reason.EDGES_UNCLEAR, "the box's edges are too faint, or too few are in sight")
+    if refusal := causes.missing_outline(fit) or causes.unconfirmed_side(fit):
         raise refusal
-    return _enclosing(fit, sigma, flap)
+    if not flap and not measurement.irregular and (refusal := causes.doubtful_side(fit)):
+        raise refusal
+    return measurement
 
 
-def _has_surplus(fit: Fit, corners: Array) -> bool:
-    """One mask may have taken in a shadow, but two views that see more than the box are believed."""
-    beyond = [
-        np.percentile(image.beyond_m(corners), 96) > max(_SURPLUS_M, _SURPLUS_PX * image.metres_per_mask_pixel)
-        for image in fit.images
-    ]
-    return bool(sum(beyond) >= max(2, len(beyond) / 2))
+def check_single(fit: Fit, lid: Lid | None) -> None:
+    """Raises `RefusalError` if the box is two items. Give no `lid` if it has a lifted flap, which looks like one."""
+    box = cuboid_of(fit.box)
+    seams.check_single_within(fit.images, box)
+    if are_two_boxes(faces_of(fit.images, box)):
+        raise RefusalError(Reason.ITEMS_TOUCHING, "the box has a seam around it, or two like halves: it is two items")
+    if lid and lid.carries_something(seam=any(seams.has_seam(image.view) for image in fit.images)):
+        raise RefusalError(Reason.ITEMS_TOUCHING, "something lies on top of the box")
+
+
+def lid_of(fit: Fit) -> Lid:
+    return Lid(fit.images, cuboid_of(fit.box), rim_m=_RIM_M + fit.box[RIGID])
 
 
 def _sigma(fit: Fit) -> Array:
-    """Raises `RefusalError` if it is too large."""
-    size, smear = fit.box[3:RIGID], smear_m(fit)
-    pixel_m = float(np.mean([image.metres_per_pixel for image in fit.images]))
-    if smear > max(_MOST_SMEAR_M, _MOST_SMEAR_PX * pixel_m):
-        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear:.0f} mm: did it move?")
-    sigma = np.sqrt(np.square(fit.sigma) + np.square(_SCALE_ERROR * size) + (_EDGE_ERROR_PX * pixel_m) ** 2)
-    if sigma.max() > max(_LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE * size.max()):
-        raise RefusalError(
-            Reason.EDGES_UNCLEAR, "the box's edges are too faint, or too few are in sight, to measure it"
-        )
-    return sigma
+    scale_error = _SCALE_ERROR * cuboid_of(fit.box).size
+    return np.sqrt(np.square(fit.sigma) + np.square(scale_error) + (_EDGE_ERROR_PX * fit.metres_per_pixel) ** 2)
+
+
+def _is_sure(measurement: Measurement) -> bool:
+    if measurement.irregular:
+        return max(measurement.sigma) <= _LARGEST_IRREGULAR_SIGMA_M
+    return max(measurement.sigma) <= max(_LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE * measurement.cuboid.size.max())
 
 
 def _enclosing(fit: Fit, sigma: Array, flap: Flap | None) -> Measurement:

@@ -4,15 +4,22 @@ from itertools import product
 
 import numpy as np
 
+from pickcell.arrays import Array
 from pickcell.errors import Reason, RefusalError
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.fit import Fit
-from pickcell.sizing.model import EDGES, cuboid_of
+from pickcell.sizing.model import EDGES, Edges, cuboid_of
 from pickcell.sizing.profiles import Profiles, edges_of
 
 _SIDE_SUPPORT, _RIVAL_SUPPORT, _BEYOND_DOUBT = 0.5, 0.7, 0.94
 _ENOUGH_VIEWS = 3
 _RIVAL_MOVES_M, _RIVAL_REACH_PX = np.arange(4, 22) / 1000, 14
+_LEAST_LINE, _SAME_LINE_PX = 2, 2
+_PERHAPS_ITEM = 0.1
+_TELLING = 0.2
+"""An edge says where a side is if it moves, as its camera sees it, by this share of the side's move."""
+_SIDES = tuple(product((0, 1), (-1, 1)))
+_UNCONFIRMED = "only one camera fixes a side of the box, and it sees two lines there: tilt the side cameras down"
 
 
 def past_the_edge(image: EdgeImage) -> RefusalError:
@@ -33,18 +40,51 @@ def missing_outline(fit: Fit) -> RefusalError | None:
 def doubtful_side(fit: Fit) -> RefusalError | None:
     """A side with few of its edges in sight, or with as good an outline further out, may have been fitted to print."""
     doubt = RefusalError(Reason.EDGES_UNCLEAR, "a side of the box cannot be told from the print or the shadow near it")
-    sides = list(product((0, 1), (-1, 1)))
-    if any(fit.support(EDGES[fit.seen.numbers, axis] == sign) < _SIDE_SUPPORT for axis, sign in sides):
+    if any(fit.support(EDGES[fit.seen.numbers, axis] == sign) < _SIDE_SUPPORT for axis, sign in _SIDES):
         return doubt
     if fit.support() >= _BEYOND_DOUBT:
         return None
     edges, scales = edges_of(fit.images, cuboid_of(fit.box))
-    found = Profiles(fit.images, edges, np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0)).peaks() > 2
-    shares = (found[..., 1:] | found[..., :-1]).mean(axis=1)[:, _RIVAL_REACH_PX - 1 :]
-    for axis, sign in sides:
+    lines = _lines_across(fit, edges, least_item=_PERHAPS_ITEM)
+    for axis, sign in _SIDES:
         rows = np.flatnonzero(edges.outline & (EDGES[edges.numbers, axis] == sign))
-        pixels = np.outer(np.abs(edges.across[rows, axis]) / scales[rows], _RIVAL_MOVES_M)
-        apart, seen = pixels > 1.5, shares[rows[:, None], pixels.round().astype(int).clip(0, _RIVAL_REACH_PX)]
-        if ((apart.sum(axis=0) > 1) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * apart.sum(axis=0))).any():
+        if _has_rival(lines[rows], np.abs(edges.across[rows, axis]) / scales[rows], _RIVAL_MOVES_M, least_edges=2):
             return doubt
     return None
+
+
+def unconfirmed_side(fit: Fit) -> RefusalError | None:
+    """With level side cameras, one edge alone fixes a side. Any other line near it, inside or out, may be the true one."""
+    edges, scales = edges_of(fit.images, cuboid_of(fit.box))
+    for axis, sign in _SIDES:
+        sensitivity = np.abs(edges.across[:, axis])
+        rows = np.flatnonzero((EDGES[edges.numbers, axis] == sign) & (sensitivity > _TELLING))
+        if len(np.unique(edges.views[rows])) > 1 or len(rows) > 2:
+            continue
+        moves = np.concatenate([-_RIVAL_MOVES_M, _RIVAL_MOVES_M])
+        if _has_rival(_lines_across(fit, edges)[rows], sensitivity[rows] / scales[rows], moves, least_edges=1):
+            return RefusalError(Reason.WEAK_GEOMETRY, _UNCONFIRMED)
+    return None
+
+
+def _lines_across(fit: Fit, edges: Edges, least_item: float = 0) -> Array:
+    """For each edge and each pixel across it, the share of its length on which there is a line.
+
+    A line counts only if the pixel inside it has at least the chance `least_item` of showing the item.
+    """
+    offsets = np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0)
+    profiles = Profiles(fit.images, edges, offsets)
+    chances = np.concatenate([image.item_at(profiles.pixels(view)) for view, image in enumerate(fit.images)])
+    inside = chances.reshape(profiles.strength.shape)[..., :-2]
+    found = (profiles.peaks() > _LEAST_LINE) & (inside >= least_item)
+    return (found[..., 1:] | found[..., :-1]).mean(axis=1)
+
+
+def _has_rival(lines: Array, pixels_per_m: Array, moves_m: Array, least_edges: int) -> bool:
+    """Whether the edges of a side would lie on lines too after one of these moves outwards."""
+    pixels = np.outer(pixels_per_m, moves_m)
+    apart = np.abs(pixels) > _SAME_LINE_PX
+    places = np.floor(pixels).astype(int).clip(-_RIVAL_REACH_PX, _RIVAL_REACH_PX - 1) + _RIVAL_REACH_PX
+    seen = np.take_along_axis(lines, places, axis=1)
+    count = apart.sum(axis=0)
+    return bool(((count >= least_edges) & ((seen * apart).sum(axis=0) >= _RIVAL_SUPPORT * count)).any())

@@ -65,13 +65,18 @@ class EdgeImage:
     def _sampled(self, chances: Array, pixels: Array) -> Array:
         return cv2.remap(chances, cv2.transform(pixels, self._to_maps), None, cv2.INTER_LINEAR) / np.float32(255)
 
-    def beyond_m(self, corners: Array) -> Array:
-        """How far each point of the mask's outline is outside the convex body with these corners. Negative inside."""
+    def outside_mask_px(self, points: Array) -> Array:
+        """How far these points of space appear outside the mask, in its own pixels. Negative inside."""
+        maps = self.view.maps
+        return maps.at(maps.distance, self.camera.project(points) + self.slide / self.zoom) / maps.zoom
+
+    def beyond_m(self, corners: Array, pixels: Array) -> Array:
+        """How far each pixel is outside the convex body with these corners. Negative inside."""
         hull = cv2.convexHull(self.project(corners))[:, 0]
         sides = np.roll(hull, -1, axis=0) - hull
         outward = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-6)
-        distances = outward @ self.from_frame(self.view.maps.outline).T - (hull * outward).sum(axis=1, keepdims=True)
-        return distances.max(axis=0) * self.metres_per_pixel
+        distances = pixels @ outward.T - (hull * outward).sum(axis=1)
+        return distances.max(axis=-1) * self.metres_per_pixel
 
 
 def edge_images(cameras: dict[str, Camera], views: list[OutlinedView]) -> list[EdgeImage]:

@@ -59,10 +59,10 @@ class Tangents:
         """How far each plane stands off the hull. The views of one item leave next to none."""
         return self.distances - (self.normals @ hull.T).max(axis=1)
 
-    def contacts(self, near: Array, hull: Array) -> Array:
+    def contacts(self, near: Array, hull: Array) -> tuple[Array, Array]:
         """Where the item touches the planes: on each line of sight the point within the hull that is nearest `near`.
 
-        A line that misses the hull shows an error of its mask, and gives no point.
+        A line that misses the hull shows an error of its mask, and gives no point. Each point comes with its normal.
         """
         room = (self.normals @ hull.T).max(axis=1) + 2 * self.pixel_m - self.eyes @ self.normals.T
         closing = self.rays @ self.normals.T
@@ -72,7 +72,8 @@ class Tangents:
         first = np.where(closing < -1e-6, meets, 0).max(axis=1)
         last = np.minimum(np.where(closing > 1e-6, meets, np.inf).min(axis=1), table)
         depths = ((near - self.eyes) * self.rays).sum(axis=1).clip(first, last)
-        return (self.eyes + depths[:, None] * self.rays)[first <= last]
+        within = first <= last
+        return (self.eyes + depths[:, None] * self.rays)[within], self.normals[within]
 
 
 def smallest_rectangle(points: Array) -> tuple[float, float, float, float, float]:

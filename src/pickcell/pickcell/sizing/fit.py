@@ -14,6 +14,8 @@ from pickcell.sizing.sightings import Sightings, sight
 _CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
 """Shares of the edges' stretches that agree with the box."""
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.75, 0.5
+_FAR_LESS_SURE = 3
+"""A rival whose sigma is this many times another's has only bent to reach some lines."""
 _GAIN_OF_A_SLIDE = 0.04
 """A camera is taken to have turned only if that adds this much to the support."""
 _HELD, _LOOSE = 1e4, 0.02
@@ -45,6 +47,10 @@ class Fit:
     drift: Array
     """For each view, the further slide that would explain the edges best. All but one are zero."""
 
+    @property
+    def metres_per_pixel(self) -> float:
+        return float(np.mean([image.metres_per_pixel for image in self.images]))
+
     def support(self, rows: Array | slice = slice(None)) -> float:
         return float(self.agrees[rows].sum() / max(1, np.count_nonzero(~self.seen.hidden[rows])))
 
@@ -54,38 +60,44 @@ class Fit:
 
     def is_convincing(self) -> bool:
         """No bottle, bag or pair of boxes has this many edges where one box would."""
-        return self.support() >= _LEAST_SUPPORT and self.least_support() >= _LEAST_SUPPORT_IN_A_VIEW
+        return bool(self.support() >= _LEAST_SUPPORT and self.support_by_view().min() >= _LEAST_SUPPORT_IN_A_VIEW)
 
-    def least_support(self) -> float:
-        """In the view that agrees least."""
-        return min(self.support(self.seen.views == view) for view in np.unique(self.seen.views))
+    def support_by_view(self) -> Array:
+        return np.array([self.support(self.seen.views == view) for view in range(len(self.images))])
 
 
 def best_fit(images: list[EdgeImage]) -> Fit:
     yaw = best_yaw(images)
-    best = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
-    if best.support() > _CONVINCING and best.least_support() > _CONVINCING_IN_A_VIEW:
-        return best
-    best = max(best, refine(images, search(images, best.box, wide=True) + _WORN_START), key=Fit.support)
-    slid, box = guess(images, yaw, sliding=True)
-    by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
-    turned = max(
-        refine(slid, search(slid, box) + _WORN_START, loose=by_masks),
-        refine(images, best.box, loose=int(np.abs(best.drift).sum(axis=1).argmax())),
-        key=Fit.support,
-    )
+    first = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
+    if first.support() > _CONVINCING and first.support_by_view().min() > _CONVINCING_IN_A_VIEW:
+        return first
+    best = max(first, refine(images, search(images, first.box, wide=True) + _WORN_START), key=Fit.support)
+    turned = _with_a_turned_camera(best, images, yaw)
     if turned.support() > max(best.support() + _GAIN_OF_A_SLIDE, _SOUND):
         best = turned
     if best.support() < _HOPELESS:
         return best
     # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
-    rivals = [best, refine(best.images, search(best.images, best.box) + _WORN_START)]
+    rivals = [first, best, refine(best.images, search(best.images, best.box) + _WORN_START)]
     best = max(rivals, key=Fit.support)
     rivals.append(refine(best.images, best.box + _GROWTH))
     least = max(fit.support() for fit in rivals) - _AS_GOOD
     rivals = [fit for fit in rivals if fit.support() >= least]
+    surest = min(fit.sigma.max() for fit in rivals)
+    rivals = [fit for fit in rivals if fit.sigma.max() <= _FAR_LESS_SURE * surest]
     sizes = np.array([fit.box[3:RIGID] for fit in rivals])
     return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
+
+
+def _with_a_turned_camera(held: Fit, images: list[EdgeImage], yaw: float) -> Fit:
+    """The best fit in which one view slides. The masks reveal a large turn, and the fit with `held` views a small one."""
+    slid, box = guess(images, yaw, sliding=True)
+    by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
+    fits = [refine(slid, search(slid, box) + _WORN_START, loose=by_masks)]
+    if held.is_sound():
+        suspects = {int(np.abs(held.drift).sum(axis=1).argmax()), int(held.support_by_view().argmin())}
+        fits += [refine(images, held.box, loose=view) for view in sorted(suspects)]
+    return max(fits, key=Fit.support)
 
 
 def refine(images: list[EdgeImage], box: Array, cover: Array | None = None, loose: int | None = None) -> Fit:

@@ -41,7 +41,7 @@ def guess(images: list[EdgeImage], yaw: float, *, sliding: bool = False) -> tupl
     axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
     rows, distances = [], []
     for number, image in enumerate(images):
-        normals = axis_tangents(image.outline_rays()[::2] @ axes)
+        normals = _axis_tangents(image.outline_rays()[::2] @ axes)
         # One problem for each view that might be the one to slide.
         problems = np.zeros((len(images), len(normals), 7))
         problems[..., :5] = np.column_stack([normals[:, :2].clip(None, 0), normals.clip(0)])
@@ -64,7 +64,7 @@ def _robust_fit(rows: Array, wanted: Array, tolerances: tuple[float, ...]) -> tu
     return solutions[..., 0], -np.log(weights).sum(axis=1)
 
 
-def axis_tangents(rays: Array) -> Array:
+def _axis_tangents(rays: Array) -> Array:
     """The outward unit normals of the planes through the camera that touch these rays and run along an axis."""
     x, y, z = rays.mean(axis=0)
     # A row for each axis, and a column for each ray.

@@ -8,15 +8,18 @@ from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
 from pickcell.detection.relief import top_height
 from pickcell.errors import Reason, RefusalError
+from pickcell.sizing.boxes import check_single, lid_of
 from pickcell.sizing.causes import past_the_edge
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.enclosure import Tangents, smallest_rectangle
-from pickcell.sizing.guesses import axis_tangents
+from pickcell.sizing.fit import Fit
 from pickcell.sizing.measurement import Measurement
+from pickcell.sizing.model import cuboid_of
 from pickcell.sizing.solid import Solid, fit_solid
 
-SOFT = ("polybag", "envelope")
+_SOFT = ("polybag", "envelope")
 """The classes that are pillows: they have no flat top, and a box on their pinched rims would be too small."""
+_NEAR_M, _NEAR_SHARE = 0.008, 0.02
 _CUT_OFF = 0.005
 _MOST_SLACK_M, _MOST_SLACK_PX = 0.009, 6
 """An outline may stand off the hull by the greater of these, the second in pixels of its mask."""
@@ -26,37 +29,36 @@ _SWEPT_HEIGHTS = 24
 _CUP_GIVE_M = 0.004
 """A cup seals on a surface that falls away by this much."""
 _SOLID_LIKE_M = 0.0035
-"""An item whose outlines are further from the solid, such as a drill, gets the box around where it touches them."""
+"""An item whose outlines are further from the solid, such as a drill, has no known surface for a cup."""
 _BELOW_THE_TOP_M = 0.003
-_FACING = 0.8
-"""The cosine within which a tangent runs along a side."""
+_ALONG_A_SIDE = 0.03
+"""A tangent runs along a side if its cosine with it is within this of the best tangent's."""
 _SHARE_OF_SOLID_SIGMA = 0.7
 """The solid's priors are wide, so as not to bias it, and its own sigma is wider than its errors."""
 
 
-def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement:
-    """`label` is the detector's class of the item."""
+def measure_irregular(images: list[EdgeImage], label: str | None, fit: Fit | None = None) -> Measurement:
+    """`label` is the detector's class of the item, and `fit` a box that has too few of its edges to stand alone."""
     for image in images:
         if image.view.maps.share_on_border(image.camera.width, image.camera.height) > _CUT_OFF:
             raise past_the_edge(image)
-    pillow = label in SOFT
+    pillow = label in _SOFT
     tangents = Tangents.of(images)
     hull = _agreed_hull(images, tangents)
     around = Cuboid(*smallest_rectangle(hull), float(hull[:, 2].max()))
     solid = fit_solid(tangents, around, pillow=pillow)
-    if label == "carton" and (solid.is_boxy or solid.misfit_m > _SOLID_LIKE_M):
-        raise RefusalError(Reason.NOT_A_BOX, "the item looks like a carton, but no single box fits it: is it open?")
     lowest = _least_height(tangents, hull)
     height = float(np.clip(solid.shape.height, lowest, around.height))
     # Print gives the height of the patch that carries it, which need not be the highest.
     printed = _height_by_print(images, lowest, around.height)
     if printed is not None and printed > height - _BELOW_THE_TOP_M - 2 * solid.sigma[2]:
         solid, height = fit_solid(tangents, around, pillow=pillow, height=printed), max(printed, lowest)
-    box = replace(Cuboid(*solid.shape[:6]), height=height)
-    if solid.misfit_m > _SOLID_LIKE_M:
-        box = Cuboid(*smallest_rectangle(tangents.contacts(solid.furthest(tangents.normals), hull)), height)
-    else:
-        box = _to_the_outlines(box, solid, images)
+    box = _around_contacts(tangents, hull, solid, height)
+    if fit and solid.is_boxy and _is_near(box.canonical(), fitted := cuboid_of(fit.box).canonical()):
+        check_single(fit, lid_of(fit))
+        box = _between(box.canonical(), fitted)
+    elif label == "carton" and (solid.is_boxy or solid.misfit_m > _SOLID_LIKE_M):
+        raise RefusalError(Reason.NOT_A_BOX, "the item looks like a carton, but no single box fits it: is it open?")
     pixel_m = max(image.metres_per_mask_pixel for image in images)
     sigma = np.hypot(
         np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma
@@ -67,20 +69,27 @@ def measure_irregular(images: list[EdgeImage], label: str | None) -> Measurement
     return Measurement(box, tuple(sigma.tolist()), irregular=True, cup_diameter=_cup_diameter(solid))
 
 
-def _to_the_outlines(box: Cuboid, solid: Solid, images: list[EdgeImage]) -> Cuboid:
-    """Moves each side of the solid's box by what the tangents along that side leave over.
+def _around_contacts(tangents: Tangents, hull: Array, solid: Solid, height: float) -> Cuboid:
+    """A contact's place along its line of sight is a guess, so each side goes by the tangents that run along it."""
+    contacts, normals = tangents.contacts(solid.furthest(tangents.normals), hull)
+    yaw = solid.shape.yaw if solid.misfit_m < _SOLID_LIKE_M else smallest_rectangle(contacts)[2]
+    axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation[:, :2]
+    outward = np.hstack([axes, -axes])
+    facing = normals @ outward
+    along_side = facing > facing.max(axis=0) - _ALONG_A_SIDE
+    right, far, left, near = np.nanmedian(np.where(along_side, contacts @ outward, np.nan), axis=0)
+    x, y, _ = axes @ ((right - left) / 2, (far - near) / 2)
+    return Cuboid(x, y, yaw, right + left, far + near, height)
 
-    Most tangents touch a corner, so a solid with corners of another shape than the item's overshoots its sides.
-    """
-    normals = [axis_tangents(image.outline_rays() @ box.rotation) for image in images]
-    eyes = np.repeat([image.camera.position for image in images], list(map(len, normals)), axis=0)
-    local = np.concatenate(normals)
-    outward = local @ box.rotation.T
-    gaps = (outward * eyes).sum(axis=1) - solid.reach(outward)
-    facing = (np.hstack([local[:, :2], -local[:, :2]]) - _FACING).clip(0)
-    right, far, left, near = gaps @ facing / (facing.sum(axis=0) + 1e-3)
-    x, y, _ = box.centre + box.rotation @ ((right - left) / 2, (far - near) / 2, 0)
-    return Cuboid(x, y, box.yaw, box.length + right + left, box.width + far + near, box.height)
+
+def _is_near(by_outlines: Cuboid, by_edges: Cuboid) -> bool:
+    return bool((np.abs(by_outlines.size - by_edges.size) < _NEAR_M + _NEAR_SHARE * by_edges.size).all())
+
+
+def _between(by_outlines: Cuboid, by_edges: Cuboid) -> Cuboid:
+    """Outlines make a box a little too large, and the edges of a soft one a little too small."""
+    length, width, height = ((by_outlines.size + 2 * by_edges.size) / 3).tolist()
+    return replace(by_edges, length=length, width=width, height=height)
 
 
 def _agreed_hull(images: list[EdgeImage], tangents: Tangents) -> Array:

@@ -20,6 +20,10 @@ _BLUR_CELLS = 1.7
 _FAINT, _DARK = 0.1, 0.2
 _LEAST_EXPLAINED = 0.33
 _GAP_DARKNESS = (0.55, 0.85)
+_MOST_UNEVEN_M2 = 0.0033
+_LEAST_RIM_M = 0.055
+_RIM_BRIGHTNESS = 0.87
+_SQUARE, _WIDEST_RIM = np.ones((3, 3), np.uint8), np.ones((15, 15), np.uint8)
 _HINGES = tuple(product((0, 1), (-1, 1)))
 _MEAN = np.full(3, 1 / 3, np.float32)
 _SHARES = np.column_stack([1 - (np.arange(24) + 0.5) / 24, (np.arange(24) + 0.5) / 24])
@@ -47,20 +51,41 @@ class Lid:
         for image in images:
             pixels = cv2.remap(image.project(nodes), grid[0], grid[1], cv2.INTER_LINEAR)
             fine = cv2.remap(image.pixels, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            looks.append(_blurred(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA)) + 4)
-        top, sides = looks[0], np.array(looks[1:])
-        sides /= _median(sides[:, ::3, ::3] / top[::3, ::3])
+            looks.append(cv2.resize(fine, self._shape.tolist(), interpolation=cv2.INTER_AREA) + 4)
+        top, sides = _blurred(looks[0]), np.array([_blurred(look) for look in looks[1:]])
+        exposures = _median(sides[:, ::3, ::3] / top[::3, ::3])
+        sides /= exposures
         greys = sides @ _MEAN
         self._dim = greys < 0.8 * _median(greys[:, ::3, ::3])
         self._eyes = [(image.camera.position - self._on_table(np.zeros(3))) @ box.rotation for image in self._sides]
         grazing = [eye[2] < 0.1 * np.linalg.norm(eye) for eye in self._eyes]
         seeing = [number for number, blind in enumerate(grazing) if not blind]
+        self._sharp = [looks[0] @ _MEAN, *(looks[1 + number] / exposures[number] @ _MEAN for number in seeing)]
         self._darkness = np.zeros(greys.shape, np.float32)
         for number in seeing:
             others = np.min([top, *(sides[other] for other in seeing if other != number)], axis=0)
             self._darkness[number] = (1 - sides[number] / others @ _MEAN).clip(0)
 
-    def uneven_m2(self) -> float:
+    def carries_something(self, *, seam: bool) -> bool:
+        """A thin mailer shows a dark rim to two cameras, and a parcel a dark side to one.
+
+        Gloss, sun and dust darken a view too, so that takes a rim as well, or a `seam` that the detector sees.
+        """
+        rims = sum(self._rim_m(view) > _LEAST_RIM_M for view in range(1, len(self._sharp)))
+        return rims >= 2 or ((rims > 0 or seam) and self._uneven_m2() > _MOST_UNEVEN_M2)
+
+    def _rim_m(self, view: int) -> float:
+        """The length of the longest dark line that this view alone shows."""
+        own = cv2.GaussianBlur(self._sharp[view], (3, 3), 0.6)
+        others = cv2.erode(np.min(self._sharp[:view] + self._sharp[view + 1 :], axis=0), _SQUARE)
+        surroundings = cv2.morphologyEx(own, cv2.MORPH_CLOSE, _WIDEST_RIM)
+        # Where sun falls on a part of the lid, the rest of it is no rim.
+        unlit = np.percentile(surroundings[::3, ::3], 15)
+        rim = (own < _RIM_BRIGHTNESS * np.minimum(others, surroundings).clip(None, unlit)).view(np.uint8)
+        stats = cv2.connectedComponentsWithStats(cv2.morphologyEx(rim, cv2.MORPH_CLOSE, _SQUARE))[2][1:]
+        return _CELL_M * float(np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]).max(initial=0))
+
+    def _uneven_m2(self) -> float:
         """Thin streaks come from print on a bulge, and a spot of the lid's usual colour from glare in the others."""
         solid = [cv2.morphologyEx(view, cv2.MORPH_OPEN, np.ones((4, 4), np.uint8)) > _DARK for view in self._darkness]
         return float((np.array(solid) * np.where(self._dim, 1, 0.25)).sum()) * _CELL_M**2

@@ -9,12 +9,13 @@ from pickcell.detection.views import OutlinedView, View, outlined
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
 from pickcell.sizing import seams
-from pickcell.sizing.boxes import measure_box
+from pickcell.sizing.boxes import THIN_M, measure_box
 from pickcell.sizing.drift import Drift
 from pickcell.sizing.edges import edge_images
 from pickcell.sizing.fit import best_fit
-from pickcell.sizing.irregular import SOFT, measure_irregular
+from pickcell.sizing.irregular import measure_irregular
 from pickcell.sizing.measurement import Measurement
+from pickcell.sizing.model import cuboid_of
 from pickcell.sizing.ratio import by_ratio
 
 
@@ -26,24 +27,30 @@ class Gauge:
 
     def __call__(self, views: list[View]) -> Measurement:
         """Raises `RefusalError` unless the views show one whole item."""
-        shown, part = outlined(views), self._rig.standard_part
-        if seams.shows_several(shown):
-            raise RefusalError(Reason.ITEMS_TOUCHING, "two items stand against or on top of each other")
-        measurement = by_ratio(part, self._rig.cameras, shown) if part else self._calibrated(shown)
+        shown = outlined(views)
+        if part := self._rig.standard_part:
+            seams.check_single(shown)
+            measurement = by_ratio(part, self._rig.cameras, shown)
+        else:
+            measurement = self._calibrated(shown)
         self._check_range(measurement)
         return measurement
 
     def _calibrated(self, views: list[OutlinedView]) -> Measurement:
         images, label = edge_images(self._drift.cameras, views), _label(views)
-        if label not in SOFT and (fit := best_fit(images)).is_sound():
+        fit = None if label == "envelope" else best_fit(images)
+        if fit and not (fit.is_convincing() if label == "polybag" else fit.is_sound()):
+            fit = None
+        if fit:
             self._drift.check(fit.images)
             if measurement := measure_box(fit, carton=label == "carton"):
                 drift_deg = self._drift.degrees(fit.images)
                 self._drift.learn(fit)
                 return replace(measurement, drift_deg=drift_deg)
-        if seams.hints_at_several(views, carton=label == "carton"):
-            raise RefusalError(Reason.ITEMS_TOUCHING, "the outline is that of more than one item")
-        measurement = measure_irregular(images, label)
+            if cuboid_of(fit.box).height < THIN_M:
+                label = "envelope"
+        seams.check_single(views, carton=label == "carton")
+        measurement = measure_irregular(images, label, fit)
         return replace(measurement, drift_deg=self._drift.degrees(images))
 
     def _check_range(self, measurement: Measurement) -> None:

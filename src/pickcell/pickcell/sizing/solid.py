@@ -75,9 +75,6 @@ class Solid:
         spots = np.sign(level) * (np.abs(level) / norm) ** (power - 1) * half * sizes[slice_, None]
         return np.column_stack([spots, heights[slice_]]) @ axes.T + (shape.x, shape.y, 0)
 
-    def reach(self, normals: Array) -> Array:
-        return _reaches(np.array([self.shape]), normals)[0].max(axis=1)
-
     def width_at(self, depth: float) -> float:
         """Of the slice that is this far below the top."""
         heights, sizes, _ = (part[0] for part in _slices(np.array([self.shape])))

@@ -22,6 +22,8 @@ class Labelled:
     boxes: Array
     outlines: list[Array] | None = None
     """One for each box in pixels, or None if the photo has only boxes."""
+    hands: tuple[int, ...] = ()
+    """The rows that are hands."""
 
 
 def recolour(rng: np.random.Generator, image: Image) -> Image:
@@ -81,7 +83,10 @@ def _warp(
     cut = whole.clip(0, size * 2)
     sides = cut[:, 2:] - cut[:, :2]
     kept = (sides.min(axis=1) > 3) & (sides.prod(axis=1) > least_visible * (whole[:, 2:] - whole[:, :2]).prod(axis=1))
-    owners = owners_of_boxes(cut[kept], size) if photo.outlines is None else owners_of_outlines(outlines, size)
+    if photo.outlines is None:
+        owners = owners_of_boxes(cut[kept], size)
+    else:
+        owners = owners_of_outlines(outlines, size, photo.hands)
 
     # Boxes count from a pixel's corner, and OpenCV from its centre.
     image, matrix = photo.image, np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])

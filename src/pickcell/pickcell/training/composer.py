@@ -6,6 +6,7 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.datasets.photos import Photo
+from pickcell.detection.detector import HAND
 from pickcell.training.augment import Labelled, close_up, recolour, reframe, target_corner
 from pickcell.training.disturbances import disturb
 from pickcell.training.recipe import Recipe
@@ -59,7 +60,8 @@ class Composer:
         boxes = np.column_stack([photo.boxes * (size * 2), classes])
         if len(photo.outlines) < len(boxes):
             return Labelled(image, boxes)
-        return Labelled(image, boxes, [photo.outlines[row] * size for row in range(len(boxes))])
+        hands = tuple(row for row, name in enumerate(photo.classes) if name == HAND)
+        return Labelled(image, boxes, [photo.outlines[row] * size for row in range(len(boxes))], hands)
 
 
 def _log_spans(photo: Labelled, *, tiled: bool) -> tuple[float, float]:

@@ -153,7 +153,7 @@ class Head(nn.Module):
 
 
 class MaskHead(nn.Module):
-    """At half the image's size, the logits of showing an item, and of lying where two items meet."""
+    """At half the image's size, the logits of showing an item, of lying where two meet, and of showing a hand."""
 
     def __init__(self, fine: int, middle: int, width: int = 24) -> None:
         super().__init__()
@@ -161,7 +161,7 @@ class MaskHead(nn.Module):
         self.mix = nn.Sequential(conv(32, 32, 3), conv(32, width))
         self.detail = nn.Sequential(nn.Conv2d(16, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU(True))
         self.refine = nn.Sequential(conv(width, 16, 3), conv(16, 16, 3))
-        self.logits = nn.Conv2d(16, 2 * 4, 1)
+        self.logits = nn.Conv2d(16, 3 * 4, 1)
         assert self.logits.bias is not None
         nn.init.constant_(self.logits.bias, -2)
 

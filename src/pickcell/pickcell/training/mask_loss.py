@@ -10,16 +10,18 @@ _SEAM_WEIGHT = 4
 
 def mask_loss(logits: Tensor, maps: Tensor) -> Tensor:
     """`maps` holds each image's `Target.maps`."""
-    wanted, known, near_outline = maps[:, :2], maps[:, 2:4], maps[:, 4:]
-    item, seam = wanted[:, :1], wanted[:, 1:]
-    outlined = known[:, 1:]
-    weights = torch.cat([0.15 * known[:, :1] + outlined * (1 + _OUTLINE_WEIGHT * near_outline), outlined], 1)
-    weights[:, 1:] *= 1 + item + _SEAM_WEIGHT * seam
-    entropy = F.binary_cross_entropy_with_logits(logits.float(), wanted, weights)
+    wanted = maps[:, :3]
+    item, seam, hand, known, outlined, near_outline = maps.unbind(1)
+    weights = [
+        0.15 * known + outlined * (1 + _OUTLINE_WEIGHT * near_outline),
+        outlined * (1 + item + _SEAM_WEIGHT * seam),
+        outlined * (0.5 + hand),
+    ]
+    entropy = F.binary_cross_entropy_with_logits(logits.float(), wanted, torch.stack(weights, 1))
 
-    chances, wanted = logits.float().sigmoid() * outlined, wanted * outlined
+    chances, wanted = logits.float().sigmoid() * outlined[:, None], wanted * outlined[:, None]
     shared, total = (chances * wanted).sum((2, 3)), (chances.square() + wanted.square()).sum((2, 3))
     item_dice = (2 * shared[:, 0] + 30) / (total[:, 0] + 30)
-    # Most images have no seam, so the seams of the whole batch count as one.
-    seam_dice = (2 * shared[:, 1].sum() + 30) / (total[:, 1].sum() + 30)
-    return 2 * entropy + 1 - item_dice.mean() + 0.25 * (1 - seam_dice)
+    # Most images have no seam and no hand, so those of the whole batch count as one.
+    rare_dice = (2 * shared[:, 1:].sum(0) + 30) / (total[:, 1:].sum(0) + 30)
+    return 3 * entropy + 1 - item_dice.mean() + 0.25 * (1 - rare_dice).sum()

@@ -16,6 +16,8 @@ from pickcell.training.labels import outline_of, write_example
 _WIDTH, _HEIGHT = 352, 288
 _CAMOUFLAGE_SHARE = 0.5
 """Scenes whose table has the item's colour, so that its shadow looks like one of its faces."""
+_FLAT_LIGHT_SHARE = 0.5
+"""Of the others: a blank table in even light, where a plain face has little shading to set it off."""
 _SHARES = {"one": 0.22, "product": 0.36, "twins": 0.21, "corner": 0.08, "blob": 0.04, "pair": 0.03, "stack": 0.06}
 
 
@@ -26,7 +28,7 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
         room, kind = scenes.random_room(rng), str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
         cameras, rails = scenes.random_cameras(rng, _WIDTH, _HEIGHT), []
         if kind == "product":
-            items = [products.random_product(rng, str(rng.choice(list(products.KINDS))))[0]]
+            items = [products.random_product(rng, str(rng.choice(list(products.KINDS))), px_per_mm=1.4)[0]]
         elif kind == "twins":
             items = _twins(rng)
         elif kind == "corner":
@@ -37,13 +39,23 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
         if rng.random() < _CAMOUFLAGE_SHARE:
             own = np.median(items[0].faces["top"], axis=(0, 1)) * rng.uniform(0.85, 1.15) * rng.uniform(0.95, 1.05, 3)
             room = replace(room, table=(room.table / room.table.mean(axis=(0, 1)) * own).clip(0, 255).astype(np.uint8))
+        elif rng.random() < _FLAT_LIGHT_SHARE:
+            grey = np.full_like(room.table, rng.integers(70, 210))
+            room = replace(room, table=grey, ambient=rng.uniform(0.6, 0.97))
         for view, camera in cameras.items():
-            zoom = rng.uniform(1, 1.6)
-            camera = replace(camera, matrix=camera.matrix * [[zoom, 1, 1], [1, zoom, 1], [1, 1, 1]])
+            camera = _closer(rng, camera, items)
             image, owners = scenes.photograph(rng, room, items + rails, camera, oversampling=1)
             outlines = [(_label(item), outline_of(owners == index)) for index, item in enumerate(items)]
             shown = [(label, outline) for label, outline in outlines if outline is not None]
             write_example(out, f"scene{seed}_{number:05d}.{view}", image, shown)
+
+
+def _closer(rng: np.random.Generator, camera: Camera, items: list[Item]) -> Camera:
+    """Zoomed in on the items, which an inspection's close look would show as large."""
+    pixels = camera.project(np.concatenate([item.cuboid.corners() + np.array([0, 0, item.lift]) for item in items]))
+    zoom = max(1, rng.uniform(0.3, 0.7) * _HEIGHT / np.ptp(pixels, axis=0).max())
+    shift = np.array([_WIDTH, _HEIGHT]) / 2 - zoom * pixels.mean(axis=0)
+    return replace(camera, matrix=np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]], [0, 0, 1]]) @ camera.matrix)
 
 
 def _twins(rng: np.random.Generator) -> list[Item]:

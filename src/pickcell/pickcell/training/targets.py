@@ -1,5 +1,6 @@
 """What the network should answer for one training image."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +10,7 @@ from pickcell.arrays import Array
 
 UNKNOWN = 255
 """Among the owners, a pixel that the labels say nothing about."""
-_SOME_ITEM = 254
+_SOME_ITEM, _HAND = 254, 253
 _SUBPIXEL_BITS = 4
 
 
@@ -21,26 +22,26 @@ class Target:
     """For each pixel the number of the item that it shows, from 1, or 0 for the background."""
 
     def maps(self) -> Array:
-        """Planes at half size: each cell's share of item and of seam, how far each is known, and the outlines."""
+        """Planes at half size: each cell's share of item, seam and hand, of known and of outlined, and the outlines."""
         known = self.owners != UNKNOWN
         item = known & (self.owners > 0)
         square = np.ones((3, 3), np.uint8)
         highest = cv2.dilate(self.owners * item, square)
         lowest = cv2.erode(np.where(item, self.owners, np.uint8(UNKNOWN)), square)
         seam = cv2.dilate((highest > lowest).view(np.uint8), square)
-        planes = cv2.merge([plane.view(np.uint8) for plane in (item, seam, known, known & (self.owners != _SOME_ITEM))])
-        shares = cv2.split(cv2.resize(255 * planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        planes = (item, seam, self.owners == _HAND, known, known & (self.owners != _SOME_ITEM))
+        shares = [cv2.resize(255 * plane.view(np.uint8), None, None, 0.5, 0.5, cv2.INTER_AREA) for plane in planes]
         near_outline = cv2.morphologyEx(shares[0], cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
         return np.array([*shares, near_outline]) / np.float32(255)
 
 
-def owners_of_outlines(outlines: list[Array], size: tuple[int, int]) -> Array:
-    """The outlines are in pixels. A smaller item is taken to be in front of a larger one."""
+def owners_of_outlines(outlines: list[Array], size: tuple[int, int], hands: Collection[int] = ()) -> Array:
+    """The outlines are in pixels, and `hands` are places among them. The smaller of two is taken to be in front."""
     owners = np.zeros(size[::-1], np.uint8)
     areas = [cv2.contourArea(outline.astype(np.float32)) for outline in outlines]
     for index in np.argsort(areas)[::-1].tolist():
         points = np.round((outlines[index] - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.fillPoly(owners, [points], [index % (_SOME_ITEM - 1) + 1], shift=_SUBPIXEL_BITS)
+        cv2.fillPoly(owners, [points], [_HAND if index in hands else index % (_HAND - 1) + 1], shift=_SUBPIXEL_BITS)
     return owners
 
 

@@ -12,7 +12,7 @@ from pickcell.training.labels import outline_of, write_example
 
 _WIDTH, _HEIGHT = 352, 288
 _VIEWS = 2
-_HAND_SHARE, _EMPTY_SHARE = 0.08, 0.04
+_HAND_SHARE, _EMPTY_SHARE = 0.14, 0.04
 
 
 def write_traced(out: Path, assets: Assets, count: int, seed: int) -> None:

@@ -1,0 +1,47 @@
+"""What a photo of the empty table adds: whatever looks just as it did then is no item.
+
+Only likeness counts, never change. A stale photo is like nothing, and so does no harm.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from pickcell.arrays import Array, Image
+from pickcell.detection.maps import Maps
+
+_UNCHANGED = 0.95
+"""The correlation from which a whole thing is a part of the station."""
+_SURROUNDINGS_PX, _EVERY = 4, 4
+_PATCH = (7, 7)
+_NOISE = 0.008
+"""Of the logarithm of brightness. A fainter pattern proves nothing."""
+_ALIKE = (0.6, 0.85)
+"""Between these correlations, a patch goes from doubtful to surely background."""
+
+
+def is_in_both(frame: Image, empty: Image, maps: Maps) -> bool:
+    """Whether the empty view shows the same thing within and around the mask."""
+    rows, columns = np.nonzero(maps.distance[::_EVERY, ::_EVERY] < _SURROUNDINGS_PX * maps.zoom)
+    pixels = maps.to_frame(_EVERY * np.column_stack([columns, rows]))
+    x, y = pixels.clip(0, np.array(frame.shape[1::-1]) - 1).astype(int).T
+    now, before = frame[y, x].astype(np.float32), empty[y, x].astype(np.float32)
+    now -= now.mean(axis=0)
+    before -= before.mean(axis=0)
+    return bool(np.vdot(now, before) > _UNCHANGED * np.linalg.norm(now) * np.linalg.norm(before))
+
+
+def without_background(frame: Image, empty: Image, maps: Maps) -> Maps:
+    """Takes out of the mask each patch whose pattern the empty view has too, in light or in shadow."""
+    now, before = (_pattern(maps.picture_from(image)) for image in (frame, empty))
+    power = (cv2.blur(now * now, _PATCH) + cv2.blur(before * before, _PATCH)) / 2
+    correlation = cv2.blur(now * before, _PATCH) / (power + _NOISE**2)
+    kept = np.interp(correlation, _ALIKE, (1, 0))
+    return replace(maps, item=(maps.item * kept).astype(np.uint8))
+
+
+def _pattern(image: Image) -> Array:
+    """The fine detail of the brightness. In logarithms, it is the same at any exposure."""
+    brightness = np.log(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) + np.float32(10))
+    return cv2.GaussianBlur(brightness, (3, 3), 0.8) - cv2.blur(brightness, _PATCH)
