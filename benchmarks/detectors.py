@@ -12,7 +12,8 @@ import typer
 
 from pickcell.arrays import Array, Image
 from pickcell.datasets.dataset import open_dataset
-from pickcell.detection.detector import Detection, Detector
+from pickcell.detection.detections import Detection
+from pickcell.detection.detector import Detector
 from pickcell.model import SHIPPED, Model
 from pickcell.training.evaluation import evaluate
 

@@ -48,9 +48,9 @@ def disturbed(site: Path, seeds: int = 3) -> None:
     """Measure the SITE's boxes with sun, litter or dust painted in, with a smear, and with a camera turned."""
     rig = load_rig(site / "rig/rig.yaml")
     boxes = [(truth, images) for truth, images in _captures(site, rig) if truth["scene"] == "ok"]
-    painters: dict[str, Callable[[np.random.Generator, Rig, dict[str, str], Images], Images]] = {
-        "sun": _with_sun,
-        "litter": _with_litter,
+    painters: dict[str, Callable[[np.random.Generator, Rig, Cuboid, Images], Images]] = {
+        "sun": with_sun,
+        "litter": with_litter,
         "dust": lambda rng, _, __, images: {name: with_dust(rng, image) for name, image in images.items()},
         "smear": _smeared,
     }
@@ -58,7 +58,7 @@ def disturbed(site: Path, seeds: int = 3) -> None:
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         for kind, paint in painters.items():
-            results += [(kind, truth, Sizer(rig)(paint(rng, rig, truth, images))) for truth, images in boxes]
+            results += [(kind, truth, Sizer(rig)(paint(rng, rig, true_box(truth), images))) for truth, images in boxes]
         for degrees in (0.1, 0.25, 1):
             name = rig.measuring[seed % len(rig.measuring)]
             measure = Sizer(replace(rig, cameras=rig.cameras | {name: _turned(rng, rig.cameras[name], degrees)}))
@@ -105,7 +105,7 @@ def _rectangle(centre: Array, size: Array, degrees: float) -> Array:
     return np.column_stack([cv2.boxPoints((centre.tolist(), size.tolist(), degrees)), np.zeros(4)])
 
 
-def _with_sun(rng: np.random.Generator, rig: Rig, _: dict[str, str], images: Images) -> Images:
+def with_sun(rng: np.random.Generator, rig: Rig, _: Cuboid, images: Images) -> Images:
     """A warm stripe across the table and the box."""
     stripe = _rectangle(rng.uniform(-0.15, 0.15, 2), np.array([1.2, rng.uniform(0.04, 0.2)]), rng.uniform(0, 180))
     gain = rng.uniform(0.4, 0.9) * np.array([1.1, 1, 0.8])
@@ -113,9 +113,9 @@ def _with_sun(rng: np.random.Generator, rig: Rig, _: dict[str, str], images: Ima
     return {name: image.clip(0, 255).astype(np.uint8) for name, image in lit.items()}
 
 
-def _with_litter(rng: np.random.Generator, rig: Rig, truth: dict[str, str], images: Images) -> Images:
+def with_litter(rng: np.random.Generator, rig: Rig, box: Cuboid, images: Images) -> Images:
     """Three scraps of 10 to 80 mm on the table, wherever the box does not hide them."""
-    box, painted = true_box(truth), dict(images)
+    painted = dict(images)
     for _ in range(3):
         turn, away = rng.uniform(0, 2 * np.pi), rng.uniform(0.6, 1.1) * box.length
         centre = box.centre[:2] + away * np.array([np.cos(turn), np.sin(turn)])
@@ -128,9 +128,9 @@ def _with_litter(rng: np.random.Generator, rig: Rig, truth: dict[str, str], imag
     return painted
 
 
-def _smeared(rng: np.random.Generator, rig: Rig, truth: dict[str, str], images: Images) -> Images:
+def _smeared(rng: np.random.Generator, rig: Rig, box: Cuboid, images: Images) -> Images:
     """As if everything had moved by 3 to 20 mm during the exposure."""
-    turn, centre = rng.uniform(0, 2 * np.pi), true_box(truth).centre
+    turn, centre = rng.uniform(0, 2 * np.pi), box.centre
     path = centre + np.outer(
         np.linspace(-0.5, 0.5, 13), rng.uniform(0.003, 0.02) * np.array([np.cos(turn), np.sin(turn), 0])
     )

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -20,6 +21,8 @@ from pickcell.settings import Storage
 from pickcell.sizing.measurement import Measurement
 
 ROOT = Path(__file__).parents[1]
+# The other core runs the cell's tests, and PyTorch's threads crawl when they must share one.
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -33,7 +33,7 @@ def test_a_box_follows_its_pixels(seed, span):
 
 @given(seeds, st.floats(150, 400))
 def test_an_outline_follows_its_pixels_and_gives_the_box(seed, span):
-    corners = np.array([[150, 110], [260, 140], [180, 190]])
+    corners = np.array([[150, 110], [250, 125], [240, 185], [160, 190]])
     image = cv2.fillPoly(np.zeros((300, 400, 3), np.uint8), [corners], (255, 255, 255))
     photo = Labelled(image, white_box()[1], [corners + 0.5])
     window, target = reframe(np.random.default_rng(seed), photo, (240, 240), span, Recipe(rotate_deg=30))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pickcell.datasets.photos import Photo
-from pickcell.detection.detector import Detection
+from pickcell.detection.detections import Detection
 from pickcell.training.evaluation import KINDS, evaluate
 
 BLANK = cv2.imencode(".png", np.zeros((100, 100, 3), np.uint8))[1]

@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 
 from pickcell.cuboid import Cuboid
 from pickcell.detection.detector import Detector, Pose
+from pickcell.detection.empty_view import without_background
 from pickcell.detection.finder import ItemFinder
 from pickcell.detection.footprints import Table
 from pickcell.detection.maps import Maps
+from pickcell.detection.sunlight import without_edges_of_light
+from pickcell.detection.table_plane import without_flat_things
 from pickcell.detection.views import OutlinedView
 from pickcell.errors import RefusalError
 from pickcell.rendering import scenes
@@ -20,9 +23,11 @@ from pickcell.rendering.raycast import Item
 from pickcell.rendering.shapes import Bag, Bottle
 from pickcell.rig.files import Rig
 from pickcell.sizing.edges import edge_images
+from pickcell.sizing.fit import refine
 from pickcell.sizing.guesses import best_yaw, guess
 from pickcell.sizing.irregular import measure_irregular
-from pickcell.sizing.model import cuboid_of
+from pickcell.sizing.model import between, cuboid_of
+from pickcell.sizing.overrun import runs_past_a_side
 
 seeds = st.integers(0, 2**32)
 WIDTH, HEIGHT = 640, 480
@@ -107,3 +112,54 @@ def test_a_hand_counts_only_above_the_zone(monkeypatch, x, code):
     with pytest.raises(RefusalError) as refusal:
         ItemFinder(Rig(cameras, {}), detector)(frames)
     assert refusal.value.code == code
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """A box with a hard shadow towards -x."""
+    rng = np.random.default_rng(1)
+    room = replace(scenes.random_room(rng), to_lamp=np.array([0.6, 0, 0.8]), ambient=0.5, shadow_blur_m=0.002)
+    cameras, item = scenes.random_cameras(rng, WIDTH, HEIGHT), scenes.make_item(rng, Cuboid(0, 0, 0, 0.3, 0.2, 0.15))
+    frames = {name: scenes.photograph(rng, room, [item], camera)[0] for name, camera in cameras.items()}
+    return cameras, item.cuboid, frames
+
+
+def test_a_shadow_that_one_mask_took_in_is_taken_out(scene):
+    cameras, box, frames = scene
+    maps = {name: maps_of(camera, box.corners()) for name, camera in cameras.items()}
+    true = maps["top"].mask.copy()
+    shadow = maps_of(cameras["top"], Cuboid(-0.19, 0, 0, 0.1, 0.16, 0).corners()).item
+    maps["top"] = replace(maps["top"], item=np.maximum(maps["top"].item, np.minimum(shadow, 200)))
+    assert maps["top"].mask.sum() > 1.1 * true.sum()
+    cleaned = without_flat_things(cameras, frames, maps)["top"].mask
+    assert (cleaned != true).sum() < 0.02 * true.sum()
+
+
+@pytest.mark.parametrize(("missed_m", "overruns"), [(0, False), (0.05, True)])
+def test_a_box_whose_edges_go_on_is_too_short(scene, missed_m, overruns):
+    cameras, box, frames = scene
+    views = [
+        OutlinedView.cut_from(name, frames[name], [], maps_of(one, box.corners())) for name, one in cameras.items()
+    ]
+    start = between(0, np.array([-0.15, -0.1, 0]), np.array([0.15 - missed_m, 0.1, 0.15]))
+    assert runs_past_a_side(refine(edge_images(cameras, views), start)) == overruns
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_the_empty_view_takes_a_fixture_out_of_the_mask_unless_it_is_stale(stale):
+    rng = np.random.default_rng(0)
+    empty = cv2.resize(rng.integers(60, 200, (40, 40, 1), np.uint8).repeat(3, axis=2), (120, 120))
+    frame = empty // 2
+    frame[:, :60] = 180
+    maps = Maps(np.full((120, 120), 255, np.uint8), np.zeros((120, 120), np.uint8), (0, 0, 120, 120))
+    mask = without_background(frame, np.roll(empty, 20 * stale, axis=0), maps).mask
+    assert mask[:, :56].all()
+    assert mask[:, 70:].mean() == pytest.approx(stale, abs=0.05)
+
+
+@pytest.mark.parametrize(("lit_columns", "kept"), [(slice(None), False), (slice(30, 90), True)])
+def test_a_seam_that_runs_on_across_the_table_is_the_edge_of_a_light(lit_columns, kept):
+    frame, (item, seam) = np.full((120, 120, 3), 100, np.uint8), np.zeros((2, 120, 120), np.uint8)
+    frame[:60, lit_columns] = 160
+    item[30:90, 30:90] = seam[58:62, 30:90] = 255
+    assert without_edges_of_light(frame, Maps(item, seam, (0, 0, 120, 120))).seam.any() == kept

@@ -40,7 +40,7 @@ def test_one_capture_of_a_standard_part_measures_boxes_in_the_corner_and_no_othe
 
 
 @pytest.mark.parametrize(
-    ("folder", "size", "cause"), [("setup", "80x60x80", "check --size-mm"), (".", "80x80x80", "standard_top")]
+    ("folder", "size", "cause"), [("setup", "80x60x80", "check --size-mm"), (".", "80x80x80", "empty_top")]
 )
 def test_a_wrong_setup_is_refused(cli, photos, tmp_path, folder, size, cause):
     done = cli("calibrate", "ratio", photos / folder, "--size-mm", size, "--corner", "right", "--out", tmp_path)

@@ -1,7 +1,6 @@
 import csv
 
 import pytest
-from PIL import Image
 
 from pickcell.datasets.yolo import read_folder
 from pickcell.doctor import examine
@@ -29,9 +28,8 @@ def test_records_are_searched_and_exported(cli, stocked):
 def test_replay_shows_nothing_for_the_same_rig_and_what_another_changes(cli, records, site):
     rig = site / "rig" / "rig.yaml"
     assert cli("replay", records, "--rig", rig, "--json").rows[0]["changes"] == {}
-    empty = next(rig.parent.glob("front_empty.*"))
-    Image.open(empty).point(lambda value: value // 9).save(empty)
-    assert "status: ok -> unreliable" in cli("replay", records, "--rig", rig).stdout
+    rig.write_text(rig.read_text() + "range_mm: {longest: 250}\n")
+    assert "status: ok -> out_of_range" in cli("replay", records, "--rig", rig).stdout
 
 
 def test_replay_names_a_camera_that_took_no_stored_photo(cli, stocked, carton, site):

@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.light import with_litter, with_sun
+from benchmarks.sites import corner_site, in_corner
 from pickcell.cuboid import Cuboid
+from pickcell.detection.detector import Detector
 from pickcell.inspection import Inspector
+from pickcell.model import SHIPPED
 from pickcell.rendering import scenes
 from pickcell.rendering.artwork import shipping_label
 from pickcell.rendering.shapes import Bag, Bottle, Worn
@@ -64,16 +68,31 @@ def turned(rig, view, degrees):
     return replace(rig, cameras=rig.cameras | {view: replace(camera, table_from_camera=pose)})
 
 
+@pytest.fixture(scope="module")
+def shift():
+    """A rig, and five boxes with their photos."""
+    rng = np.random.default_rng(12)
+    room, cameras = scenes.random_room(rng), scenes.random_cameras(rng, 640, 480)
+    items = [scenes.make_item(rng, scenes.random_cuboid(rng)) for _ in range(5)]
+    photos = [{view: scenes.photograph(rng, room, [item], one)[0] for view, one in cameras.items()} for item in items]
+    return Rig(cameras, {}), [(item.cuboid, images) for item, images in zip(items, photos, strict=True)]
+
+
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
 @pytest.mark.parametrize("degrees", [0.1, -0.25])
-def test_a_small_drift_is_corrected_and_recorded(carton, view, degrees):
-    box, rig, images = carton
+def test_a_small_drift_is_corrected_and_recorded(shift, view, degrees):
+    rig, boxes = shift
     inspector = Inspector(turned(rig, view, degrees))
-    records = [inspector("a", images).record() for _ in range(4)]
-    for record in records:
+    for box, images in boxes:
+        record = inspector("a", images).record()
         np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
-    assert records[-1]["drift_deg"] == {view: pytest.approx(abs(degrees), abs=0.03)}
-    np.testing.assert_allclose(sides(records[-1]), 1000 * box.size, atol=1)
+    assert record["drift_deg"] == {view: pytest.approx(abs(degrees), abs=0.03)}
+
+
+def test_an_exact_rig_shows_no_drift(shift):
+    rig, boxes = shift
+    inspector = Inspector(rig)
+    assert [inspector("a", images).record()["drift_deg"] for _, images in boxes] == [{}] * len(boxes)
 
 
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
@@ -135,6 +154,40 @@ def test_any_number_of_cameras_measures_and_one_below_is_no_hindrance(count):
     record = inspect(Rig(cameras, {}), images)
     np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
     assert ("PK12345678", "below") in [(code["text"], code["view"]) for code in record["barcodes"]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("paint", [with_sun, with_litter])
+def test_what_lies_flat_changes_no_size(carton, paint, seed):
+    box, rig, images = carton
+    record = inspect(rig, paint(np.random.default_rng(seed), rig, box, images))
+    assert record["status"] == "ok", record["reason"]
+    np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
+
+
+@pytest.mark.parametrize("paint", [with_sun, with_litter])
+def test_what_lies_flat_is_no_item(carton, paint):
+    rig = carton[1]
+    images = paint(np.random.default_rng(0), rig, Cuboid(0, 0, 0, 0.1, 0, 0), rig.empty)
+    assert inspect(rig, images)["reason_code"] == "no_item"
+
+
+@pytest.mark.parametrize("size", [(0.31, 0.2, 0.12), (0.15, 0.26, 0.22)])
+def test_level_cameras_do_not_take_a_rail_for_the_side_of_a_box(size):
+    room, rails, cameras = corner_site(rng := np.random.default_rng(3), 800, 600)
+    items = [scenes.make_item(rng, in_corner(*size)), *rails]
+    images = {view: scenes.photograph(rng, room, items, camera)[0] for view, camera in cameras.items()}
+    record = inspect(Rig(cameras, {}), images)
+    if record["status"] == "ok":
+        np.testing.assert_allclose(sides(record), 1000 * items[0].cuboid.canonical().size, atol=2)
+    else:
+        assert record["reason_code"] == "weak_geometry"
+
+
+def test_a_detector_of_the_first_release_still_serves_an_inspection(carton):
+    box, rig, images = carton
+    record = Inspector(rig, detector=Detector(SHIPPED / "stacked_cartons.onnx"))("a", images).record()
+    np.testing.assert_allclose(sides(record), 1000 * box.size, atol=1.5)
 
 
 def test_an_empty_table_is_empty(carton):
@@ -225,10 +278,19 @@ def test_the_record_gives_the_surface_for_a_cup(measured):
         ((0.02, 0.15, 0, 0.2, 0.1, 0.1), 0),
         ((0, 0, 0.2, 0.2, 0.15, 0.1), 0.15),
         ((0, 0, 0, 0.18, 0.08, 0.025), 0.15),
+        ((0, 0, 0.1, 0.2, 0.13, 0.006), 0.15),
         ((0, 0.204, 0, 0.3, 0.2, 0.15), 0),
         ((0, 0, 0, 0.3, 0.2, 0.15), 0.15),
     ],
-    ids=["apart", "touching", "stacked", "inside the outline", "twins side by side", "twins stacked"],
+    ids=[
+        "apart",
+        "touching",
+        "stacked",
+        "inside the outline",
+        "a mailer on top",
+        "twins side by side",
+        "twins stacked",
+    ],
 )
 def test_two_boxes_get_no_size(measured, other, lift):
     record = measured(carton_of(0, 0, 0, 0.3, 0.2, 0.15), carton_of(*other, lift=lift))

@@ -59,7 +59,7 @@ def test_two_processes_under_torchrun_share_one_training(discs):
     variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     output = subprocess.check_output([*torchrun, *train], cwd=discs, env=variables, timeout=300)
     before, after = map(json.loads, output.splitlines())
-    assert after["ap50"] > before["ap50"]
+    assert after["ap50_95"] > before["ap50_95"]
     assert Trainable.load(discs / "training").labels == ["disc"]
 
 
@@ -107,9 +107,21 @@ def test_fine_tuning_keeps_the_shape_of_weights_from_before_the_neck_could_narro
     }
 
 
+def test_weights_of_the_first_release_open_whole_and_can_gain_masks(tmp_path):
+    first = start_from("scratch", ["carton"], Recipe(without=["attention", "masks"]), 0).network.state_dict()
+    facts = {"labels": ["carton"], "side": 480, "width": 64, "fine_width": 32, "without": ["attention"]}
+    write_tensors(path := tmp_path / "w.safetensors", first, facts)
+    torch.testing.assert_close(start_from(str(path), ["carton"], Recipe(), 1).network.state_dict(), first)
+    with_masks = start_from(str(path), ["carton"], Recipe(without=["attention"]), 1).network
+    assert with_masks.masks
+    torch.testing.assert_close({name: with_masks.state_dict()[name] for name in first}, first)
+
+
 def test_the_shipped_weights_are_the_shipped_detector(carton):
     image = carton[2]["front"]
-    exported, trainable = (Detector(model)(image)[0] for model in (None, Trainable.load(SHIPPED_WEIGHTS)))
+    exported, trainable = (
+        Detector(model)(image)[0] for model in (SHIPPED_WEIGHTS.with_suffix(".onnx"), Trainable.load(SHIPPED_WEIGHTS))
+    )
     assert trainable.box == pytest.approx(exported.box, abs=0.1)
 
 

@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from pickcell.arrays import Array
 from pickcell.barcodes.decode import Barcode
 from pickcell.cuboid import Cuboid
-from pickcell.detection.detector import Detection
+from pickcell.detection.detections import Detection
 from pickcell.detection.maps import Maps
 from pickcell.detection.views import OutlinedView, View
 from pickcell.errors import Reason, RefusalError, Status

@@ -8,7 +8,8 @@ import numpy as np
 
 from pickcell.arrays import Array, Image
 from pickcell.barcodes.windows import contains, ink_contrast, moved, quad_of, sides_of, window
-from pickcell.detection.detector import Detection, Detector
+from pickcell.detection.detections import Detection
+from pickcell.detection.detector import Detector
 from pickcell.images import shrunk
 from pickcell.model import SHIPPED, Model
 

@@ -15,7 +15,7 @@ from pickcell.barcodes.matrix import read_matrix
 from pickcell.barcodes.settings import BarcodeSettings
 from pickcell.barcodes.stripes import striped_patches
 from pickcell.barcodes.windows import contains, hull, overlap, quad_of, sides_of
-from pickcell.detection.detector import Detection
+from pickcell.detection.detections import Detection
 
 _LIKELY_LINEAR, _LIKELY_MATRIX = 0.25, 0.55
 """The detector's scores from which an unread code is reported, if it also looks like one."""

@@ -23,21 +23,22 @@ _MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2)
 
 
 def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
-    """`folder` holds the capture `standard`, and perhaps `empty`.
+    """`folder` holds the captures `standard` and `empty`.
 
     `size_mm` is from left to right, front to rear, and up.
     """
     captures = {name.lower(): files for name, files in find_captures(folder, PAPER_CAMERAS).items()}
-    if "standard" not in captures:
-        raise ConfigError(f"{folder}: standard_top, standard_front and standard_rear are missing")
+    for name in ("empty", "standard"):
+        if name not in captures:
+            raise ConfigError(f"{folder}: {name}_top, {name}_front and {name}_rear are missing")
     size, faces, cameras, detector = np.divide(size_mm, 1000), {}, {}, Detector()
     try:
         images = _photos(captures["standard"])
-        empty = _photos(captures["empty"]) if "empty" in captures else {}
+        empty = _photos(captures["empty"])
         for view in PAPER_CAMERAS:
-            if view in empty and empty[view].shape != images[view].shape:
+            if empty[view].shape != images[view].shape:
                 raise ConfigError(f"the two {view} photos differ in size")
-            faces[view] = _face(detector, view, images[view], empty.get(view))
+            faces[view] = _face(detector, view, images[view], empty[view])
             cameras[view] = _nominal_camera(view, faces[view], images[view], size, corner)
     except RefusalError as refusal:
         raise ConfigError(f"{folder}: {refusal.reason}") from None
@@ -48,7 +49,7 @@ def _photos(files: list[Path]) -> dict[str, Image]:
     return {view: read_image(path) for view, path in file_of_each(PAPER_CAMERAS, files).items()}
 
 
-def _face(detector: Detector, view: str, image: Image, empty: Image | None) -> Face:
+def _face(detector: Detector, view: str, image: Image, empty: Image) -> Face:
     """The part is what the middle of the image shows."""
     (height, width), (outward, up, _) = image.shape[:2], _MOUNTS[view]
     middle = np.zeros(3)
@@ -60,7 +61,7 @@ def _face(detector: Detector, view: str, image: Image, empty: Image | None) -> F
         detections, maps = outliner.outline_again(image, glance, middle[None], maps)
     if not len(maps.outline):
         raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
-    return find_face(OutlinedView.cut_from(view, image, detections, maps), (width, height))
+    return find_face(OutlinedView.cut_from(view, image, detections, maps), (width, height), empty)
 
 
 def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Corner) -> Camera:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pickcell.arrays import Array, Image
+from pickcell.detection.detections import Detection, averaged, best_of, merged, shares_inside
 from pickcell.detection.maps import Maps
 from pickcell.errors import ConfigError
 from pickcell.images import reduced
@@ -22,29 +22,15 @@ _STRIDES = (8, 16, 32)
 _LEVELS = len(_STRIDES)
 """The network's outputs that hold boxes. The mask logits follow, unless it was trained without them."""
 _HAND_MAP = 2
-_LEAST_IN_A_STACK = 3
+_PHOTO_SIDES, _MASK_SIDE = (224, 416), 256
+_SMALL_SHARE = 0.42
+"""Of the photo's longer side. At the second of the sides, a larger item is beyond what the model has learnt."""
+_SURE_SCORE, _NESTED = 0.45, 0.7
+_LEAST_IN_A_STACK, _STACK_SCORE, _GAP_WEIGHT = 3, 0.3, 0.25
 _WIDER_WEIGHT = 0.5
-_MAX_OVERLAP = 0.55
-_MAX_DETECTIONS = 300
 _CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 _Run = tuple[list[str], list[Array]]
 """A model's labels and its outputs."""
-
-
-@dataclass(frozen=True)
-class Detection:
-    label: str
-    score: float
-    box: tuple[float, ...]
-    """x0, y0, x1, y1 in pixels."""
-
-    @property
-    def middle(self) -> Array:
-        return np.reshape(self.box, (2, 2)).mean(axis=0)
-
-    def moved(self, scale: ArrayLike, shift: ArrayLike) -> "Detection":
-        """Scaled first. Each is one number, or one for x and one for y."""
-        return replace(self, box=tuple((np.reshape(self.box, (2, 2)) * scale + shift).ravel().tolist()))
 
 
 @dataclass(frozen=True)
@@ -65,9 +51,7 @@ class Pose:
 
     def undo_box(self, box: tuple[float, ...]) -> tuple[float, ...]:
         """The box is in shares of the sides."""
-        x0, y0, x1, y1 = box
-        if self.mirrored:
-            x0, x1 = 1 - x1, 1 - x0
+        x0, y0, x1, y1 = _mirrored(box, 1) if self.mirrored else box
         for _ in range(self.quarter_turns % 4):
             x0, y0, x1, y1 = 1 - y1, x0, 1 - y0, x1
         return x0, y0, x1, y1
@@ -76,7 +60,7 @@ class Pose:
 class Detector:
     def __init__(self, model: Path | Network | None = None) -> None:
         """By default the shipped model."""
-        self._knows_stacks = model is None
+        self._is_shipped = model is None
         if model is None or isinstance(model, Path):
             model = Model(path := model or SHIPPED / "detector.onnx")
             if model.task != "detect":
@@ -86,36 +70,36 @@ class Detector:
 
     def __call__(self, image: Image, min_score: float = MIN_SCORE, side: int | None = None) -> list[Detection]:
         """The detections, best first. The image's longer side is scaled to `side`, by default the model's own."""
-        return self._run(image, min_score, side or self.side)[0]
+        if self._is_shipped and not side:
+            return [found for found in self._in_any_photo(image, min_score) if found.score >= min_score]
+        return _detect(self._model, image, min_score, side or self.side)
 
     def outlined(self, image: Image, min_score: float = MIN_SCORE) -> list[tuple[Detection, Array]]:
         """Each item with the polygon around it. Where the mask shows none, that is the item's box."""
-        detections, masks = self._run(image, min_score, self.side)
-        canvas, scale = _padded(image, self.side)
-        logits = masks[0] if masks else self._shipped.run(canvas)[_LEVELS]
-        maps = _maps(logits.transpose(1, 2, 0), (0, 0, *(scale * canvas.shape[1::-1]).tolist()))
+        height, width = image.shape[:2]
+        maps = self.maps(image, (0, 0, width, height), Pose(_MASK_SIDE))
         items = []
-        for found in detections:
+        for found in self(image, min_score):
             if found.label != HAND:
                 polygon = maps.polygon_in(found.box)
                 items.append((found, np.array(found.box)[_CORNERS] if polygon is None else polygon))
         return items
 
-    def _run(self, image: Image, min_score: float, side: int) -> tuple[list[Detection], list[Array]]:
-        """The detections, and the mask logits if the model has them.
-
-        The shipped model knows items that stand alone or in small groups. In a stack of cartons, a second
-        one finds more.
-        """
-        canvas, scale = _padded(image, side)
-        outputs, size = self._model.run(canvas), image.shape[1::-1]
-        found = _detections(outputs, self.labels, min(min_score, MIN_SCORE), scale, size)
-        cartons = sum(one.label == "carton" and one.score >= MIN_SCORE for one in found)
-        if self._knows_stacks and cartons >= _LEAST_IN_A_STACK:
-            canvas, scale = _padded(image, self._stacks.side)
-            found = [one for one in found if one.label != "carton"]
-            found += _detections(self._stacks.run(canvas), self._stacks.labels, min_score, scale, size)
-        return sorted((one for one in found if one.score >= min_score), key=lambda one: -one.score), outputs[_LEVELS:]
+    def _in_any_photo(self, image: Image, min_score: float) -> list[Detection]:
+        """The shipped model knows lone items and small groups. In a stack, a second one finds more cartons."""
+        min_score = min(min_score, MIN_SCORE)
+        large, small = (_detect(self._model, image, min_score, side) for side in _PHOTO_SIDES)
+        small = [found for found in small if found.longer_side < _SMALL_SHARE * max(image.shape)]
+        nested = shares_inside(small, [found for found in large if found.score >= _SURE_SCORE]) > _NESTED
+        items = merged(large + [found for found, inside in zip(small, nested, strict=True) if not inside])
+        stacked = _detect(self._stacks, image, min_score, self._stacks.side)
+        cartons = [found for found in items if found.label == "carton"]
+        if sum(found.score >= _STACK_SCORE for found in cartons) < _LEAST_IN_A_STACK:
+            # That model has learnt faces rather than whole cartons, so here it only fills gaps.
+            return merged(items + [replace(found, score=_GAP_WEIGHT * found.score) for found in stacked])
+        mirrored = _detect(self._stacks, cv2.flip(image, 1), min_score, self._stacks.side)
+        mirrored = [replace(found, box=_mirrored(found.box, image.shape[1])) for found in mirrored]
+        return merged(averaged([stacked, mirrored]) + [found for found in items if found.label != "carton"])
 
     def maps(self, frame: Image, window: tuple[int, ...], pose: Pose) -> Maps:
         """Of the `window` x0, y0, x1, y1."""
@@ -165,6 +149,16 @@ class Detector:
         return runs, pose.undo(cv2.merge([*masks[-1][:_HAND_MAP], masks[0][_HAND_MAP]]))
 
 
+def _detect(model: Network, image: Image, min_score: float, side: int) -> list[Detection]:
+    canvas, scale = _padded(image, side)
+    return _detections(model.run(canvas), model.labels, min_score, scale, image.shape[1::-1])
+
+
+def _mirrored(box: tuple[float, ...], width: float) -> tuple[float, ...]:
+    x0, y0, x1, y1 = box
+    return width - x1, y0, width - x0, y1
+
+
 def _detections(
     outputs: list[Array], labels: list[str], min_score: float, scale: Array, size: Sequence[int]
 ) -> list[Detection]:
@@ -179,9 +173,7 @@ def _detections(
         candidates.append(np.column_stack([boxes.clip(0, np.tile(size, 2)), scores[rows, columns], classes]))
     found = np.concatenate(candidates)
     found = found[(found[:, 2:4] > found[:, :2]).all(axis=1)]
-    rectangles = np.column_stack([found[:, :2], found[:, 2:4] - found[:, :2]])
-    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found[:, 4].tolist(), 0, _MAX_OVERLAP)
-    best = found[list(kept)[:_MAX_DETECTIONS]].tolist()
+    best = found[best_of(found[:, :4], found[:, 4])].tolist()
     return [Detection(labels[int(number)], score, tuple(box)) for *box, score, number in best]
 
 

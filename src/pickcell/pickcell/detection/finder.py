@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations
 
 import cv2
 import numpy as np
@@ -10,32 +9,35 @@ import numpy as np
 from pickcell.arrays import Array, Image
 from pickcell.detection import relief
 from pickcell.detection.agreement import parallax_px, shared_pieces
-from pickcell.detection.detector import Detection, Detector
+from pickcell.detection.detections import Detection
+from pickcell.detection.detector import Detector
 from pickcell.detection.empty_view import is_in_both
 from pickcell.detection.footprints import Table
 from pickcell.detection.maps import Maps
 from pickcell.detection.outliner import Look, Outliner
 from pickcell.detection.sunlight import without_edges_of_light
-from pickcell.detection.table_plane import without_flat_things
+from pickcell.detection.table_plane import lies_flat, without_flat_things
 from pickcell.detection.views import OutlinedView, View
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
 
-_GLANCE_SIDES = (int(__import__("os").environ.get("GS", 160)), 448)
+_GLANCE_SIDES = (160, 448)
 """A whole frame is scaled to about this many pixels square, and to the second if that shows no item."""
 _MOST_CANDIDATES = 4
 _NARROW = 0.4
 """A camera whose field is narrower than this share of the rig's median gives only barcodes."""
 _ENOUGH_VIEWS = 3
 _BESIDE_PX = 4
+_SURE_SCORE = 0.5
 _CUT_OFF = 0.05
 """With less of an outline on the frame's border, and no view to spare, the size stage decides."""
 _STANDING_PX = 8
 """With more parallax than this, in pixels of the maps, a thing is surely not flat."""
-_OUTLINE_PX = 12
-"""A thing without print is matched by its outline, within this many pixels of the maps."""
+_LARGEST_SCRAP_M = 0.11
+"""The masks of scraps are vague, and can show parallax that is not there."""
 _FLAT_HEIGHTS_M = np.arange(-6, 25, 1.5) / 1000
-_LEAST_HAND_PX, _HAND_HEIGHTS_M = 80, np.arange(0.02, 0.6, 0.04)
+_LEAST_HAND_PX, _HAND_HEIGHTS_M = 150, np.arange(0.02, 0.6, 0.04)
+_HAND_HINT_LOG_ODDS = 2
 _BLIND_CONTRAST = 6
 """A frame whose brightest and darkest parts differ by less shows nothing, unless it is a plain table."""
 _PLAIN_TABLE = (20, 250)
@@ -77,7 +79,7 @@ class ItemFinder:
                 continue
             glances = {name: one for name, one in maps.items() if name not in hidden}
             views = self._outlined(images, glances, footprint)
-            if len(views) >= min(len(glances), _ENOUGH_VIEWS) and self._is_item(views):
+            if len(views) >= min(len(glances), _ENOUGH_VIEWS) and self._is_item(images, views):
                 items.append(views)
         return items
 
@@ -113,27 +115,30 @@ class ItemFinder:
     def _is_fixture(self, name: str, frame: Image, maps: Maps) -> bool:
         return name in self._rig.empty and is_in_both(frame, self._rig.empty[name], maps)
 
-    def _is_item(self, views: list[OutlinedView]) -> bool:
+    def _is_item(self, images: Mapping[str, Image], views: list[OutlinedView]) -> bool:
         """False for a crumb, and for what lies flat."""
         limits, focus = self._rig.size_range, self._rig.focus
         spans = [np.ptp(v.maps.outline, axis=0).max() * self._cameras[v.name].metres_per_pixel(focus) for v in views]
         if max(spans) < 0.8 * limits.least_length:
             return False
         parallax = parallax_px(self._cameras, {view.name: view.maps for view in views}, _STANDING_PX)
-        if parallax > _STANDING_PX:
+        if parallax > _STANDING_PX and min(spans) > _LARGEST_SCRAP_M:
             return True
-        height = relief.top_height(self._cameras, views, _FLAT_HEIGHTS_M)
-        if height is None:
-            height = relief.top_height(self._cameras, views, _FLAT_HEIGHTS_M, margin_px=_OUTLINE_PX)
-        if height is None:
-            return parallax > _STANDING_PX / 4
-        return height > 0.6 * limits.least_height
+        if parallax <= _STANDING_PX and max(spans) > _LARGEST_SCRAP_M:
+            height = relief.top_height(self._cameras, views, _FLAT_HEIGHTS_M)
+            if height is not None:
+                return height > 0.6 * limits.least_height
+        return parallax > _STANDING_PX / 4 and not lies_flat(self._cameras, images, views[0].name, views[0].maps)
 
     def _check_for_hands(self, glances: dict[str, Maps]) -> None:
         hands = {name: replace(maps, item=maps.hand) for name, maps in glances.items() if maps.hand is not None}
-        seen = [(name, maps) for name, maps in hands.items() if cv2.countNonZero(maps.mask) >= _LEAST_HAND_PX]
-        if any(self._table.holds(dict(pair), _HAND_HEIGHTS_M) for pair in combinations(seen, 2)):
-            raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
+        for name, sure in hands.items():
+            if cv2.countNonZero(sure.mask) < _LEAST_HAND_PX:
+                continue
+            # From the side, a hand is small and often hidden, so a hint is enough to tell where it is.
+            hints = {other: maps.weighed(_HAND_HINT_LOG_ODDS) for other, maps in hands.items() if other != name}
+            if any(self._table.holds({name: sure, other: hint}, _HAND_HEIGHTS_M) for other, hint in hints.items()):
+                raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
 
     def _seen_by_fewer(self, images: Mapping[str, Image], maps: dict[str, Maps]) -> list[OutlinedView]:
         """No item is in all views. This looks for one that a camera missed, and otherwise says why there is none."""
@@ -142,7 +147,7 @@ class ItemFinder:
             for footprint in self._table.footprints(others)[:1]:
                 if found := self._standing(images, maps, [footprint]):
                     return found[0]
-                if self._standing(images, others, [footprint]):
+                if any(all(map(_is_sure, views)) for views in self._standing(images, others, [footprint])):
                     raise self._missed_by(missing, footprint)
         raise RefusalError(Reason.NO_ITEM, "nothing is in the zone")
 
@@ -184,6 +189,10 @@ def _wide_cameras(rig: Rig) -> list[str]:
     fields = {name: min(one.width, one.height) * one.metres_per_pixel(rig.focus) for name, one in cameras.items()}
     least = min(_NARROW * float(np.median(list(fields.values()))), sorted(fields.values())[-2])
     return [name for name, field in fields.items() if field >= least]
+
+
+def _is_sure(view: OutlinedView) -> bool:
+    return any(found.score >= _SURE_SCORE for found in view.detections)
 
 
 def _shows_a_carton(look: Look) -> bool:

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.detector import Detection, Detector, Pose
+from pickcell.detection.detections import Detection
+from pickcell.detection.detector import Detector, Pose
 from pickcell.detection.empty_view import without_background
 from pickcell.detection.maps import Maps
 from pickcell.detection.views import around

@@ -20,24 +20,18 @@ _GRAZING = 0.15
 """The sine of the lowest angle at which a camera still sees a level plane."""
 
 
-def top_height(
-    cameras: Mapping[str, Camera], views: list[OutlinedView], heights: Array, margin_px: float = 1
-) -> float | None:
-    """The highest of the evenly spaced `heights` at which a patch matches, or None.
-
-    The first view looks down most. Only what is within `margin_px` of the masks counts.
-    """
+def top_height(cameras: Mapping[str, Camera], views: list[OutlinedView], heights: Array) -> float | None:
+    """The highest of the evenly spaced `heights` at which a patch matches, or None. The first view looks down most."""
     first = cameras[views[0].name]
     eye, rays = first.position, first.rays(views[0].maps.outline)
     outline = eye + rays * (eye[2] - heights.mean()) / np.maximum(-rays[:, 2:], 0.05)
     low, high = outline.min(axis=0), outline.max(axis=0)
     centre, span = (low + high) / 2, 1.1 * (high - low).max()
-    span += 2 * margin_px * views[0].maps.zoom * first.metres_per_pixel(centre)
     views = [view for view in views if _steepness(cameras[view.name], centre) > _GRAZING]
     if len(views) < 2:
         return None
     cell = max(span / _CELLS, 1.2 * first.metres_per_pixel(centre))
-    greys = [_grey(view, cell / cameras[view.name].metres_per_pixel(centre), margin_px) for view in views]
+    greys = [_grey(view, cell / cameras[view.name].metres_per_pixel(centre)) for view in views]
     count = int(np.ceil(span / cell / _NODES)) * _NODES
     steps = (np.arange(count // _NODES + 2) - (count // _NODES + 1) / 2) * _NODES * cell
     level = np.dstack([*np.meshgrid(steps + centre[0], steps + centre[1]), np.zeros((len(steps),) * 2)])
@@ -57,13 +51,13 @@ def _steepness(camera: Camera, point: Array) -> float:
     return float((camera.position - point)[2] / np.linalg.norm(camera.position - point))
 
 
-def _grey(view: OutlinedView, pixels_per_cell: float, margin_px: float) -> tuple[Array, float]:
+def _grey(view: OutlinedView, pixels_per_cell: float) -> tuple[Array, float]:
     """The logarithm of the crop's brightness at about two pixels to a cell, with its mask, and their scale."""
     scale = min(1, 2 / pixels_per_cell)
     small = cv2.resize(view.crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     grey = np.log(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) + np.float32(20))
     pixels = (np.dstack(np.meshgrid(*map(np.arange, grey.shape[::-1]))) + 0.5) / scale + view.origin - 0.5
-    inside = view.maps.at(view.maps.distance, pixels) < margin_px * view.maps.zoom
+    inside = view.maps.at(view.maps.distance, pixels) < view.maps.zoom
     return cv2.merge([cv2.GaussianBlur(grey, (0, 0), 0.7), inside.astype(np.float32)]), scale
 
 

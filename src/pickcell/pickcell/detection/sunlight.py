@@ -29,7 +29,8 @@ def without_edges_of_light(frame: Image, maps: Maps) -> Maps:
         lines = cv2.HoughLines(untested, 1, np.pi / 90, _SHORTEST_PX)
         if lines is None or not len(lines):
             break
-        points, normal = _points_on(*lines.reshape(-1, 2)[0], maps)
+        offset, angle = lines.ravel()[:2].tolist()
+        points, normal = _points_on(offset, angle, maps)
         ends = points[[0, -1]].round().astype(int).tolist()
         cv2.line(untested, ends[0], ends[1], [0], _SEAM_WIDTH_PX)
         if _runs_on(brightness, maps, points, normal):

@@ -25,6 +25,10 @@ _SAME_COLOUR = 0.08
 _PLAIN_TABLE = 0.1
 """What differs less from the table's usual colour proves nothing: a pale item matches a pale table at any height."""
 _LOG_ODDS = 4
+_OUTLINE_PX = 6
+_ANOTHER_ANGLE = 0.87
+"""The cosine of 30°."""
+_SAME_PATTERN = 0.88
 _MEAN = np.full((1, 3), 1 / 3, np.float32)
 
 
@@ -51,6 +55,27 @@ def without_flat_things(
                 flat = np.maximum(flat, _likeness(own, other, points, on_table))
         cleaned[name] = own.maps.weighed(-_LOG_ODDS * flat)
     return cleaned
+
+
+def lies_flat(cameras: Mapping[str, Camera], frames: Mapping[str, Image], name: str, maps: Maps) -> bool:
+    """Whether a camera at another angle shows what the mask holds, outline included, at the same points."""
+    own = _sight(cameras[name], frames[name], maps)
+    points, on_table = _table_points(own)
+    near = (maps.distance < _OUTLINE_PX * maps.zoom) & on_table
+    pattern, middle = _pattern(own.colours)[near], points[_NODES // 2, _NODES // 2]
+    for other, camera in cameras.items():
+        directions = [(one.position - middle) / np.linalg.norm(one.position - middle) for one in (own.camera, camera)]
+        if directions[0] @ directions[1] < _ANOTHER_ANGLE:
+            seen = cv2.remap(frames[other], _enlarged(camera.project(points), own), None, cv2.INTER_LINEAR)
+            theirs = _pattern(np.log(seen + np.float32(10)))[near]
+            if np.vdot(pattern, theirs) > _SAME_PATTERN * np.linalg.norm(pattern) * np.linalg.norm(theirs):
+                return True
+    return False
+
+
+def _pattern(colours: Array) -> Array:
+    """Blurred, since a camera that looks aslant resolves less of the table."""
+    return cv2.GaussianBlur(colours, (0, 0), 2) - cv2.blur(colours, (21, 21))
 
 
 def _sight(camera: Camera, frame: Image, maps: Maps) -> _Sight:

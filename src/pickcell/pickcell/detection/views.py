@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pickcell.arrays import Array, Image
-from pickcell.detection.detector import Detection
+from pickcell.detection.detections import Detection
 from pickcell.detection.maps import Maps
 from pickcell.images import reduced
 

@@ -28,6 +28,7 @@ _RIM_M = 0.006
 THIN_M, _CRISP = 0.012, 0.94
 """A padded envelope passes for a lower and smaller box, so one this thin needs that much support to be `ok`."""
 _SOFT_EDGE_M = 0.003
+_SURELY_A_BOX = 0.82
 
 
 def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
@@ -47,7 +48,7 @@ def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
             raise causes.past_the_edge(image)
     check_single(fit, None if flap else lid)
     if has_surplus(fit.images, np.concatenate([box.corners(), *([flap.corners] if flap else [])])):
-        if fit.support() < _CRISP:
+        if fit.support() < _SURELY_A_BOX:
             return None
         raise RefusalError(Reason.ITEMS_TOUCHING, "something stands on or against the box")
     if runs_past_a_side(fit):
@@ -97,6 +98,9 @@ def _enclosing(fit: Fit, sigma: Array, flap: Flap | None) -> Measurement:
     irregular = bool(max(lift, (2**0.5 - 1) * radius, falls[0] + falls[1], 2 * falls[2]) > _OFF_CUBOID_M)
     if irregular:
         sigma += 0.0015
+    # Where the faces are hollow, it is the edges that reach furthest.
+    ends, rims, top = 2 * np.maximum(np.negative(falls), 0)
+    box = replace(box, length=box.length + ends + rims, width=box.width + ends + rims, height=box.height + top)
     order = [0, 1, 2] if box.length >= box.width else [1, 0, 2]
     box = replace(box, height=box.height + lift).canonical()
     cup_diameter = 0 if lift > _OFF_CUBOID_M else max(0, box.width - 2 * float(radius))

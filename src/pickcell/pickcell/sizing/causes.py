@@ -54,7 +54,7 @@ def doubtful_side(fit: Fit) -> RefusalError | None:
 
 
 def unconfirmed_side(fit: Fit) -> RefusalError | None:
-    """With level side cameras, one edge alone fixes a side. Any other line near it, inside or out, may be the true one."""
+    """With level side cameras, one edge alone fixes a side. Any other line near it may be the true one."""
     edges, scales = edges_of(fit.images, cuboid_of(fit.box))
     for axis, sign in _SIDES:
         sensitivity = np.abs(edges.across[:, axis])

@@ -16,8 +16,9 @@ _CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.75, 0.5
 _FAR_LESS_SURE = 3
 """A rival whose sigma is this many times another's has only bent to reach some lines."""
-_GAIN_OF_A_SLIDE = 0.04
-"""A camera is taken to have turned only if that adds this much to the support."""
+_LEAST_SLIDE_PX, _MUCH_SURER = 0.5, 0.6
+_GAIN_OF_A_SLIDE, _GAIN_IN_A_VIEW = 0.04, 0.15
+"""A camera is taken to have turned only if that adds this much to the support, or to that of the worst view."""
 _HELD, _LOOSE = 1e4, 0.02
 """The prior's information on a view's slide, in pixels. One view at most is loose, so that the others fix the box."""
 _REACHES_PX = (3.5, 2.5, 2)
@@ -70,10 +71,11 @@ def best_fit(images: list[EdgeImage]) -> Fit:
     yaw = best_yaw(images)
     first = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
     if first.support() > _CONVINCING and first.support_by_view().min() > _CONVINCING_IN_A_VIEW:
-        return first
+        return _unless_drifted(first, images)
     best = max(first, refine(images, search(images, first.box, wide=True) + _WORN_START), key=Fit.support)
     turned = _with_a_turned_camera(best, images, yaw)
-    if turned.support() > max(best.support() + _GAIN_OF_A_SLIDE, _SOUND):
+    mends_a_view = turned.support_by_view().min() > best.support_by_view().min() + _GAIN_IN_A_VIEW
+    if turned.support() > max(best.support() + (0 if mends_a_view else _GAIN_OF_A_SLIDE), _SOUND):
         best = turned
     if best.support() < _HOPELESS:
         return best
@@ -89,15 +91,30 @@ def best_fit(images: list[EdgeImage]) -> Fit:
     return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
 
 
+def _unless_drifted(held: Fit, images: list[EdgeImage]) -> Fit:
+    """A slight drift passes for wear. It shows when the fit with that view loose is much surer."""
+    slides = np.linalg.norm(held.drift, axis=1)
+    if slides.max() < _LEAST_SLIDE_PX:
+        return held
+    turned = refine(images, _unworn(held.box), loose=int(slides.argmax()))
+    surer = turned.sigma.max() < _MUCH_SURER * held.sigma.max()
+    return turned if surer and turned.support() > held.support() - _AS_GOOD else held
+
+
 def _with_a_turned_camera(held: Fit, images: list[EdgeImage], yaw: float) -> Fit:
-    """The best fit in which one view slides. The masks reveal a large turn, and the fit with `held` views a small one."""
+    """The best fit in which one view slides. The masks reveal a large turn, and the `held` fit a small one."""
     slid, box = guess(images, yaw, sliding=True)
     by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
     fits = [refine(slid, search(slid, box) + _WORN_START, loose=by_masks)]
     if held.is_sound():
         suspects = {int(np.abs(held.drift).sum(axis=1).argmax()), int(held.support_by_view().argmin())}
-        fits += [refine(images, held.box, loose=view) for view in sorted(suspects)]
-    return max(fits, key=Fit.support)
+        fits += [refine(images, _unworn(held.box), loose=view) for view in sorted(suspects)]
+    most = max(fit.support() for fit in fits)
+    return min((fit for fit in fits if fit.support() >= most - _AS_GOOD), key=lambda fit: fit.sigma.max())
+
+
+def _unworn(box: Array) -> Array:
+    return np.concatenate([box[:RIGID], np.zeros(PARAMETERS - RIGID)])
 
 
 def refine(images: list[EdgeImage], box: Array, cover: Array | None = None, loose: int | None = None) -> Fit:

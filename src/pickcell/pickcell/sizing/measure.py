@@ -30,7 +30,7 @@ class Gauge:
         shown = outlined(views)
         if part := self._rig.standard_part:
             seams.check_single(shown)
-            measurement = by_ratio(part, self._rig.cameras, shown)
+            measurement = by_ratio(part, self._rig, shown)
         else:
             measurement = self._calibrated(shown)
         self._check_range(measurement)

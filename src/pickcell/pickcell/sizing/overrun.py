@@ -1,5 +1,7 @@
 """Checks that a box ends where its edges do. A mask can miss a plain end, and print then passes for the last edge."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -13,12 +15,12 @@ _ACROSS_PX = np.arange(-2, 3.0)
 _LEAST_LENGTH_PX = 10
 _LEAST_LINE, _SHARE_OF_THE_EDGE = 2.5, 0.2
 """A line goes on if it has this change of colour per pixel, and this share of the edge's own."""
-_LEAST_EDGES, _MOST_EDGES_SHARE = 4, 0.65
+_LEAST_EDGES, _MOST_EDGES_SHARE = 3, 0.7
 _ENDS = np.array([-1, 1])
 
 
 def runs_past_a_side(fit: Fit) -> bool:
-    """Whether most edges that end at one of the sides go on beyond it."""
+    """Whether most edges of the top that end at one of the sides go on beyond it."""
     box, seen = cuboid_of(fit.box), fit.seen
     signs = EDGES[seen.numbers]
     along = signs == 0
@@ -26,10 +28,15 @@ def runs_past_a_side(fit: Fit) -> bool:
     lines = np.concatenate([_lines_beyond(image, corners[seen.views == view]) for view, image in enumerate(fit.images)])
     least = np.maximum(_LEAST_LINE, _SHARE_OF_THE_EDGE * np.median(seen.strength, axis=1))
     goes_on = lines > least[:, None]
-    clear = seen.outline & ~along[:, 2] & (fit.agrees.mean(axis=1) > 0.5)
-    edges = along[clear].sum(axis=0)[:, None]
-    overrunning = along[clear].T.astype(int) @ goes_on[clear]
-    return bool(((overrunning >= _LEAST_EDGES) & (overrunning > _MOST_EDGES_SHARE * edges)).any())
+    # A shadow can continue the foot's edges, and the top's as well for one camera that looks down.
+    clear = seen.outline & (signs[:, 2] > 0) & (fit.agrees.mean(axis=1) > 0.5)
+    for axis, end in product((0, 1), (0, 1)):
+        edges = clear & along[:, axis]
+        overrunning = edges & goes_on[:, end]
+        enough = overrunning.sum() >= max(_LEAST_EDGES, _MOST_EDGES_SHARE * edges.sum())
+        if enough and len(np.unique(seen.views[overrunning])) >= 2:
+            return True
+    return False
 
 
 def _lines_beyond(image: EdgeImage, corners: Array) -> Array:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from pickcell.arrays import Array
 from pickcell.cuboid import Cuboid
+from pickcell.detection.detections import Detection, shares_inside
 from pickcell.detection.maps import LIKELY
 from pickcell.detection.views import OutlinedView
 from pickcell.errors import Reason, RefusalError
@@ -51,10 +51,10 @@ def has_seam(view: OutlinedView) -> bool:
 
 def _count_detected(view: OutlinedView) -> int:
     """How many items the detector is sure of."""
-    kept: list[Array] = []
-    for box in (np.array(found.box) for found in view.detections if found.score >= _SURE_SCORE):
-        if all(_overlap(box, other) < _NESTED for other in kept):
-            kept.append(box)
+    kept: list[Detection] = []
+    for found in view.detections:
+        if found.score >= _SURE_SCORE and not _is_nested(found, kept):
+            kept.append(found)
     return len(kept)
 
 
@@ -64,6 +64,6 @@ def _count_pieces(view: OutlinedView) -> int:
     return int(np.count_nonzero(areas > _LEAST_PIECE * areas.sum()))
 
 
-def _overlap(a: Array, b: Array) -> float:
-    common = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0).prod()
-    return float(common / min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))
+def _is_nested(found: Detection, others: list[Detection]) -> bool:
+    shares = [*shares_inside([found], others), *shares_inside(others, [found])]
+    return bool(max(shares) >= _NESTED)

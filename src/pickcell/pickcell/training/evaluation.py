@@ -13,7 +13,8 @@ from pycocotools.cocoeval import COCOeval
 
 from pickcell.arrays import Array, Image
 from pickcell.datasets.photos import Photo
-from pickcell.detection.detector import MIN_SCORE, Detection
+from pickcell.detection.detections import Detection
+from pickcell.detection.detector import MIN_SCORE
 from pickcell.progress import progress
 from pickcell.records import Json
 

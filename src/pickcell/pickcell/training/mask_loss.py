@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _OUTLINE_WEIGHT = 6
-_SEAM_WEIGHT = 4
+_SEAM_WEIGHT, _HAND_WEIGHT = 4, 6
 
 
 def mask_loss(logits: Tensor, maps: Tensor) -> Tensor:
@@ -15,7 +15,7 @@ def mask_loss(logits: Tensor, maps: Tensor) -> Tensor:
     weights = [
         0.15 * known + outlined * (1 + _OUTLINE_WEIGHT * near_outline),
         outlined * (1 + item + _SEAM_WEIGHT * seam),
-        outlined * (0.5 + hand),
+        outlined * (0.5 + _HAND_WEIGHT * hand),
     ]
     entropy = F.binary_cross_entropy_with_logits(logits.float(), wanted, torch.stack(weights, 1))
 
