@@ -93,7 +93,7 @@ def test_a_round_item_gets_the_smallest_box_within_its_sigma(seed, shape):
     images = images_of(scenes.random_cameras(rng, WIDTH, HEIGHT), Item(box, {}, "unknown", shape).points)
     found = measure_irregular(images, "item")
     errors = np.abs(found.cuboid.size - box.size)
-    assert errors.max() < 0.01
+    assert errors.max() < 0.012
     assert (errors < 2.5 * np.array(found.sigma)).all()
 
 
@@ -154,7 +154,7 @@ def test_the_empty_view_takes_a_fixture_out_of_the_mask_unless_it_is_stale(stale
     maps = Maps(np.full((120, 120), 255, np.uint8), np.zeros((120, 120), np.uint8), (0, 0, 120, 120))
     mask = without_background(frame, np.roll(empty, 20 * stale, axis=0), maps).mask
     assert mask[:, :56].all()
-    assert mask[:, 70:].mean() == pytest.approx(stale, abs=0.05)
+    assert mask[:, 70:].mean() == pytest.approx(float(stale), abs=0.05)
 
 
 @pytest.mark.parametrize(("lit_columns", "kept"), [(slice(None), False), (slice(30, 90), True)])

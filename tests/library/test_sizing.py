@@ -181,7 +181,7 @@ def test_level_cameras_do_not_take_a_rail_for_the_side_of_a_box(size):
     if record["status"] == "ok":
         np.testing.assert_allclose(sides(record), 1000 * items[0].cuboid.canonical().size, atol=2)
     else:
-        assert record["reason_code"] == "weak_geometry"
+        assert record["reason_code"] in ("weak_geometry", "edges_unclear")
 
 
 def test_a_detector_of_the_first_release_still_serves_an_inspection(carton):

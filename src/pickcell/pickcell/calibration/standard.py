@@ -54,7 +54,7 @@ def _face(detector: Detector, view: str, image: Image, empty: Image) -> Face:
     (height, width), (outward, up, _) = image.shape[:2], _MOUNTS[view]
     middle = np.zeros(3)
     camera = Camera.looking_at(np.array(outward), middle, np.array(up), width=width, height=height, focal_px=width)
-    outliner = Outliner(detector, camera, empty)
+    outliner = Outliner(detector, camera, empty, ratio=True)
     glance = outliner.glance(image, _GLANCE_SIDE)
     detections, maps = outliner.outline(image, glance, middle[None])
     if len(maps.outline):

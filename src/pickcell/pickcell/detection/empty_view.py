@@ -1,6 +1,7 @@
-"""What a photo of the empty table adds: whatever looks just as it did then is no item.
+"""What a photo of the empty table adds to the masks.
 
-Only likeness counts, never change. A stale photo is like nothing, and so does no harm.
+What looks just as it did then is no item. A change counts only if the item's surroundings prove the photo fresh, so a
+stale one does no harm.
 """
 
 from dataclasses import replace
@@ -19,6 +20,10 @@ _NOISE = 0.008
 """Of the logarithm of brightness. A fainter pattern proves nothing."""
 _ALIKE = (0.6, 0.85)
 """Between these correlations, a patch goes from doubtful to surely background."""
+_SAME, _CHANGED = 0.05, 0.13
+"""Changes of a colour's logarithm."""
+_ALL_OF_THE_RIM, _MOST_OF_THE_RIM, _LEAST_SAME = 0.99, 0.8, 0.4
+_NEW_LOG_ODDS, _RATIO_LOG_ODDS = 4.5, 7.0
 
 
 def is_in_both(frame: Image, empty: Image, maps: Maps) -> bool:
@@ -39,6 +44,32 @@ def without_background(frame: Image, empty: Image, maps: Maps) -> Maps:
     correlation = cv2.blur(now * before, _PATCH) / (power + _NOISE**2)
     kept = np.interp(correlation, _ALIKE, (1, 0))
     return replace(maps, item=(maps.item * kept).astype(np.uint8))
+
+
+def with_what_is_new(frame: Image, empty: Image, maps: Maps) -> Maps:
+    """Makes a pixel likelier to be item if it has changed other than by a shadow, and nothing around the item has."""
+    same, new = _changes(frame, empty, maps, _ALL_OF_THE_RIM)
+    return maps.weighed(_NEW_LOG_ODDS * new) if same.any() else maps
+
+
+def by_colour(frame: Image, empty: Image, maps: Maps) -> Maps:
+    """The ratio method's boxes must differ from the table in colour, so there the change outweighs the network."""
+    same, new = _changes(frame, empty, maps, _MOST_OF_THE_RIM)
+    return maps.weighed(_RATIO_LOG_ODDS * (new.astype(np.float32) - same)) if same.any() else maps
+
+
+def _changes(frame: Image, empty: Image, maps: Maps, least_share: float) -> tuple[Array, Array]:
+    """Which pixels are the same, and which are new. None is either if less of the window's rim is free of new ones."""
+    now, before = (np.log(cv2.blur(maps.picture_from(image), (3, 3)) + np.float32(10)) for image in (frame, empty))
+    rim = np.ones(maps.item.shape, bool)
+    rim[_SURROUNDINGS_PX:-_SURROUNDINGS_PX, _SURROUNDINGS_PX:-_SURROUNDINGS_PX] = False
+    change = now - before
+    change -= np.median(change[rim], axis=0)
+    amount = np.abs(change).max(axis=2)
+    shadow = (change.max(axis=2) < 0) & (np.ptp(change, axis=2) < _CHANGED)
+    same, new = amount < _SAME, (amount > _CHANGED) & ~shadow
+    fresh = 1 - new[rim].mean() >= least_share and same[rim].mean() > _LEAST_SAME
+    return same & fresh, new & fresh
 
 
 def _pattern(image: Image) -> Array:

@@ -49,7 +49,8 @@ class ItemFinder:
         self._cameras = {name: rig.cameras[name] for name in _wide_cameras(rig)}
         self._table = Table(self._cameras, rig.focus, rig.zone)
         self._outliners = {
-            name: Outliner(detector, camera, rig.empty.get(name)) for name, camera in self._cameras.items()
+            name: Outliner(detector, camera, rig.empty.get(name), ratio=bool(rig.standard_part))
+            for name, camera in self._cameras.items()
         }
 
     def __call__(self, images: Mapping[str, Image]) -> list[View]:
@@ -60,7 +61,7 @@ class ItemFinder:
             _check_sight(name, images[name])
         for side in _GLANCE_SIDES:
             maps = {name: outliner.glance(images[name], side) for name, outliner in self._outliners.items()}
-            self._check_for_hands(maps)
+            self._check_for_hands(images, maps)
             items = self._standing(images, maps, self._table.footprints(maps))
             if len(items) > 1:
                 raise RefusalError(Reason.SEVERAL_ITEMS, "more than one item is in the zone")
@@ -130,15 +131,24 @@ class ItemFinder:
                 return height > 0.6 * limits.least_height
         return parallax > _STANDING_PX / 4 and not lies_flat(self._cameras, images, views[0].name, views[0].maps)
 
-    def _check_for_hands(self, glances: dict[str, Maps]) -> None:
+    def _check_for_hands(self, images: Mapping[str, Image], glances: dict[str, Maps]) -> None:
         hands = {name: replace(maps, item=maps.hand) for name, maps in glances.items() if maps.hand is not None}
         for name, sure in hands.items():
-            if cv2.countNonZero(sure.mask) < _LEAST_HAND_PX:
+            if not self._is_an_arm(images, name, sure):
                 continue
             # From the side, a hand is small and often hidden, so a hint is enough to tell where it is.
             hints = {other: maps.weighed(_HAND_HINT_LOG_ODDS) for other, maps in hands.items() if other != name}
             if any(self._table.holds({name: sure, other: hint}, _HAND_HEIGHTS_M) for other, hint in hints.items()):
                 raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
+
+    def _is_an_arm(self, images: Mapping[str, Image], name: str, hand: Maps) -> bool:
+        """An arm comes in from beyond the picture, as a stripe of sun does, but is not flat."""
+        if cv2.countNonZero(hand.mask) < _LEAST_HAND_PX:
+            return False
+        camera = self._cameras[name]
+        if not hand.weighed(_HAND_HINT_LOG_ODDS).share_on_border(camera.width, camera.height) > 0:
+            return False
+        return not lies_flat(self._cameras, images, name, hand)
 
     def _seen_by_fewer(self, images: Mapping[str, Image], maps: dict[str, Maps]) -> list[OutlinedView]:
         """No item is in all views. This looks for one that a camera missed, and otherwise says why there is none."""

@@ -6,7 +6,7 @@ import numpy as np
 from pickcell.arrays import Array, Image
 from pickcell.detection.detections import Detection
 from pickcell.detection.detector import Detector, Pose
-from pickcell.detection.empty_view import without_background
+from pickcell.detection.empty_view import by_colour, with_what_is_new, without_background
 from pickcell.detection.maps import Maps
 from pickcell.detection.views import around
 from pickcell.rig.camera import Camera
@@ -30,15 +30,17 @@ Look = tuple[list[Detection], Maps]
 
 
 class Outliner:
-    def __init__(self, detector: Detector, camera: Camera, empty: Image | None = None) -> None:
+    def __init__(self, detector: Detector, camera: Camera, empty: Image | None = None, *, ratio: bool = False) -> None:
         self._detector, self._camera, self._empty = detector, camera, empty
+        self._ratio = ratio
         right, down, ahead = camera.table_from_camera[2]
         self._turns = 0 if -ahead > _OVERHEAD else int(np.argmax([-down, right, down, -right]))
         """The quarter turns that stand the image upright, as the network's training photos were."""
 
     def glance(self, frame: Image, side: int) -> Maps:
         whole = (0, 0, self._camera.width, self._camera.height)
-        return self._detector.maps(frame, whole, Pose(side, self._turns))
+        maps = self._detector.maps(frame, whole, Pose(side, self._turns))
+        return by_colour(frame, self._empty, maps) if self._ratio and self._empty is not None else maps
 
     def outline(self, frame: Image, glance: Maps, footprint: Array) -> Look:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
@@ -63,8 +65,10 @@ class Outliner:
         window = self._window(np.vstack([rough, first.outline]))
         poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
         detections, maps = self._detector.look(frame, window, poses, glance if len(rough) else None)
-        if self._empty is not None:
-            maps = without_background(frame, self._empty, maps)
+        if self._empty is not None and self._ratio:
+            maps = by_colour(frame, self._empty, maps)
+        elif self._empty is not None:
+            maps = with_what_is_new(frame, self._empty, without_background(frame, self._empty, maps))
         return detections, _touching(maps, foot)
 
     def on_footprint(self, maps: Maps, footprint: Array) -> Maps:

@@ -25,6 +25,7 @@ _SAME_COLOUR = 0.08
 _PLAIN_TABLE = 0.1
 """What differs less from the table's usual colour proves nothing: a pale item matches a pale table at any height."""
 _LOG_ODDS = 4
+_LEAST_LOSS = 0.01
 _OUTLINE_PX = 6
 _ANOTHER_ANGLE = 0.87
 """The cosine of 30°."""
@@ -53,7 +54,10 @@ def without_flat_things(
         for other in sights.values():
             if other is not own:
                 flat = np.maximum(flat, _likeness(own, other, points, on_table))
-        cleaned[name] = own.maps.weighed(-_LOG_ODDS * flat)
+        weighed = own.maps.weighed(-_LOG_ODDS * flat)
+        # Weighing blunts thin corners, so a mask that loses little else stays as it was.
+        shrinks = cv2.countNonZero(weighed.mask) < (1 - _LEAST_LOSS) * cv2.countNonZero(own.maps.mask)
+        cleaned[name] = weighed if shrinks else own.maps
     return cleaned
 
 

@@ -46,7 +46,8 @@ def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
     for image in fit.images:
         if not image.camera.sees(box.corners()).all():
             raise causes.past_the_edge(image)
-    check_single(fit, None if flap else lid)
+    if not flap or flap.lift <= _OFF_CUBOID_M:
+        check_single(fit, None if flap else lid)
     if has_surplus(fit.images, np.concatenate([box.corners(), *([flap.corners] if flap else [])])):
         if fit.support() < _SURELY_A_BOX:
             return None

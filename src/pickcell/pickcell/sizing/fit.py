@@ -30,6 +30,7 @@ _DOUBT_OF_WEAR = 2
 """In log-odds. Wear also soaks up what else the model lacks."""
 _WORN_START = np.array([0, 0, 0, 0.002, 0.002, 0.001, 0.003, 0, 0, 0, 0])
 _GROWTH = np.array([0, 0, 0, 0.006, 0.006, 0.002, 0.001, 0, 0, 0, 0])
+_SAME_EDGES_M = 0.0015
 _UNSEEN_BULGE_M = 0.00055
 _WEAR_SIGMA_M = {True: [0.0016, 0.0007, 0.0007, 0.0007], False: [1e-6] * 4}
 _PRIOR = {worn: np.array([0.05] * RIGID + wear + [0.5]) ** -2.0 for worn, wear in _WEAR_SIGMA_M.items()}
@@ -74,21 +75,30 @@ def best_fit(images: list[EdgeImage]) -> Fit:
         return _unless_drifted(first, images)
     best = max(first, refine(images, search(images, first.box, wide=True) + _WORN_START), key=Fit.support)
     turned = _with_a_turned_camera(best, images, yaw)
-    mends_a_view = turned.support_by_view().min() > best.support_by_view().min() + _GAIN_IN_A_VIEW
-    if turned.support() > max(best.support() + (0 if mends_a_view else _GAIN_OF_A_SLIDE), _SOUND):
+    if _is_worth_a_slide(turned, best):
         best = turned
     if best.support() < _HOPELESS:
         return best
     # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
     rivals = [first, best, refine(best.images, search(best.images, best.box) + _WORN_START)]
     best = max(rivals, key=Fit.support)
-    rivals.append(refine(best.images, best.box + _GROWTH))
+    grown = refine(best.images, best.box + _GROWTH)
+    if grown.support() > best.support() or not _has_the_same_edges(grown, best):
+        rivals.append(grown)
     least = max(fit.support() for fit in rivals) - _AS_GOOD
     rivals = [fit for fit in rivals if fit.support() >= least]
     surest = min(fit.sigma.max() for fit in rivals)
     rivals = [fit for fit in rivals if fit.sigma.max() <= _FAR_LESS_SURE * surest]
     sizes = np.array([fit.box[3:RIGID] for fit in rivals])
     return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
+
+
+def _is_worth_a_slide(turned: Fit, held: Fit) -> bool:
+    mends_a_view = turned.support_by_view().min() > held.support_by_view().min() + _GAIN_IN_A_VIEW
+    least_gain = 0 if mends_a_view else _GAIN_OF_A_SLIDE
+    if held.is_convincing() and held.sigma.max() < _MUCH_SURER * turned.sigma.max():
+        least_gain += 2 * _GAIN_OF_A_SLIDE
+    return turned.support() > max(held.support() + least_gain, _SOUND)
 
 
 def _unless_drifted(held: Fit, images: list[EdgeImage]) -> Fit:
@@ -111,6 +121,12 @@ def _with_a_turned_camera(held: Fit, images: list[EdgeImage], yaw: float) -> Fit
         fits += [refine(images, _unworn(held.box), loose=view) for view in sorted(suspects)]
     most = max(fit.support() for fit in fits)
     return min((fit for fit in fits if fit.support() >= most - _AS_GOOD), key=lambda fit: fit.sigma.max())
+
+
+def _has_the_same_edges(first: Fit, second: Fit) -> bool:
+    """Whether the two differ only in how far their sides bulge, which the edges do not show."""
+    tops = [fit.box[3:5] - 2 * fit.box[RIGID + 2] for fit in (first, second)]
+    return bool(np.abs([*(tops[0] - tops[1]), first.box[5] - second.box[5]]).max() < _SAME_EDGES_M)
 
 
 def _unworn(box: Array) -> Array:

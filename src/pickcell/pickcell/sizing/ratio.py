@@ -24,6 +24,7 @@ _CLEAR_EDGE, _BLACK = 10, 5
 _SAME_COLOUR = 0.08
 """A difference of logarithms."""
 _OUTSIDE_PX, _PRINT_WEIGHT = 4, 0.01
+_SAME_LINE_PX, _RIVAL_SHARE = 2, 0.5
 _LEAST_FILL = 0.9
 """Of the rectangle around an outline. A disc fills 0.79."""
 
@@ -73,7 +74,7 @@ def find_face(view: OutlinedView, frame_size: tuple[int, int], empty: Image) -> 
     upright = cv2.getRotationMatrix2D((frame_size[0] / 2, frame_size[1] / 2), degrees, 1)
     # A side is a quarter of the outline or so, and the few points that reach further are the mask's raggedness.
     low, high = np.percentile(cv2.transform(outline[None], upright)[0], (3, 97), axis=0).round().astype(int)
-    reach = max(8, round(8 * view.maps.zoom))
+    reach = max(6, round(4 * view.maps.zoom))
     upright[:, 2] += upright[:, :2] @ view.origin - low + reach
     size = (high - low + 2 * reach + 1).tolist()
     (x, y), (height, width) = view.origin, view.crop.shape[:2]
@@ -117,4 +118,8 @@ def _edge(face: Array, reach: int) -> float:
     like_face = np.abs(colours - np.median(colours, axis=0)).max(axis=1) < _SAME_COLOUR
     outside = (np.arange(len(strength)) - _OUTSIDE_PX).clip(0, len(colours) - 1)
     merit = peaks * np.minimum(strength, _CLEAR_EDGE) * nearness * np.where(like_face[outside], _PRINT_WEIGHT, 1)
-    return float(places[merit.argmax().clip(1)] - 0.5)
+    best = int(merit.argmax())
+    rivals = merit[np.abs(np.arange(len(merit)) - best) > _SAME_LINE_PX]
+    if rivals.max(initial=0) >= _RIVAL_SHARE * merit[best]:
+        raise RefusalError(Reason.EDGES_UNCLEAR, "a side of the box cannot be told from the print or the frame near it")
+    return float(places[best] - 0.5)

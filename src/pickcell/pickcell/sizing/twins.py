@@ -6,13 +6,13 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.sizing.faces import RIM_PX, Face
 
-_SURE_SEAM, _LIKELY_SEAM = 0.45, 0.24
+_SURE_SEAM, _LIKELY_SEAM, _POSSIBLE_SEAM = 0.45, 0.25, 0.16
 """The network's mean chance of a seam, along a ring around the box."""
-_CLEAR_LINE = 0.012
+_FAINT_LINE, _CLEAR_LINE = 0.012, 0.03
 """The change of a colour's logarithm per pixel."""
 _MOSTLY_PLAIN, _PLAIN_COLOUR = 0.55, 0.12
 """A carton has this share of its faces within this difference of their usual colour. Print has lines of its own."""
-_ALIKE_HALVES = 0.8
+_ALIKE_HALVES = 0.87
 _NOISE = 0.01
 _GAPS_PX = range(-1, 4)
 _LEAST_HALF_PX = 7
@@ -28,10 +28,12 @@ def are_two_boxes(faces: list[Face]) -> bool:
         seam = np.mean([face.seam.mean(axis=1) for face in crossed], axis=0)
         if seam.max() > _SURE_SEAM:
             return True
-        if seam.max() > _LIKELY_SEAM and _is_plain(faces):
-            # A flush joint may not show on every face, so the second clearest counts.
-            line = np.sort([_lines(face) for face in crossed], axis=0)[-2]
-            if ((seam > _LIKELY_SEAM) & (line > _CLEAR_LINE)).any():
+        if seam.max() > _POSSIBLE_SEAM and _is_plain(faces):
+            # A flush joint may not show on every face, so with a likely seam the second clearest counts.
+            lines = np.sort([_lines(face) for face in crossed], axis=0)
+            likely = (seam > _LIKELY_SEAM) & (lines[-2] > _FAINT_LINE)
+            all_round = (seam > _POSSIBLE_SEAM) & (lines[0] > _CLEAR_LINE)
+            if (likely | all_round).any():
                 return True
     return False
 
