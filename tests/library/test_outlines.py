@@ -91,7 +91,7 @@ def test_a_round_item_gets_the_smallest_box_within_its_sigma(seed, shape):
     size = (across, across, 0.22) if isinstance(shape, Bottle) else rng.uniform((0.24, 0.14, 0.05), (0.3, 0.2, 0.12))
     box = Cuboid(*rng.uniform((-0.05, -0.05, 0), (0.05, 0.05, 3)), *size)
     images = images_of(scenes.random_cameras(rng, WIDTH, HEIGHT), Item(box, {}, "unknown", shape).points)
-    found = measure_irregular(images, "item")
+    found = measure_irregular(images, "polybag" if isinstance(shape, Bag) else "item")
     errors = np.abs(found.cuboid.size - box.size)
     assert errors.max() < 0.012
     assert (errors < 2.5 * np.array(found.sigma)).all()
@@ -100,7 +100,7 @@ def test_a_round_item_gets_the_smallest_box_within_its_sigma(seed, shape):
 @pytest.mark.parametrize(("x", "code"), [(0, "hand_in_zone"), (0.9, "no_item")])
 def test_a_hand_counts_only_above_the_zone(monkeypatch, x, code):
     cameras, detector = scenes.random_cameras(np.random.default_rng(0), WIDTH, HEIGHT), Detector()
-    points = Cuboid(x, 0, 0, 0.2, 0.08, 0.04).corners() + np.array([0, 0, 0.2])
+    points = Cuboid(x + 0.5, 0, 0, 1.2, 0.08, 0.04).corners() + np.array([0, 0, 0.2])
     frames = {name: np.full((HEIGHT, WIDTH, 3), 100 + number, np.uint8) for number, name in enumerate(cameras)}
 
     def glance(frame, *_):

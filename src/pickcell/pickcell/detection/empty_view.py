@@ -24,6 +24,7 @@ _SAME, _CHANGED = 0.05, 0.13
 """Changes of a colour's logarithm."""
 _ALL_OF_THE_RIM, _MOST_OF_THE_RIM, _LEAST_SAME = 0.99, 0.8, 0.4
 _NEW_LOG_ODDS, _RATIO_LOG_ODDS = 4.5, 7.0
+_SAME_LOG_ODDS, _SHADOW_LOG_ODDS = -5.0, -2.5
 
 
 def is_in_both(frame: Image, empty: Image, maps: Maps) -> bool:
@@ -52,10 +53,14 @@ def with_what_is_new(frame: Image, empty: Image, maps: Maps) -> Maps:
     return maps.weighed(_NEW_LOG_ODDS * new) if same.any() else maps
 
 
-def by_colour(frame: Image, empty: Image, maps: Maps) -> Maps:
-    """The ratio method's boxes must differ from the table in colour, so there the change outweighs the network."""
+def by_colour(frame: Image, empty: Image, maps: Maps, *, overhead: bool) -> Maps:
+    """The ratio method's boxes must differ from the table in colour, so there the change outweighs the network.
+
+    Only the `overhead` camera sees shadows, as the others are level with the table.
+    """
+    darker = _SHADOW_LOG_ODDS if overhead else 0
     same, new = _changes(frame, empty, maps, _MOST_OF_THE_RIM)
-    return maps.weighed(_RATIO_LOG_ODDS * (new.astype(np.float32) - same)) if same.any() else maps
+    return maps.weighed(np.select([new, same], [_RATIO_LOG_ODDS, _SAME_LOG_ODDS], darker)) if same.any() else maps
 
 
 def _changes(frame: Image, empty: Image, maps: Maps, least_share: float) -> tuple[Array, Array]:

@@ -1,7 +1,6 @@
 """The first stage of an inspection: EODNet finds what stands in the zone, and outlines it in each view."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from pickcell.detection.detections import Detection
 from pickcell.detection.detector import Detector
 from pickcell.detection.empty_view import is_in_both
 from pickcell.detection.footprints import Table
+from pickcell.detection.hands import hand_in_zone
 from pickcell.detection.maps import Maps
 from pickcell.detection.outliner import Look, Outliner
 from pickcell.detection.sunlight import without_edges_of_light
@@ -20,6 +20,7 @@ from pickcell.detection.table_plane import lies_flat, without_flat_things
 from pickcell.detection.views import OutlinedView, View
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
+from pickcell.rig.names import FEWEST_CAMERAS
 
 _GLANCE_SIDES = (160, 448)
 """A whole frame is scaled to about this many pixels square, and to the second if that shows no item."""
@@ -36,8 +37,6 @@ _STANDING_PX = 8
 _LARGEST_SCRAP_M = 0.11
 """The masks of scraps are vague, and can show parallax that is not there."""
 _FLAT_HEIGHTS_M = np.arange(-6, 25, 1.5) / 1000
-_LEAST_HAND_PX, _HAND_HEIGHTS_M = 150, np.arange(0.02, 0.6, 0.04)
-_HAND_HINT_LOG_ODDS = 2
 _BLIND_CONTRAST = 6
 """A frame whose brightest and darkest parts differ by less shows nothing, unless it is a plain table."""
 _PLAIN_TABLE = (20, 250)
@@ -61,7 +60,8 @@ class ItemFinder:
             _check_sight(name, images[name])
         for side in _GLANCE_SIDES:
             maps = {name: outliner.glance(images[name], side) for name, outliner in self._outliners.items()}
-            self._check_for_hands(images, maps)
+            if hand_in_zone(self._table, self._cameras, images, maps):
+                raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
             items = self._standing(images, maps, self._table.footprints(maps))
             if len(items) > 1:
                 raise RefusalError(Reason.SEVERAL_ITEMS, "more than one item is in the zone")
@@ -78,7 +78,7 @@ class ItemFinder:
             hidden = self._hidden(items, footprint)
             if len(hidden) >= 2:
                 continue
-            glances = {name: one for name, one in maps.items() if name not in hidden}
+            glances = {name: one for name, one in maps.items() if name not in hidden or len(maps) == FEWEST_CAMERAS}
             views = self._outlined(images, glances, footprint)
             if len(views) >= min(len(glances), _ENOUGH_VIEWS) and self._is_item(images, views):
                 items.append(views)
@@ -96,15 +96,20 @@ class ItemFinder:
         first, foot = _masks(looks), footprint.mean(axis=0)
         if all(self._is_fixture(name, images[name], maps) for name, maps in first.items()):
             return []
-        doubtful = [name for name, maps in first.items() if self._outliners[name].is_doubtful(maps)]
-        for name in first if self._rig.standard_part else doubtful:
+        doubtful = [name for name in first if self._is_doubtful(name, looks[name])]
+        for name in doubtful:
             looks[name] = self._outliners[name].outline_again(images[name], glances[name], footprint, first[name])
         masks = _masks(looks)
-        # A carton is measured by its edges, so a little shadow in its mask does no harm.
-        if doubtful or not all(_shows_a_carton(looks[name]) for name in masks):
+        if doubtful:
             masks = self._without_flat_things(images, masks, footprint)
         shared = shared_pieces(self._cameras, masks, foot)
         return [_view(name, images[name], looks[name][0], maps) for name, maps in shared.items() if len(maps.outline)]
+
+    def _is_doubtful(self, name: str, look: Look) -> bool:
+        """A carton is measured by its edges, so its mask may be a little off. Other items have only their masks."""
+        detections, maps = look
+        carton = bool(detections) and detections[0].label == "carton"
+        return not carton or bool(self._rig.standard_part) or self._outliners[name].is_doubtful(maps)
 
     def _without_flat_things(
         self, images: Mapping[str, Image], masks: dict[str, Maps], footprint: Array
@@ -130,25 +135,6 @@ class ItemFinder:
             if height is not None:
                 return height > 0.6 * limits.least_height
         return parallax > _STANDING_PX / 4 and not lies_flat(self._cameras, images, views[0].name, views[0].maps)
-
-    def _check_for_hands(self, images: Mapping[str, Image], glances: dict[str, Maps]) -> None:
-        hands = {name: replace(maps, item=maps.hand) for name, maps in glances.items() if maps.hand is not None}
-        for name, sure in hands.items():
-            if not self._is_an_arm(images, name, sure):
-                continue
-            # From the side, a hand is small and often hidden, so a hint is enough to tell where it is.
-            hints = {other: maps.weighed(_HAND_HINT_LOG_ODDS) for other, maps in hands.items() if other != name}
-            if any(self._table.holds({name: sure, other: hint}, _HAND_HEIGHTS_M) for other, hint in hints.items()):
-                raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
-
-    def _is_an_arm(self, images: Mapping[str, Image], name: str, hand: Maps) -> bool:
-        """An arm comes in from beyond the picture, as a stripe of sun does, but is not flat."""
-        if cv2.countNonZero(hand.mask) < _LEAST_HAND_PX:
-            return False
-        camera = self._cameras[name]
-        if not hand.weighed(_HAND_HINT_LOG_ODDS).share_on_border(camera.width, camera.height) > 0:
-            return False
-        return not lies_flat(self._cameras, images, name, hand)
 
     def _seen_by_fewer(self, images: Mapping[str, Image], maps: dict[str, Maps]) -> list[OutlinedView]:
         """No item is in all views. This looks for one that a camera missed, and otherwise says why there is none."""
@@ -203,11 +189,6 @@ def _wide_cameras(rig: Rig) -> list[str]:
 
 def _is_sure(view: OutlinedView) -> bool:
     return any(found.score >= _SURE_SCORE for found in view.detections)
-
-
-def _shows_a_carton(look: Look) -> bool:
-    detections, _ = look
-    return bool(detections) and detections[0].label == "carton"
 
 
 def _view(name: str, frame: Image, detections: list[Detection], maps: Maps) -> OutlinedView:

@@ -34,13 +34,18 @@ class Outliner:
         self._detector, self._camera, self._empty = detector, camera, empty
         self._ratio = ratio
         right, down, ahead = camera.table_from_camera[2]
-        self._turns = 0 if -ahead > _OVERHEAD else int(np.argmax([-down, right, down, -right]))
+        self._overhead = bool(-ahead > _OVERHEAD)
+        self._turns = 0 if self._overhead else int(np.argmax([-down, right, down, -right]))
         """The quarter turns that stand the image upright, as the network's training photos were."""
 
     def glance(self, frame: Image, side: int) -> Maps:
         whole = (0, 0, self._camera.width, self._camera.height)
         maps = self._detector.maps(frame, whole, Pose(side, self._turns))
-        return by_colour(frame, self._empty, maps) if self._ratio and self._empty is not None else maps
+        return (
+            by_colour(frame, self._empty, maps, overhead=self._overhead)
+            if self._ratio and self._empty is not None
+            else maps
+        )
 
     def outline(self, frame: Image, glance: Maps, footprint: Array) -> Look:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
@@ -66,7 +71,7 @@ class Outliner:
         poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
         detections, maps = self._detector.look(frame, window, poses, glance if len(rough) else None)
         if self._empty is not None and self._ratio:
-            maps = by_colour(frame, self._empty, maps)
+            maps = by_colour(frame, self._empty, maps, overhead=self._overhead)
         elif self._empty is not None:
             maps = with_what_is_new(frame, self._empty, without_background(frame, self._empty, maps))
         return detections, _touching(maps, foot)

@@ -28,7 +28,7 @@ _RIM_M = 0.006
 THIN_M, _CRISP = 0.012, 0.94
 """A padded envelope passes for a lower and smaller box, so one this thin needs that much support to be `ok`."""
 _SOFT_EDGE_M = 0.003
-_SURELY_A_BOX = 0.82
+SURELY_A_BOX = 0.82
 
 
 def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
@@ -49,7 +49,7 @@ def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
     if not flap or flap.lift <= _OFF_CUBOID_M:
         check_single(fit, None if flap else lid)
     if has_surplus(fit.images, np.concatenate([box.corners(), *([flap.corners] if flap else [])])):
-        if fit.support() < _SURELY_A_BOX:
+        if fit.support() < SURELY_A_BOX:
             return None
         raise RefusalError(Reason.ITEMS_TOUCHING, "something stands on or against the box")
     if runs_past_a_side(fit):

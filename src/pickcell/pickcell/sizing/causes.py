@@ -45,7 +45,7 @@ def doubtful_side(fit: Fit) -> RefusalError | None:
     if fit.support() >= _BEYOND_DOUBT:
         return None
     edges, scales = edges_of(fit.images, cuboid_of(fit.box))
-    lines = _lines_across(fit, edges, least_item=_PERHAPS_ITEM)
+    lines = _lines_across(fit, edges)
     for axis, sign in _SIDES:
         rows = np.flatnonzero(edges.outline & (EDGES[edges.numbers, axis] == sign))
         if _has_rival(lines[rows], np.abs(edges.across[rows, axis]) / scales[rows], _RIVAL_MOVES_M, least_edges=2):
@@ -67,16 +67,16 @@ def unconfirmed_side(fit: Fit) -> RefusalError | None:
     return None
 
 
-def _lines_across(fit: Fit, edges: Edges, least_item: float = 0) -> Array:
+def _lines_across(fit: Fit, edges: Edges) -> Array:
     """For each edge and each pixel across it, the share of its length on which there is a line.
 
-    A line counts only if the pixel inside it has at least the chance `least_item` of showing the item.
+    A line counts only if the pixel inside it may show the item.
     """
     offsets = np.arange(-_RIVAL_REACH_PX - 2, _RIVAL_REACH_PX + 3.0)
     profiles = Profiles(fit.images, edges, offsets)
     chances = np.concatenate([image.item_at(profiles.pixels(view)) for view, image in enumerate(fit.images)])
     inside = chances.reshape(profiles.strength.shape)[..., :-2]
-    found = (profiles.peaks() > _LEAST_LINE) & (inside >= least_item)
+    found = (profiles.peaks() > _LEAST_LINE) & (inside >= _PERHAPS_ITEM)
     return (found[..., 1:] | found[..., :-1]).mean(axis=1)
 
 

@@ -9,10 +9,10 @@ from pickcell.detection.views import OutlinedView, View, outlined
 from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
 from pickcell.sizing import seams
-from pickcell.sizing.boxes import THIN_M, measure_box
+from pickcell.sizing.boxes import SURELY_A_BOX, THIN_M, measure_box
 from pickcell.sizing.drift import Drift
 from pickcell.sizing.edges import edge_images
-from pickcell.sizing.fit import best_fit
+from pickcell.sizing.fit import HOPELESS, best_fit
 from pickcell.sizing.irregular import measure_irregular
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.model import cuboid_of
@@ -39,7 +39,7 @@ class Gauge:
     def _calibrated(self, views: list[OutlinedView]) -> Measurement:
         images, label = edge_images(self._drift.cameras, views), _label(views)
         fit = None if label == "envelope" else best_fit(images)
-        if fit and not (fit.is_convincing() if label == "polybag" else fit.is_sound()):
+        if fit and fit.support() < (SURELY_A_BOX if label == "polybag" else HOPELESS):
             fit = None
         if fit:
             self._drift.check(fit.images)

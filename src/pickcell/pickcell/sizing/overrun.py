@@ -15,7 +15,7 @@ _ACROSS_PX = np.arange(-2, 3.0)
 _LEAST_LENGTH_PX = 10
 _LEAST_LINE, _SHARE_OF_THE_EDGE = 2.5, 0.2
 """A line goes on if it has this change of colour per pixel, and this share of the edge's own."""
-_LEAST_EDGES, _MOST_EDGES_SHARE = 3, 0.7
+_LEAST_EDGES, _MOST_EDGES_SHARE = 3, 0.8
 _ENDS = np.array([-1, 1])
 
 

@@ -16,15 +16,14 @@ from pickcell.sizing.measurement import Measurement
 _MOST_TURN_DEG = 2
 _MOST_GAP_M = 0.012
 """From the frame, which at a camera distance of 1.5 m costs under 1 %."""
-_MOST_DISAGREEMENT = 0.03
-_FOOT_M = 0.005
+_MOST_DISAGREEMENT = 0.015
+_FOOT_M = 0.003
 """Of the front face, which may be lost in its shadow."""
 _SIGMA_SHARE = 0.008
-_CLEAR_EDGE, _BLACK = 10, 5
-_SAME_COLOUR = 0.08
-"""A difference of logarithms."""
-_OUTSIDE_PX, _PRINT_WEIGHT = 4, 0.01
-_SAME_LINE_PX, _RIVAL_SHARE = 2, 0.5
+_CLEAR_EDGE, _BLACK = 15, 5
+_MASK_SPILL_PX, _NEAR_SHARE = 1, 0.5
+"""A mask reaches this far past the edge, which is looked for mainly within this share of the reach."""
+_GAP_PX = 9
 _LEAST_FILL = 0.9
 """Of the rectangle around an outline. A disc fills 0.79."""
 
@@ -65,9 +64,11 @@ def _corner_m(top: Face, length: float, frame_size: tuple[int, int], *, right: b
 
 def find_face(view: OutlinedView, frame_size: tuple[int, int], empty: Image) -> Face:
     """The one face that a camera sees of a box square in front of it."""
-    outline = _without_rails(view.maps).outline.astype(np.float32)
+    solid = _solid_part(view.maps)
+    outline = solid.outline.astype(np.float32)
     _, sides, degrees = cv2.minAreaRect(outline)
-    if cv2.contourArea(cv2.convexHull(outline)) <= _LEAST_FILL * np.prod(sides):
+    filled = cv2.countNonZero(solid.mask & view.maps.mask) * view.maps.scale.prod()
+    if filled <= _LEAST_FILL * np.prod(sides):
         raise RefusalError(Reason.NOT_A_BOX, f"the {view.name} view does not show one rectangle")
 
     degrees = _turn_deg(outline)
@@ -92,10 +93,13 @@ def _turn_deg(outline: Array) -> float:
     return float(np.median((np.degrees(np.arctan2(y, x)) + 45) % 90 - 45))
 
 
-def _without_rails(maps: Maps) -> Maps:
-    """The frame is thinner than any box."""
-    side = max(1, round(-maps.distance.min() / maps.zoom)) | 1
-    return replace(maps, item=cv2.morphologyEx(maps.item, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)))
+def _solid_part(maps: Maps) -> Maps:
+    """Without the frame, which is thinner than any box, and with the gaps filled where tape has the table's colour."""
+    closed = replace(maps, item=cv2.morphologyEx(maps.item, cv2.MORPH_CLOSE, np.ones((_GAP_PX, _GAP_PX), np.uint8)))
+    side = max(1, round(-closed.distance.min() / maps.zoom / 2)) | 1
+    opened = cv2.morphologyEx(closed.mask, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    hull = cv2.convexHull(cv2.findNonZero(opened))
+    return replace(maps, item=cv2.fillConvexPoly(np.zeros_like(opened), hull, [255]))
 
 
 def _edge(face: Array, reach: int) -> float:
@@ -112,14 +116,7 @@ def _edge(face: Array, reach: int) -> float:
     left, right = np.roll(strength, 1), np.roll(strength, -1)
     places = np.arange(len(strength)) + (right - left) / (left + strength + right + 1e-6)
     peaks = (strength >= left) & (strength > right)
-    nearness = np.exp(-np.square(2 * (places - 0.5 - reach) / reach))
-    # A line with the face's own colour outside it is print.
-    colours = np.log(np.median(rows[:, :, 0], axis=0))
-    like_face = np.abs(colours - np.median(colours, axis=0)).max(axis=1) < _SAME_COLOUR
-    outside = (np.arange(len(strength)) - _OUTSIDE_PX).clip(0, len(colours) - 1)
-    merit = peaks * np.minimum(strength, _CLEAR_EDGE) * nearness * np.where(like_face[outside], _PRINT_WEIGHT, 1)
-    best = int(merit.argmax())
-    rivals = merit[np.abs(np.arange(len(merit)) - best) > _SAME_LINE_PX]
-    if rivals.max(initial=0) >= _RIVAL_SHARE * merit[best]:
-        raise RefusalError(Reason.EDGES_UNCLEAR, "a side of the box cannot be told from the print or the frame near it")
+    nearness = np.exp(-np.square((places - 0.5 - reach - _MASK_SPILL_PX) / (_NEAR_SHARE * reach)))
+    merit = peaks * np.minimum(strength, _CLEAR_EDGE) * nearness
+    best = int(merit.argmax().clip(1))
     return float(places[best] - 0.5)

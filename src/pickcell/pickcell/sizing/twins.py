@@ -6,7 +6,7 @@ import numpy as np
 from pickcell.arrays import Array
 from pickcell.sizing.faces import RIM_PX, Face
 
-_SURE_SEAM, _LIKELY_SEAM, _POSSIBLE_SEAM = 0.45, 0.25, 0.16
+_SURE_SEAM, _LIKELY_SEAM, _POSSIBLE_SEAM = 0.45, 0.25, 0.2
 """The network's mean chance of a seam, along a ring around the box."""
 _FAINT_LINE, _CLEAR_LINE = 0.012, 0.03
 """The change of a colour's logarithm per pixel."""
