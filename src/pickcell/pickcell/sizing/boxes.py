@@ -24,7 +24,7 @@ _LARGEST_SIGMA_M, _LARGEST_SIGMA_SHARE = 0.002, 0.005
 _LARGEST_IRREGULAR_SIGMA_M = 0.008
 _SCALE_ERROR, _EDGE_ERROR_PX = 0.001, 0.3
 """What a good calibration leaves of a side, and what focus and gamma do to all edges alike."""
-_RIM_M = 0.006
+_RIM_M, _FALL_NOISE_M = 0.006, 0.0003
 THIN_M, _CRISP = 0.012, 0.94
 """A padded envelope passes for a lower and smaller box, so one this thin needs that much support to be `ok`."""
 _SOFT_EDGE_M = 0.003
@@ -100,7 +100,7 @@ def _enclosing(fit: Fit, sigma: Array, flap: Flap | None) -> Measurement:
     if irregular:
         sigma += 0.0015
     # Where the faces are hollow, it is the edges that reach furthest.
-    ends, rims, top = 2 * np.maximum(np.negative(falls), 0)
+    ends, rims, top = 2 * np.maximum(np.negative(falls) - _FALL_NOISE_M, 0)
     box = replace(box, length=box.length + ends + rims, width=box.width + ends + rims, height=box.height + top)
     order = [0, 1, 2] if box.length >= box.width else [1, 0, 2]
     box = replace(box, height=box.height + lift).canonical()

@@ -11,7 +11,7 @@ from pickcell.sizing.model import EDGES, PARAMETERS, RIGID
 from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
 
-_CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
+_CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
 """Shares of the edges' stretches that agree with the box."""
 _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.75, 0.5
 _FAR_LESS_SURE = 3
@@ -58,7 +58,7 @@ class Fit:
 
     def is_sound(self) -> bool:
         """Enough of the box is seen for a lifted flap to account for the rest."""
-        return self.support() >= HOPELESS
+        return self.support() >= _HOPELESS
 
     def is_convincing(self) -> bool:
         """No bottle, bag or pair of boxes has this many edges where one box would."""
@@ -77,7 +77,7 @@ def best_fit(images: list[EdgeImage]) -> Fit:
     turned = _with_a_turned_camera(best, images, yaw)
     if _is_worth_a_slide(turned, best):
         best = turned
-    if best.support() < HOPELESS:
+    if best.support() < _HOPELESS:
         return best
     # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
     rivals = [first, best, refine(best.images, search(best.images, best.box) + _WORN_START)]
@@ -108,7 +108,7 @@ def _unless_drifted(held: Fit, images: list[EdgeImage]) -> Fit:
         return held
     turned = refine(images, _unworn(held.box), loose=int(slides.argmax()))
     surer = turned.sigma.max() < _MUCH_SURER * held.sigma.max()
-    return turned if surer and turned.support() > held.support() - _AS_GOOD else held
+    return turned if surer and turned.support() >= held.support() else held
 
 
 def _with_a_turned_camera(held: Fit, images: list[EdgeImage], yaw: float) -> Fit:

@@ -11,8 +11,8 @@ from pickcell.rig.files import Rig
 from pickcell.sizing import seams
 from pickcell.sizing.boxes import SURELY_A_BOX, THIN_M, measure_box
 from pickcell.sizing.drift import Drift
-from pickcell.sizing.edges import edge_images
-from pickcell.sizing.fit import HOPELESS, best_fit
+from pickcell.sizing.edges import EdgeImage, edge_images
+from pickcell.sizing.fit import Fit, best_fit
 from pickcell.sizing.irregular import measure_irregular
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.model import cuboid_of
@@ -38,9 +38,7 @@ class Gauge:
 
     def _calibrated(self, views: list[OutlinedView]) -> Measurement:
         images, label = edge_images(self._drift.cameras, views), _label(views)
-        fit = None if label == "envelope" else best_fit(images)
-        if fit and fit.support() < (SURELY_A_BOX if label == "polybag" else HOPELESS):
-            fit = None
+        fit = _possible_box(images, label)
         if fit:
             self._drift.check(fit.images)
             if measurement := measure_box(fit, carton=label == "carton"):
@@ -63,6 +61,16 @@ class Gauge:
             raise RefusalError(Reason.TOO_SMALL, f"the item is shorter than {1000 * limits.least_length:g} mm")
         if height < limits.least_height:
             raise RefusalError(Reason.TOO_SMALL, f"the item is lower than {1000 * limits.least_height:g} mm")
+
+
+def _possible_box(images: list[EdgeImage], label: str | None) -> Fit | None:
+    if label == "envelope":
+        return None
+    fit = best_fit(images)
+    if label == "polybag":
+        # A bag's welded rim makes a good, thin box.
+        return fit if fit.support() >= SURELY_A_BOX and cuboid_of(fit.box).height >= THIN_M else None
+    return fit if fit.is_sound() else None
 
 
 def _label(views: list[OutlinedView]) -> str | None:

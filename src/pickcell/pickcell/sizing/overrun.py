@@ -16,6 +16,8 @@ _LEAST_LENGTH_PX = 10
 _LEAST_LINE, _SHARE_OF_THE_EDGE = 2.5, 0.2
 """A line goes on if it has this change of colour per pixel, and this share of the edge's own."""
 _LEAST_EDGES, _MOST_EDGES_SHARE = 3, 0.8
+_PERHAPS_ITEM = 0.02
+"""Where the network is surer than this of the background, a line belongs to that."""
 _ENDS = np.array([-1, 1])
 
 
@@ -51,4 +53,5 @@ def _lines_beyond(image: EdgeImage, corners: Array) -> Array:
     rows = grid.reshape(-1, len(_ACROSS_PX), 2).astype(np.float32)
     colours = cv2.remap(image.pixels, rows, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     steepness = np.linalg.norm(colours[:, 2:] - colours[:, :-2], axis=-1).max(axis=1) / 2
+    steepness *= image.item_at(rows).max(axis=1) >= _PERHAPS_ITEM
     return steepness.reshape(spots.shape[:3]).min(axis=2) * (length[..., 0] > _LEAST_LENGTH_PX)
