@@ -66,13 +66,13 @@ class Lid:
             others = np.min([top, *(sides[other] for other in seeing if other != number)], axis=0)
             self._darkness[number] = (1 - sides[number] / others @ _MEAN).clip(0)
 
-    def carries_something(self, *, seam: bool) -> bool:
+    def carries_something(self, *, seams: int) -> bool:
         """A thin mailer shows a dark rim to two cameras, and a parcel a dark side to one.
 
-        Gloss, sun and dust darken a view too, so that takes a rim as well, or a `seam` that the detector sees.
+        Gloss, sun and dust darken a view too, so that takes two more signs: rims, or views with `seams`.
         """
         rims = sum(self._rim_m(view) > _LEAST_RIM_M for view in range(1, len(self._sharp)))
-        return rims >= 2 or ((rims > 0 or seam) and self._uneven_m2() > _MOST_UNEVEN_M2)
+        return rims >= 2 or (rims + seams >= 2 and self._uneven_m2() > _MOST_UNEVEN_M2)
 
     def _rim_m(self, view: int) -> float:
         """The length of the longest dark line that this view alone shows."""

@@ -25,15 +25,21 @@ _LEAST_SEAM = 0.2
 
 def check_single_within(images: list[EdgeImage], box: Cuboid) -> None:
     """What lies beside the box, such as a scrap of paper in its mask, does not count here."""
-    if any(_count_detected(image.view) > 1 or _count_pieces(image.view) > 1 for image in images):
-        check_single([_within(image, box) for image in images])
+    if any(_shows_several(image.view) for image in images):
+        views = [_within(image, box) for image in images]
+        if any(map(_shows_several, views)):
+            check_single(views)
 
 
 def check_single(views: list[OutlinedView], *, carton: bool = False) -> None:
     """A `carton` that no box fits is probably two, so then one view's word is enough."""
-    hints = sum(_count_detected(view) > 1 or _count_pieces(view) > 1 or has_seam(view) for view in views)
+    hints = sum(_shows_several(view) or has_seam(view) for view in views)
     if hints >= (1 if carton else 2):
         raise RefusalError(Reason.ITEMS_TOUCHING, _TOUCHING)
+
+
+def _shows_several(view: OutlinedView) -> bool:
+    return _count_detected(view) > 1 or _count_pieces(view) > 1
 
 
 def _within(image: EdgeImage, box: Cuboid) -> OutlinedView:

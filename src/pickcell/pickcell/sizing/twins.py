@@ -8,6 +8,8 @@ from pickcell.sizing.faces import RIM_PX, Face
 
 _SURE_SEAM, _LIKELY_SEAM, _POSSIBLE_SEAM = 0.45, 0.25, 0.2
 """The network's mean chance of a seam, along a ring around the box."""
+_FRAME_SHARE = 0.1
+"""This near a face's end, a line is more often a printed frame, so only a sure seam counts."""
 _FAINT_LINE, _CLEAR_LINE = 0.012, 0.03
 """The change of a colour's logarithm per pixel."""
 _MOSTLY_PLAIN, _PLAIN_COLOUR = 0.55, 0.12
@@ -33,7 +35,8 @@ def are_two_boxes(faces: list[Face]) -> bool:
             lines = np.sort([_lines(face) for face in crossed], axis=0)
             likely = (seam > _LIKELY_SEAM) & (lines[-2] > _FAINT_LINE)
             all_round = (seam > _POSSIBLE_SEAM) & (lines[0] > _CLEAR_LINE)
-            if (likely | all_round).any():
+            end = round(_FRAME_SHARE * len(seam))
+            if (likely | all_round)[end : len(seam) - end].any():
                 return True
     return False
 
