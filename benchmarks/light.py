@@ -18,6 +18,7 @@ from pickcell.records import Inspection
 from pickcell.rig.camera import Camera
 from pickcell.rig.captures import find_captures, read_capture
 from pickcell.rig.files import Rig, load_rig
+from pickcell.sizing.measurement import Measurement
 from pickcell.training.disturbances import with_dust
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -31,6 +32,10 @@ Result = tuple[str, dict[str, str], Inspection]
 @app.command()
 def score(sites: list[Path], empty_views: bool = True) -> None:
     """Measure every capture of the SITES, each a folder with rig/, images/ and truth.csv."""
+    _report(measure_sites(sites, empty_views))
+
+
+def measure_sites(sites: list[Path], empty_views: bool) -> list[Result]:
     results = []
     for site in sites:
         rig = load_rig(site / "rig/rig.yaml")
@@ -40,7 +45,11 @@ def score(sites: list[Path], empty_views: bool = True) -> None:
             results.append(
                 (truth.get("kind") or (named if named in _LIMITS_MM else truth["scene"]), truth, measure(images))
             )
-    _report(results)
+    return results
+
+
+def errors_mm(truth: dict[str, str], measurement: Measurement) -> Array:
+    return np.abs(1000 * measurement.cuboid.size - [float(truth[f"{side}_mm"]) for side in SIDES])
 
 
 @app.command()
@@ -81,7 +90,7 @@ def _report(results: list[Result], limit_mm: float | None = None) -> None:
         if truth["scene"] not in ("ok", "not_cuboid") or not truth["length_mm"]:
             right[kind].append(result.status == status_for(truth))
         elif result.measurement:
-            error = np.abs(1000 * result.measurement.cuboid.size - [float(truth[f"{side}_mm"]) for side in SIDES])
+            error = errors_mm(truth, result.measurement)
             right[kind].append(error.max() <= (limit_mm or _LIMITS_MM.get(kind, _OTHER_LIMIT_MM)))
             errors[kind, result.status.value].append(error.max())
             covered[result.status.value] += list(error <= 2000 * np.array(result.measurement.sigma))

@@ -1,9 +1,11 @@
 """The shipped models and the readers on the test sets in `../shared/data`."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
+from benchmarks.light import errors_mm, measure_sites
 from benchmarks.scoring import score_barcodes, score_cartons, score_triplets
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -20,8 +22,23 @@ def test_triplets(name, accepted, read):
     assert score["codes_wrong"] == 0
 
 
+@pytest.mark.parametrize("empty_views", [True, False])
+def test_real_light(empty_views):
+    results = measure_sites([DATA / "traced" / name for name in ("matt", "steel", "daylight", "twins")], empty_views)
+    errors = defaultdict(list)
+    for kind, truth, result in results:
+        if truth["scene"] == "several":
+            assert result.status == "several"
+        elif result.measurement:
+            errors[kind].append(errors_mm(truth, result.measurement).max())
+            assert errors[kind][-1] <= (20 if result.measurement.irregular else 5)
+    assert sum(error <= 2 for error in errors["carton"]) == 18
+    assert sum(error <= 5 for error in errors["product_box"]) >= 11
+    assert sum(error <= 10 for kind in ("product", "polybag", "envelope") for error in errors[kind]) >= 20
+
+
 def test_cartons():
-    assert score_cartons(DATA / "cartons")["ap50"] >= 0.79
+    assert score_cartons(DATA / "cartons")["ap50"] >= 0.8
 
 
 @pytest.mark.parametrize("name", ["artelab_sharp", "artelab_blurred", "symbologies"])

@@ -73,7 +73,7 @@ def check_single(fit: Fit, lid: Lid | None) -> None:
     seams.check_single_within(fit.images, box)
     if are_two_boxes(faces_of(fit.images, box)):
         raise RefusalError(Reason.ITEMS_TOUCHING, "the box has a seam around it, or two like halves: it is two items")
-    if lid and lid.carries_something(seams=sum(seams.has_seam(image.view) for image in fit.images)):
+    if lid and lid.carries_something(seam=any(seams.has_seam(image.view) for image in fit.images)):
         raise RefusalError(Reason.ITEMS_TOUCHING, "something lies on top of the box")
 
 

@@ -20,7 +20,7 @@ _BLUR_CELLS = 1.7
 _FAINT, _DARK = 0.1, 0.2
 _LEAST_EXPLAINED = 0.33
 _GAP_DARKNESS = (0.55, 0.85)
-_MOST_UNEVEN_M2 = 0.0033
+_MOST_UNEVEN_M2 = 0.0045
 _LEAST_RIM_M = 0.055
 _RIM_BRIGHTNESS = 0.87
 _SQUARE, _WIDEST_RIM = np.ones((3, 3), np.uint8), np.ones((15, 15), np.uint8)
@@ -66,13 +66,13 @@ class Lid:
             others = np.min([top, *(sides[other] for other in seeing if other != number)], axis=0)
             self._darkness[number] = (1 - sides[number] / others @ _MEAN).clip(0)
 
-    def carries_something(self, *, seams: int) -> bool:
-        """A thin mailer shows a dark rim to two cameras, and a parcel a dark side to one.
+    def carries_something(self, *, seam: bool) -> bool:
+        """A thin mailer shows a dark rim to two cameras, and a parcel or an open flap a dark side to one.
 
-        Gloss, sun and dust darken a view too, so that takes two more signs: rims, or views with `seams`.
+        Gloss, sun and dust darken a view too, so that counts only if the detector also sees a `seam`.
         """
         rims = sum(self._rim_m(view) > _LEAST_RIM_M for view in range(1, len(self._sharp)))
-        return rims >= 2 or (rims + seams >= 2 and self._uneven_m2() > _MOST_UNEVEN_M2)
+        return rims >= 2 or (seam and self._uneven_m2() > _MOST_UNEVEN_M2)
 
     def _rim_m(self, view: int) -> float:
         """The length of the longest dark line that this view alone shows."""
