@@ -67,7 +67,7 @@ def find_face(view: OutlinedView, frame_size: tuple[int, int], empty: Image) -> 
     solid = _solid_part(view.maps)
     outline = solid.outline.astype(np.float32)
     _, sides, degrees = cv2.minAreaRect(outline)
-    filled = cv2.countNonZero(solid.mask & view.maps.mask) * view.maps.scale.prod()
+    filled = np.count_nonzero(solid.mask & view.maps.mask) * view.maps.scale.prod()
     if filled <= _LEAST_FILL * np.prod(sides):
         raise RefusalError(Reason.NOT_A_BOX, f"the {view.name} view does not show one rectangle")
 
