@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from pickcell.arrays import Array
+from pickcell.cuboid import Cuboid
 from pickcell.errors import Reason, RefusalError
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.fit import Fit
@@ -18,12 +19,23 @@ _LEAST_LINE, _SAME_LINE_PX = 2, 2
 _PERHAPS_ITEM = 0.1
 _TELLING = 0.2
 """An edge says where a side is if it moves, as its camera sees it, by this share of the side's move."""
+_LEVEL = 0.05
+"""The sine of the angle below which a camera is level with a box's top."""
 _SIDES = tuple(product((0, 1), (-1, 1)))
 _UNCONFIRMED = "only one camera fixes a side of the box, and it sees two lines there: tilt the side cameras down"
 
 
 def past_the_edge(image: EdgeImage) -> RefusalError:
     return RefusalError(Reason.OUT_OF_VIEW, f"the item reaches past the edge of the {image.view.name} view")
+
+
+def no_box_fits(images: list[EdgeImage], box: Cuboid) -> RefusalError:
+    """For a carton. If one camera at most sees its top, the rig is the likelier cause."""
+    top = box.centre * (1, 1, 2)
+    rises = [(image.camera.position - top)[2] / np.linalg.norm(image.camera.position - top) for image in images]
+    if sum(rise > _LEVEL for rise in rises) < 2:
+        return RefusalError(Reason.WEAK_GEOMETRY, "no box fits the carton: tilt the side cameras down to see its top")
+    return RefusalError(Reason.NOT_A_BOX, "the item looks like a carton, but no single box fits it: is it open?")
 
 
 def missing_outline(fit: Fit) -> RefusalError | None:

@@ -9,7 +9,7 @@ from pickcell.cuboid import Cuboid
 from pickcell.detection.relief import top_height
 from pickcell.errors import Reason, RefusalError
 from pickcell.sizing.boxes import check_single, lid_of
-from pickcell.sizing.causes import past_the_edge
+from pickcell.sizing.causes import no_box_fits, past_the_edge
 from pickcell.sizing.edges import EdgeImage
 from pickcell.sizing.enclosure import Tangents, smallest_rectangle
 from pickcell.sizing.fit import Fit
@@ -58,7 +58,7 @@ def measure_irregular(images: list[EdgeImage], label: str | None, fit: Fit | Non
         check_single(fit, lid_of(fit))
         box = _between(box.canonical(), fitted)
     elif label == "carton" and (solid.is_boxy or solid.misfit_m > _SOLID_LIKE_M):
-        raise RefusalError(Reason.NOT_A_BOX, "the item looks like a carton, but no single box fits it: is it open?")
+        raise no_box_fits(images, box)
     pixel_m = max(image.metres_per_mask_pixel for image in images)
     sigma = np.hypot(
         np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma
