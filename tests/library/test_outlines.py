@@ -93,7 +93,7 @@ def test_a_round_item_gets_the_smallest_box_within_its_sigma(seed, shape):
     images = images_of(scenes.random_cameras(rng, WIDTH, HEIGHT), Item(box, {}, "unknown", shape).points)
     found = measure_irregular(images, "polybag" if isinstance(shape, Bag) else "item")
     errors = np.abs(found.cuboid.size - box.size)
-    assert errors.max() < 0.012
+    assert errors.max() < 0.01
     assert (errors < 2.5 * np.array(found.sigma)).all()
 
 

@@ -1,7 +1,7 @@
 """What a photo of the empty table adds to the masks.
 
-What looks just as it did then is no item. A change counts only if the item's surroundings prove the photo fresh, so a
-stale one does no harm.
+What looks just as it did then is no item. A change counts only if the table around the item is unchanged, so a
+stale photo is mostly ignored.
 """
 
 from dataclasses import replace
@@ -23,8 +23,10 @@ _ALIKE = (0.6, 0.85)
 _SAME, _CHANGED = 0.05, 0.13
 """Changes of a colour's logarithm."""
 _ALL_OF_THE_RIM, _MOST_OF_THE_RIM, _LEAST_SAME = 0.99, 0.8, 0.4
+"""Shares of the window's rim that show an empty view to be fresh."""
 _NEW_LOG_ODDS, _RATIO_LOG_ODDS = 4.5, 7.0
 _SAME_LOG_ODDS, _SHADOW_LOG_ODDS = -5.0, -2.5
+"""What each kind of change adds to the network's log-odds that a pixel shows the item."""
 
 
 def is_in_both(frame: Image, empty: Image, maps: Maps) -> bool:
@@ -64,7 +66,10 @@ def by_colour(frame: Image, empty: Image, maps: Maps, *, overhead: bool) -> Maps
 
 
 def _changes(frame: Image, empty: Image, maps: Maps, least_share: float) -> tuple[Array, Array]:
-    """Which pixels are the same, and which are new. None is either if less of the window's rim is free of new ones."""
+    """Which pixels are unchanged, and which are new. Both are blank if the empty view is stale.
+
+    It is fresh if `least_share` of the window's rim has no new pixel.
+    """
     now, before = (np.log(cv2.blur(maps.picture_from(image), (3, 3)) + np.float32(10)) for image in (frame, empty))
     rim = np.ones(maps.item.shape, bool)
     rim[_SURROUNDINGS_PX:-_SURROUNDINGS_PX, _SURROUNDINGS_PX:-_SURROUNDINGS_PX] = False

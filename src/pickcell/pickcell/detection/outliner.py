@@ -41,11 +41,9 @@ class Outliner:
     def glance(self, frame: Image, side: int) -> Maps:
         whole = (0, 0, self._camera.width, self._camera.height)
         maps = self._detector.maps(frame, whole, Pose(side, self._turns))
-        return (
-            by_colour(frame, self._empty, maps, overhead=self._overhead)
-            if self._ratio and self._empty is not None
-            else maps
-        )
+        if self._ratio and self._empty is not None:
+            return by_colour(frame, self._empty, maps, overhead=self._overhead)
+        return maps
 
     def outline(self, frame: Image, glance: Maps, footprint: Array) -> Look:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""

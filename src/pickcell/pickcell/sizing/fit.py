@@ -1,24 +1,16 @@
 """Fits one box, perhaps a worn one, to the edges in all views, to a fraction of a pixel."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from pickcell.arrays import Array
 from pickcell.sizing.edges import EdgeImage
-from pickcell.sizing.guesses import best_yaw, guess
 from pickcell.sizing.model import EDGES, PARAMETERS, RIGID
-from pickcell.sizing.search import search
 from pickcell.sizing.sightings import Sightings, sight
 
-_CONVINCING, _CONVINCING_IN_A_VIEW, _SOUND, _HOPELESS, _AS_GOOD = 0.86, 0.75, 0.8, 0.55, 0.03
+_HOPELESS, _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.55, 0.75, 0.5
 """Shares of the edges' stretches that agree with the box."""
-_LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.75, 0.5
-_FAR_LESS_SURE = 3
-"""A rival whose sigma is this many times another's has only bent to reach some lines."""
-_LEAST_SLIDE_PX, _MUCH_SURER = 0.5, 0.6
-_GAIN_OF_A_SLIDE, _GAIN_IN_A_VIEW = 0.04, 0.15
-"""A camera is taken to have turned only if that adds this much to the support, or to that of the worst view."""
 _HELD, _LOOSE = 1e4, 0.02
 """The prior's information on a view's slide, in pixels. One view at most is loose, so that the others fix the box."""
 _REACHES_PX = (3.5, 2.5, 2)
@@ -28,9 +20,6 @@ _USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
 _LEAST_SIGMA_M = 0.00015
 _DOUBT_OF_WEAR = 2
 """In log-odds. Wear also soaks up what else the model lacks."""
-_WORN_START = np.array([0, 0, 0, 0.002, 0.002, 0.001, 0.003, 0, 0, 0, 0])
-_GROWTH = np.array([0, 0, 0, 0.006, 0.006, 0.002, 0.001, 0, 0, 0, 0])
-_SAME_EDGES_M = 0.0015
 _UNSEEN_BULGE_M = 0.00055
 _WEAR_SIGMA_M = {True: [0.0016, 0.0007, 0.0007, 0.0007], False: [1e-6] * 4}
 _PRIOR = {worn: np.array([0.05] * RIGID + wear + [0.5]) ** -2.0 for worn, wear in _WEAR_SIGMA_M.items()}
@@ -66,71 +55,6 @@ class Fit:
 
     def support_by_view(self) -> Array:
         return np.array([self.support(self.seen.views == view) for view in range(len(self.images))])
-
-
-def best_fit(images: list[EdgeImage]) -> Fit:
-    yaw = best_yaw(images)
-    first = refine(images, search(images, guess(images, yaw)[1]) + _WORN_START)
-    if first.support() > _CONVINCING and first.support_by_view().min() > _CONVINCING_IN_A_VIEW:
-        return _unless_drifted(first, images)
-    best = max(first, refine(images, search(images, first.box, wide=True) + _WORN_START), key=Fit.support)
-    turned = _with_a_turned_camera(best, images, yaw)
-    if _is_worth_a_slide(turned, best):
-        best = turned
-    if best.support() < _HOPELESS:
-        return best
-    # A fit mends the yaw, after which the search sees more, and print close inside a faint outline can hold it back.
-    rivals = [first, best, refine(best.images, search(best.images, best.box) + _WORN_START)]
-    best = max(rivals, key=Fit.support)
-    grown = refine(best.images, best.box + _GROWTH)
-    if grown.support() > best.support() or not _has_the_same_edges(grown, best):
-        rivals.append(grown)
-    least = max(fit.support() for fit in rivals) - _AS_GOOD
-    rivals = [fit for fit in rivals if fit.support() >= least]
-    surest = min(fit.sigma.max() for fit in rivals)
-    rivals = [fit for fit in rivals if fit.sigma.max() <= _FAR_LESS_SURE * surest]
-    sizes = np.array([fit.box[3:RIGID] for fit in rivals])
-    return replace(rivals[-1], sigma=np.hypot(rivals[-1].sigma, np.ptp(sizes, axis=0) / 2))
-
-
-def _is_worth_a_slide(turned: Fit, held: Fit) -> bool:
-    mends_a_view = turned.support_by_view().min() > held.support_by_view().min() + _GAIN_IN_A_VIEW
-    least_gain = 0 if mends_a_view else _GAIN_OF_A_SLIDE
-    if held.is_convincing() and held.sigma.max() < _MUCH_SURER * turned.sigma.max():
-        least_gain += 2 * _GAIN_OF_A_SLIDE
-    return turned.support() > max(held.support() + least_gain, _SOUND)
-
-
-def _unless_drifted(held: Fit, images: list[EdgeImage]) -> Fit:
-    """A slight drift passes for wear. It shows when the fit with that view loose is much surer."""
-    slides = np.linalg.norm(held.drift, axis=1)
-    if slides.max() < _LEAST_SLIDE_PX:
-        return held
-    turned = refine(images, _unworn(held.box), loose=int(slides.argmax()))
-    surer = turned.sigma.max() < _MUCH_SURER * held.sigma.max()
-    return turned if surer and turned.support() >= held.support() else held
-
-
-def _with_a_turned_camera(held: Fit, images: list[EdgeImage], yaw: float) -> Fit:
-    """The best fit in which one view slides. The masks reveal a large turn, and the `held` fit a small one."""
-    slid, box = guess(images, yaw, sliding=True)
-    by_masks = int(np.argmax([np.abs(one.slide).sum() for one in slid]))
-    fits = [refine(slid, search(slid, box) + _WORN_START, loose=by_masks)]
-    if held.is_sound():
-        suspects = {int(np.abs(held.drift).sum(axis=1).argmax()), int(held.support_by_view().argmin())}
-        fits += [refine(images, _unworn(held.box), loose=view) for view in sorted(suspects)]
-    most = max(fit.support() for fit in fits)
-    return min((fit for fit in fits if fit.support() >= most - _AS_GOOD), key=lambda fit: fit.sigma.max())
-
-
-def _has_the_same_edges(first: Fit, second: Fit) -> bool:
-    """Whether the two differ only in how far their sides bulge, which the edges do not show."""
-    tops = [fit.box[3:5] - 2 * fit.box[RIGID + 2] for fit in (first, second)]
-    return bool(np.abs([*(tops[0] - tops[1]), first.box[5] - second.box[5]]).max() < _SAME_EDGES_M)
-
-
-def _unworn(box: Array) -> Array:
-    return np.concatenate([box[:RIGID], np.zeros(PARAMETERS - RIGID)])
 
 
 def refine(images: list[EdgeImage], box: Array, cover: Array | None = None, loose: int | None = None) -> Fit:

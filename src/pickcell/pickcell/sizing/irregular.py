@@ -20,6 +20,7 @@ from pickcell.sizing.solid import Solid, fit_solid
 _SOFT = ("polybag", "envelope")
 """The classes that are pillows: they have no flat top, and a box on their pinched rims would be too small."""
 _NEAR_M, _NEAR_SHARE = 0.008, 0.02
+"""The outlines confirm a fitted box if each side agrees within this length plus this share of the side."""
 _CUT_OFF = 0.005
 _MOST_SLACK_M, _MOST_SLACK_PX = 0.009, 6
 """An outline may stand off the hull by the greater of these, the second in pixels of its mask."""
@@ -54,16 +55,18 @@ def measure_irregular(images: list[EdgeImage], label: str | None, fit: Fit | Non
     if printed is not None and printed > height - _BELOW_THE_TOP_M - 2 * solid.sigma[2]:
         solid, height = fit_solid(tangents, around, pillow=pillow, height=printed), max(printed, lowest)
     box = _around_contacts(tangents, hull, solid, height)
-    if fit and solid.is_boxy and _is_near(box.canonical(), fitted := cuboid_of(fit.box).canonical()):
+    longer_side_first = [0, 1, 2] if box.length >= box.width else [1, 0, 2]
+    box = box.canonical()
+    if fit and solid.is_boxy and _is_near(box, fitted := cuboid_of(fit.box).canonical()):
         check_single(fit, lid_of(fit))
-        box = _between(box.canonical(), fitted)
+        box = _between(box, fitted)
     elif label == "carton" and (solid.is_boxy or solid.misfit_m > _SOLID_LIKE_M):
         raise no_box_fits(images, box)
     pixel_m = max(image.metres_per_mask_pixel for image in images)
     sigma = np.hypot(
         np.linalg.norm([_LEAST_SIGMA_M, pixel_m, 0.7 * solid.misfit_m]), _SHARE_OF_SOLID_SIGMA * solid.sigma
     )
-    box, sigma = box.canonical(), sigma[[0, 1, 2] if box.length >= box.width else [1, 0, 2]]
+    sigma = sigma[longer_side_first]
     if sigma.max() > _LARGEST_SIGMA_M:
         raise RefusalError(Reason.WEAK_GEOMETRY, "the cameras' outlines leave the item's shape too uncertain")
     return Measurement(box, tuple(sigma.tolist()), irregular=True, cup_diameter=_cup_diameter(solid))

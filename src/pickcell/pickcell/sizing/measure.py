@@ -10,9 +10,10 @@ from pickcell.errors import Reason, RefusalError
 from pickcell.rig.files import Rig
 from pickcell.sizing import seams
 from pickcell.sizing.boxes import SURELY_A_BOX, THIN_M, measure_box
+from pickcell.sizing.candidates import best_fit
 from pickcell.sizing.drift import Drift
 from pickcell.sizing.edges import EdgeImage, edge_images
-from pickcell.sizing.fit import Fit, best_fit
+from pickcell.sizing.fit import Fit
 from pickcell.sizing.irregular import measure_irregular
 from pickcell.sizing.measurement import Measurement
 from pickcell.sizing.model import cuboid_of
