@@ -17,7 +17,7 @@ class Hardware:
         self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
         self.grips, self.opens, self.locks = grips, opens, locks
         self.events, self.held, self.tool, self.stopped = [], False, None, False
-        self.during = {}
+        self.during, self.set_down_mm = {}, None
 
     def picker(self, cell):
         arm = SimpleNamespace(joints=self.joints, execute=self.execute, stop=self.halt, resume=self.go_on)
@@ -55,6 +55,8 @@ class Hardware:
             raise MotionError("the controller gave up")
         self.held &= moves != self.drops_at
         self.events.append("move")
+        if self.held:
+            self.set_down_mm = (1000 * trajectory.end[:3]).round(1).tolist()
 
     def halt(self):
         self.events += ["stop"] * (not self.stopped)

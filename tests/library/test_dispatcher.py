@@ -63,6 +63,12 @@ class Site:
     def stop(self):
         self.dispatcher.stop(self.now)
 
+    def pause(self, paused):
+        self.dispatcher.pause(paused)
+
+    def empty(self, name):
+        self.dispatcher.emptied(name)
+
     def reset(self, **options):
         self.now += 1
         return self.dispatcher.reset(self.now, **options)
