@@ -14,15 +14,15 @@ import cv2
 import numpy as np
 import typer
 
-from pickcell.arrays import Array, Image
-from pickcell.datasets.dataset import open_dataset, part
-from pickcell.datasets.photos import Photo
-from pickcell.detection.detector import Detector
-from pickcell.images import shrunk
-from pickcell.training import search
-from pickcell.training.detector import fingerprint, fit, start_from
-from pickcell.training.evaluation import evaluate
-from pickcell.training.recipe import Part, Recipe
+from pickcell.core.arrays import Array, Image
+from pickcell.core.images import shrunk
+from pickcell.perception.detection.detector import Detector
+from pickcell_train.datasets.dataset import open_dataset, part
+from pickcell_train.datasets.photos import Photo
+from pickcell_train.training import search
+from pickcell_train.training.detector import fingerprint, fit, start_from
+from pickcell_train.training.evaluation import evaluate
+from pickcell_train.training.recipe import Part, Recipe
 
 PAPER = Recipe(steps=220, side=160, rate=0.0025, fine_width=64, without=[], boundary_share=0.15, scenario_share=0.4)
 PROXY = PAPER.model_copy(update={"steps": 50, "side": 96})

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.scoring import score_barcodes, score_cartons, score_triplets
+from tests.support.scoring import score_barcodes, score_cartons, score_triplets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 

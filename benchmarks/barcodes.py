@@ -12,14 +12,15 @@ import numpy as np
 import typer
 import zxingcpp
 
-from benchmarks.scoring import ITF_LENGTHS, read_truth, same_text
-from pickcell.arrays import Array, Image
-from pickcell.barcodes.decode import MATRIX, Barcode, zbar_library
-from pickcell.barcodes.reader import BarcodeReader
-from pickcell.barcodes.settings import BarcodeSettings
-from pickcell.images import SUFFIXES, read_image
-from pickcell.rendering.artwork import mottle
-from pickcell.rendering.codes import Press, Printed
+from pickcell.config.barcodes import BarcodeSettings
+from pickcell.core.arrays import Array, Image
+from pickcell.core.barcode import MATRIX, Barcode
+from pickcell.core.images import SUFFIXES, read_image
+from pickcell.perception.barcodes.decode import zbar_library
+from pickcell.perception.barcodes.reader import BarcodeReader
+from pickcell_train.rendering.artwork import mottle
+from pickcell_train.rendering.codes import Press, Printed
+from tests.support.scoring import ITF_LENGTHS, read_truth, same_text
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 Read = Callable[[Image], list[str]]

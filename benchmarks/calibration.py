@@ -11,12 +11,10 @@ import typer
 from PIL import Image as PilImage
 from scipy.spatial.transform import Rotation
 
-from benchmarks.scoring import SIDES, pickcell, score_triplets
-from pickcell.arrays import Array
 from pickcell.calibration.boards import Board
-from pickcell.cuboid import FACES, Cuboid
-from pickcell.picking.cell import load_cell
-from pickcell.rendering.boards import placings
+from pickcell.config.cell import load_cell
+from pickcell.core.arrays import Array
+from pickcell.core.cuboid import FACES, Cuboid
 from pickcell_nodes.client import private_node
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
@@ -26,6 +24,8 @@ from pickcell_sim.parcels import Parcel, model_sdf, random_parcels
 from pickcell_sim.photos import RigCameras
 from pickcell_sim.sdf import values
 from pickcell_sim.world import write_world
+from pickcell_train.rendering.boards import placings
+from tests.support.scoring import SIDES, pickcell, score_triplets
 
 BOARD, THICKNESS_M = Board(9, 6, 0.04, charuco=True), 0.005
 

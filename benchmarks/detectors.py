@@ -10,12 +10,12 @@ import numpy as np
 import onnxruntime
 import typer
 
-from pickcell.arrays import Array, Image
-from pickcell.datasets.dataset import open_dataset
-from pickcell.detection.detections import Detection
-from pickcell.detection.detector import Detector
-from pickcell.model import SHIPPED, Model
-from pickcell.training.evaluation import evaluate
+from pickcell.core.arrays import Array, Image
+from pickcell.perception.detection.detections import Detection
+from pickcell.perception.detection.detector import Detector
+from pickcell.perception.model import SHIPPED, Model
+from pickcell_train.datasets.dataset import open_dataset
+from pickcell_train.training.evaluation import evaluate
 
 
 @dataclass

@@ -8,11 +8,12 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.goods.classifier import UNKNOWN, Classifier
-from pickcell.goods.enrolled import add_photos
-from pickcell.images import images_in, read_image
-from pickcell.model import SHIPPED
-from pickcell.training.classifier import covered
+from pickcell.core.goods import UNKNOWN
+from pickcell.core.images import images_in, read_image
+from pickcell.perception.goods.classifier import Classifier
+from pickcell.perception.goods.enrolled import add_photos
+from pickcell.perception.model import SHIPPED
+from pickcell_train.training.classifier import covered
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 

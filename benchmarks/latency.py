@@ -17,17 +17,17 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from benchmarks.soak import free_port
-from benchmarks.stand import FakeRobot, write_cell
-from pickcell.inspection import Inspector
-from pickcell.picking.cell import load_cell
-from pickcell.records import Json
-from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import load_rig
+from pickcell.config.cell import load_cell
+from pickcell.config.rig_file import load_rig
+from pickcell.core.record import Json
+from pickcell.inspector import Inspector
+from pickcell.perception.capture_files import find_captures, read_capture
 from pickcell_nodes import convert, topics
 from pickcell_nodes.client import private_node
 from pickcell_nodes.readiness import Readiness
 from pickcell_nodes.supervisor import Supervisor
+from tests.support.shift import free_port
+from tests.support.stand import FakeRobot, write_cell
 
 
 def main(site: Path, repeat: int = 3) -> None:

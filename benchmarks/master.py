@@ -15,7 +15,7 @@ import xlsxwriter
 
 _MEASURE = """
 import csv, pathlib, re, sys, time
-from pickcell.goods.sorting import load_sorting
+from pickcell.config.sorting import load_sorting
 folder, started = pathlib.Path(sys.argv[1]), time.process_time()
 {}
 peak_kb = int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])

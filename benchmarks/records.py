@@ -9,12 +9,12 @@ from typing import cast
 
 import typer
 
-from benchmarks.stand import recorded
-from pickcell.inspection import Inspector
-from pickcell.ledger.database import connect
-from pickcell.page.server import Controls, PageServer
-from pickcell.page.views import Gallery
-from pickcell.settings import Page
+from pickcell.config.services import Page
+from pickcell.inspector import Inspector
+from pickcell.records.database import connect
+from pickcell.web.gallery import Gallery
+from pickcell.web.server import Controls, PageServer
+from tests.support.stand import recorded
 
 _EVERY_S = 5
 

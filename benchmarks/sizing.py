@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,34 +10,18 @@ import numpy as np
 import typer
 from PIL import Image as PilImage
 
-from benchmarks import sites
-from benchmarks.scoring import SIDES, read_truth, status_for
-from pickcell.arrays import Array, Image
 from pickcell.calibration.standard import set_up_ratio
-from pickcell.detection.detector import Detector
-from pickcell.detection.finder import ItemFinder
-from pickcell.errors import RefusalError
-from pickcell.records import Inspection
-from pickcell.rendering import scenes
-from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import Rig, load_rig
-from pickcell.rig.names import PAPER_CAMERAS
-from pickcell.sizing.measure import Gauge
+from pickcell.config.rig import Rig
+from pickcell.config.rig_file import load_rig
+from pickcell.core.arrays import Array, Image
+from pickcell.core.camera_names import PAPER_CAMERAS
+from pickcell.perception.capture_files import find_captures, read_capture
+from pickcell_train.rendering import scenes
+from tests.support import sites
+from tests.support.scoring import SIDES, read_truth, status_for
+from tests.support.sizes import Sizer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
-
-
-class Sizer:
-    """Detects and measures, as an inspection does."""
-
-    def __init__(self, rig: Rig) -> None:
-        self._find, self._measure = ItemFinder(rig, Detector()), Gauge(rig)
-
-    def __call__(self, images: Mapping[str, Image]) -> Inspection:
-        try:
-            return Inspection("", self._measure(self._find(images)))
-        except RefusalError as refusal:
-            return Inspection("", refusal=refusal)
 
 
 @app.command()

@@ -12,10 +12,10 @@ import numpy as np
 import onnxruntime
 import typer
 
-from pickcell.inspection import Inspector
-from pickcell.memory import keep_freed_memory
-from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import load_rig
+from pickcell.config.rig_file import load_rig
+from pickcell.core.memory import keep_freed_memory
+from pickcell.inspector import Inspector
+from pickcell.perception.capture_files import find_captures, read_capture
 
 
 def main(triplets: Path, yolo: Path, repeat: int = 3) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 import typer
 from PIL import Image
 
-from pickcell.rendering import bodies, studio
-from pickcell.rendering.materials import Assets
-from pickcell.rendering.meshes import Body
-from pickcell.rendering.tracer import Tracer
-from pickcell.rig.camera import Camera
-from pickcell.rig.files import Rig, save_rig
-from pickcell.sizing.enclosure import smallest_rectangle
+from pickcell.config.rig import Rig
+from pickcell.config.rig_file import save_rig
+from pickcell.core.camera import Camera
+from pickcell.perception.sizing.enclosure import smallest_rectangle
+from pickcell_train.rendering import bodies, studio
+from pickcell_train.rendering.materials import Assets
+from pickcell_train.rendering.meshes import Body
+from pickcell_train.rendering.tracer import Tracer
 
 _KINDS = ("carton", "carton", "product_box", "polybag", "polybag", "polybag", "envelope", "vessel", "vessel", "scanned")
 _SCENES = {"carton": "ok", "product_box": "ok", "pair": "several", "hand": "unreliable", "nothing": "empty"}

@@ -127,8 +127,10 @@ def _build(prefix: Path, variables: dict[str, str]) -> None:
 
 
 def _build_inputs() -> list[str]:
-    compiled = ("src/*/package.xml", "src/*/setup.*", "src/*/CMakeLists.txt", "src/pickcell_msgs/*/*", "colcon.meta")
-    linked = ("config/*", "launch/*.py", "urdf/*")
+    compiled = ["src/*/package.xml", "src/*/setup.*", "src/*/CMakeLists.txt", "src/pickcell_msgs/*/*", "colcon.meta"]
+    # Each stage in this table gets an executable.
+    compiled.append("src/pickcell/pickcell/core/stages.py")
+    linked = ("config/*", "examples/**/*.yaml", "examples/**/*.jpg", "launch/*.py", "urdf/*")
     texts = [path.read_text() for pattern in compiled for path in sorted(ROOT.glob(pattern))]
     return texts + [str(path) for pattern in linked for path in sorted(ROOT.glob(pattern))]
 

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from pickcell.barcodes.decode import Barcode
-from pickcell.cuboid import Cuboid
-from pickcell.ledger.writer import Entry, Ledger
-from pickcell.picking.cell import load_cell
-from pickcell.records import Inspection
-from pickcell.rendering import scenes
-from pickcell.rig.files import save_rig
-from pickcell.settings import Storage
-from pickcell.sizing.measurement import Measurement
+from pickcell.config.cell import load_cell
+from pickcell.config.rig_file import save_rig
+from pickcell.config.services import Storage
+from pickcell.core.barcode import Barcode
+from pickcell.core.cuboid import Cuboid
+from pickcell.core.measurement import Measurement
+from pickcell.core.record import Inspection
+from pickcell.records.store import Entry, RecordStore
+from pickcell_train.rendering import scenes
 
 ROOT = Path(__file__).parents[1]
 # The other core runs the cell's tests, and PyTorch's threads crawl when they must share one.
@@ -85,7 +85,7 @@ def stocked(inspected, tmp_path):
     """Stores a placed item for each barcode text, and returns the database's path."""
 
     def store(texts, photos=None, storage=None, **fields):
-        ledger = Ledger(tmp_path / "records.jsonl", storage or Storage(), hand_off=True)
+        ledger = RecordStore(tmp_path / "records.jsonl", storage or Storage(), hand_off=True)
         for number, text in enumerate(texts):
             fate = {"outcome": "placed", "bin": "north", "outcome_reason": None, "time": datetime.now(UTC).isoformat()}
             record = inspected(texts=[text]).record() | {"id": f"item-{number}"} | fate | fields

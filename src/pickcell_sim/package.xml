@@ -12,7 +12,9 @@
   <exec_depend>pickcell_bringup</exec_depend>
   <exec_depend>pickcell_msgs</exec_depend>
   <exec_depend>pickcell_nodes</exec_depend>
+  <exec_depend>pickcell_train</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sdformat_vendor</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.library.test_dispatcher import Site
+from tests.unit.test_dispatcher import Site
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"

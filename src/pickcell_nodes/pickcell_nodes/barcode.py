@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from pickcell.barcodes.reader import BarcodeReader
-from pickcell.barcodes.views import read_views
-from pickcell.rig.files import load_rig
+from pickcell.config.rig_file import load_rig
+from pickcell.perception.barcodes.reader import BarcodeReader
+from pickcell.perception.barcodes.views import read_views
 from pickcell_msgs.msg import Barcodes, Size, Views
 from pickcell_nodes import convert, topics
 from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node

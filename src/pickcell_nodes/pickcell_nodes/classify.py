@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from pickcell.goods.classifier import Classifier
-from pickcell.inspection import classify_views
+from pickcell.inspector import classify_views
+from pickcell.perception.goods.classifier import Classifier
 from pickcell_msgs.msg import Goods, Views
 from pickcell_nodes import convert, topics
 from pickcell_nodes.runner import answer_each, cell_parameter, run_node

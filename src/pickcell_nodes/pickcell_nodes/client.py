@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from pickcell.memory import keep_freed_memory
+from pickcell.core.memory import keep_freed_memory
 from pickcell_nodes.description import environment
 
 

@@ -13,15 +13,16 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image as ImageMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from pickcell.arrays import Array
-from pickcell.barcodes.decode import Barcode
-from pickcell.cuboid import Cuboid
-from pickcell.detection.detections import Detection
-from pickcell.detection.maps import Maps
-from pickcell.detection.views import OutlinedView, View
-from pickcell.errors import Reason, RefusalError, Status
-from pickcell.goods.sorting import Goods
-from pickcell.sizing.measurement import Measurement
+from pickcell.core.arrays import Array
+from pickcell.core.barcode import Barcode
+from pickcell.core.codes import Reason, Status
+from pickcell.core.cuboid import Cuboid
+from pickcell.core.errors import RefusalError
+from pickcell.core.goods import Goods
+from pickcell.core.measurement import Measurement
+from pickcell.perception.detection.detections import Detection
+from pickcell.perception.detection.maps import Maps
+from pickcell.perception.detection.views import OutlinedView, View
 from pickcell_msgs import msg
 
 _STATUSES = {getattr(msg.Answer, status.name): status for status in Status}

@@ -10,9 +10,10 @@ from xml.etree.ElementTree import SubElement
 
 import yaml
 
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import Cell, load_cell
-from pickcell.rig.files import Rig, load_rig
+from pickcell.config.cell import Cell, load_cell
+from pickcell.config.rig import Rig
+from pickcell.config.rig_file import load_rig
+from pickcell.core.errors import ConfigError
 from pickcell_nodes import topics
 from pickcell_nodes.description import BAD_CONFIGURATION, shipped_config
 from pickcell_nodes.robot import read_urdf, with_cameras

@@ -7,11 +7,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from pickcell.arrays import Image
-from pickcell.detection.detector import Detector
-from pickcell.detection.finder import ItemFinder
-from pickcell.records import Photo
-from pickcell.rig.files import load_rig
+from pickcell.config.rig_file import load_rig
+from pickcell.core.arrays import Image
+from pickcell.core.photo import Photo
+from pickcell.perception.detection.detector import Detector
+from pickcell.perception.detection.finder import ItemFinder
 from pickcell_msgs.msg import Evidence, Triplet, Views
 from pickcell_nodes import convert, frames, topics
 from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node

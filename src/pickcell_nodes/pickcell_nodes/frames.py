@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image as PilImage
 from sensor_msgs.msg import CompressedImage, Image
 
-from pickcell.arrays import Array
-from pickcell.errors import BadInputError
-from pickcell.images import decode_image, to_8_bits
-from pickcell.rig.camera import Camera
+from pickcell.core.arrays import Array
+from pickcell.core.camera import Camera
+from pickcell.core.errors import BadInputError
+from pickcell.core.images import decode_image, to_8_bits
 from pickcell_nodes import convert
 
 # Each encoding's bytes a pixel, and its conversion. OpenCV names a Bayer pattern by its second row, ROS by its first.

@@ -10,14 +10,15 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from pickcell.errors import ConfigError, Reason
-from pickcell.ledger.database import database_of, reading
-from pickcell.ledger.outbox import Outbox, backlog
-from pickcell.page.server import COMMANDS, PageServer
-from pickcell.page.views import Gallery
-from pickcell.records import Json
-from pickcell.rig.files import load_rig
-from pickcell.settings import Handoff, read_secret
+from pickcell.config.rig_file import load_rig
+from pickcell.config.services import Handoff, read_secret
+from pickcell.core.codes import Reason
+from pickcell.core.errors import ConfigError
+from pickcell.core.record import Json
+from pickcell.records.database import database_of, reading
+from pickcell.records.outbox import Outbox, backlog
+from pickcell.web.gallery import Gallery
+from pickcell.web.server import COMMANDS, PageServer
 from pickcell_msgs.msg import CellState, Size
 from pickcell_nodes import convert, topics
 from pickcell_nodes.description import STAGES

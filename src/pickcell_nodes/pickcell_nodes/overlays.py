@@ -9,13 +9,14 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from pickcell.cli.output import barcodes_cell, printable, size_cell
-from pickcell.page.views import Gallery
-from pickcell.picking.cell import Cell
-from pickcell.picking.grasps import tool_blocks
-from pickcell.picking.motion import Block, Planner
-from pickcell.picking.trips import Trip, racked
-from pickcell.records import Inspection
+from pickcell.config.cell import Cell
+from pickcell.core.block import Block
+from pickcell.core.record import Inspection
+from pickcell.core.text import barcodes_cell, printable, size_cell
+from pickcell.manipulation.grasps import tool_blocks
+from pickcell.manipulation.planner import Planner
+from pickcell.manipulation.trips import Trip, racked
+from pickcell.web.gallery import Gallery
 from pickcell_nodes import convert, topics
 from pickcell_nodes.robot import TOOL_FRAME, read_urdf, root_of
 

@@ -13,14 +13,16 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from pickcell.errors import ConfigError
-from pickcell.ledger.writer import Entry, Ledger
-from pickcell.picking.cell import Cell
-from pickcell.picking.dispatcher import Dispatcher
-from pickcell.picking.motion import Arm, Planner
-from pickcell.picking.picker import Picker
-from pickcell.picking.trips import Trip
-from pickcell.records import Inspection, Photo
+from pickcell.config.cell import Cell
+from pickcell.control.dispatcher import Dispatcher
+from pickcell.core.errors import ConfigError
+from pickcell.core.photo import Photo
+from pickcell.core.record import Inspection
+from pickcell.devices.arm import Arm
+from pickcell.manipulation.executor import Executor
+from pickcell.manipulation.planner import Planner
+from pickcell.manipulation.trips import Trip
+from pickcell.records.store import Entry, RecordStore
 from pickcell_msgs import msg
 from pickcell_nodes import convert, topics
 from pickcell_nodes.client import spinning
@@ -47,7 +49,7 @@ class Picking:
         cell, self._log = cell_parameter(node, with_master=True), node.get_logger()
         if summary := cell.sorting.master.summary:
             self._log.info(summary)
-        ledger = Ledger(path_parameter(node, "records"), cell.storage, hand_off=bool(cell.handoff))
+        ledger = RecordStore(path_parameter(node, "records"), cell.storage, hand_off=bool(cell.handoff))
         stack.callback(ledger.close)
         name = node.declare_parameter("planner", "moveit").value
         self._process = PlannerProcess(name, cell, node.get_namespace())
@@ -62,7 +64,7 @@ class Picking:
         self._stored, self._states = topics.CAPTURE_STORED.publisher(node), topics.STATE.publisher(node)
         self._published: tuple[msg.CellState | None, float] = None, 0.0
         self.wake = node.create_guard_condition(self._advance).trigger
-        self._dispatcher = Dispatcher(cell, ledger, Picker(cell, planner, arm, self._tool), self, time.monotonic())
+        self._dispatcher = Dispatcher(cell, ledger, Executor(cell, planner, arm, self._tool), self, time.monotonic())
         _serve(hardware, "stop", lambda: self._dispatcher.stop(time.monotonic()))
         stack.enter_context(spinning(hardware))
         stack.callback(lambda: self._dispatcher.shut_down(time.monotonic()))

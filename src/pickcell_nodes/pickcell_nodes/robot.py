@@ -8,8 +8,8 @@ from xml.parsers.expat import ExpatError
 import xacro
 from scipy.spatial.transform import Rotation
 
-from pickcell.errors import ConfigError
-from pickcell.rig.files import Rig
+from pickcell.config.rig import Rig
+from pickcell.core.errors import ConfigError
 from pickcell_nodes.topics import optical_frame
 
 TOOL_FRAME = "tcp"

@@ -15,9 +15,10 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from pickcell.errors import ConfigError, Reason, RefusalError, StorageError
-from pickcell.picking.cell import Cell, load_cell
-from pickcell.settings import Cameras
+from pickcell.config.cell import Cell, load_cell
+from pickcell.config.devices import Cameras
+from pickcell.core.codes import Reason
+from pickcell.core.errors import ConfigError, RefusalError, StorageError
 from pickcell_nodes import convert
 from pickcell_nodes.description import BAD_CONFIGURATION
 from pickcell_nodes.readiness import announce

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from pickcell.rig.files import load_rig
-from pickcell.sizing.measure import Gauge
+from pickcell.config.rig_file import load_rig
+from pickcell.perception.sizing.measure import Gauge
 from pickcell_nodes import topics
 from pickcell_nodes.convert import size_message, views_of
 from pickcell_nodes.runner import answer_each, path_parameter, run_node

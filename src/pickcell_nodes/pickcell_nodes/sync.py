@@ -11,10 +11,10 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pickcell.errors import BadInputError
-from pickcell.rig.files import load_rig
-from pickcell.rig.frame_sets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
-from pickcell.rig.watch import CameraWatch
+from pickcell.config.rig_file import load_rig
+from pickcell.core.errors import BadInputError
+from pickcell.perception.sync.camera_health import CameraHealth
+from pickcell.perception.sync.frame_sets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
 from pickcell_msgs.msg import Answer, Triplet
 from pickcell_nodes import convert, frames, topics
 from pickcell_nodes.cameras import CameraFeed
@@ -30,7 +30,7 @@ class Syncing:
         self._cameras, mode = load_rig(path_parameter(node, "rig")).cameras, cell.cameras.mode
         kind = Grouper if mode == "triggered" else Requests
         self._grouper: Grouper[Any] = kind(self._cameras, cell.timeouts.frames_s, cell.cameras.within_s)
-        self._watch = CameraWatch(self._cameras, time.monotonic(), free_running=mode == "free_running")
+        self._watch = CameraHealth(self._cameras, time.monotonic(), free_running=mode == "free_running")
         self._frames_s = cell.timeouts.frames_s
         self._recent: dict[str, Answer] = {}
         self._unstored: dict[str, tuple[float, Answer]] = {}

@@ -13,7 +13,7 @@ from std_msgs.msg import Bool, Float64, String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from pickcell.rig.names import topic_name
+from pickcell.core.camera_names import topic_name
 from pickcell_msgs import msg
 
 

@@ -8,7 +8,7 @@ from scipy.interpolate import CubicHermiteSpline
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pickcell.arrays import Array
+from pickcell.core.arrays import Array
 from pickcell_nodes import convert, topics
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import STEP_S

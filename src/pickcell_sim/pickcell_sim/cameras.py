@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pickcell.rig.camera import Camera
+from pickcell.core.camera import Camera
 
 OVERVIEW = "overview"
 

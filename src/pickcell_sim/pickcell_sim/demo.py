@@ -10,9 +10,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.annotate import annotate
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import load_cell
+from pickcell.config.cell import load_cell
+from pickcell.core.errors import ConfigError
+from pickcell.perception.annotate import annotate
 from pickcell_nodes.description import shipped_config
 from pickcell_nodes.planners.process import check_installed
 from pickcell_nodes.supervisor import CellError

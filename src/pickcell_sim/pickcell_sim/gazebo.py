@@ -16,7 +16,7 @@ from gz.msgs11.pose_v_pb2 import Pose_V
 from gz.transport14 import Node, SubscribeOptions
 from scipy.spatial.transform import Rotation
 
-from pickcell.arrays import Array
+from pickcell.core.arrays import Array
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.world import WORLD
 

@@ -4,9 +4,9 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Bool, Float64
 
-from pickcell.arrays import Array
-from pickcell.goods.tools import Tool
-from pickcell.picking.cell import Cell
+from pickcell.config.cell import Cell
+from pickcell.config.tools import Tool
+from pickcell.core.arrays import Array
 from pickcell_nodes import topics
 from pickcell_nodes.robot import TOOL_FRAME
 from pickcell_sim.couplings import Coupling

@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image as PilImage
 
-from pickcell.arrays import Array, Image
-from pickcell.cuboid import FACES, UNIT_CORNERS, Cuboid
-from pickcell.goods.sorting import Route
-from pickcell.rendering.artwork import paint_faces, shipping_label, stick
-from pickcell.rendering.products import KINDS, random_product
-from pickcell.rendering.shapes import Bottle, Shape, march, normals
+from pickcell.config.sorting import Route
+from pickcell.core.arrays import Array, Image
+from pickcell.core.cuboid import FACES, UNIT_CORNERS, Cuboid
 from pickcell_sim.sdf import tag, values
+from pickcell_train.rendering.artwork import paint_faces, shipping_label, stick
+from pickcell_train.rendering.products import KINDS, random_product
+from pickcell_train.rendering.shapes import Bottle, Shape, march, normals
 
 _PX_PER_MM = 3.4
 _MODULE_PX = 3

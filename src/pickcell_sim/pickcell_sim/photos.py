@@ -8,7 +8,7 @@ from gz.msgs11.boolean_pb2 import Boolean
 from gz.msgs11.image_pb2 import Image as GzImage
 from PIL import Image as PilImage
 
-from pickcell.arrays import Image
+from pickcell.core.arrays import Image
 from pickcell_sim.cameras import OVERVIEW, rig_cameras
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import trigger_topic

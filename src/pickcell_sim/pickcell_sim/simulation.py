@@ -12,12 +12,13 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pickcell.arrays import Image
-from pickcell.images import shrunk
-from pickcell.picking.cell import Cell, load_cell
-from pickcell.picking.packing import ABOVE_RIM_M
-from pickcell.records import Json
-from pickcell.rig.files import Rig, save_rig
+from pickcell.config.cell import Cell, load_cell
+from pickcell.config.rig import Rig
+from pickcell.config.rig_file import save_rig
+from pickcell.core.arrays import Image
+from pickcell.core.images import shrunk
+from pickcell.core.record import Json
+from pickcell.manipulation.packing import ABOVE_RIM_M
 from pickcell_msgs.msg import CellState, Outcome
 from pickcell_nodes import convert, topics
 from pickcell_nodes.client import node_in, private_node

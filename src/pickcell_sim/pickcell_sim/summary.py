@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pickcell.cli.output import barcodes_cell, print_table, size_cell
-from pickcell.goods.sorting import Sorting
-from pickcell.records import Json
+from pickcell.cli.output import print_table
+from pickcell.config.sorting import Sorting
+from pickcell.core.record import Json
+from pickcell.core.text import barcodes_cell, size_cell
 
 
 def print_results(rows: list[Json], sorting: Sorting) -> None:

@@ -13,7 +13,7 @@ from rclpy.node import Node
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import Bool, String
 
-from pickcell.picking.cell import Cell
+from pickcell.config.cell import Cell
 from pickcell_nodes import topics
 from pickcell_nodes.robot import TOOL_FRAME, read_urdf
 from pickcell_sim.couplings import Coupling

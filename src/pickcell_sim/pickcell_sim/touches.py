@@ -8,11 +8,11 @@ import numpy as np
 from gz.msgs11.contacts_pb2 import Contacts
 from scipy.spatial.transform import Rotation
 
-from pickcell.arrays import Array
-from pickcell.picking.cell import Cell
-from pickcell.picking.grasps import tool_blocks
-from pickcell.picking.motion import Block
-from pickcell.picking.trips import racked
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.block import Block
+from pickcell.manipulation.grasps import tool_blocks
+from pickcell.manipulation.trips import racked
 from pickcell_nodes.robot import TOOL_FRAME
 from pickcell_sim.gazebo import Body, Gazebo
 from pickcell_sim.gripper import Gripper

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import Block
-from pickcell.rig.camera import Camera
+from pickcell.config.cell import Cell
+from pickcell.core.block import Block
+from pickcell.core.camera import Camera
 from pickcell_nodes.robot import TOOL_FRAME, read_urdf
 from pickcell_sim.cameras import OVERVIEW
 from pickcell_sim.sdf import plugin, tag, values

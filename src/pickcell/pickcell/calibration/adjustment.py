@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from pickcell.arrays import Array
 from pickcell.calibration.boards import Corners
-from pickcell.rig.camera import Camera
+from pickcell.core.arrays import Array
+from pickcell.core.camera import Camera
 
 _STEP = 1e-6
 _OUTLIER_PX = 1.0

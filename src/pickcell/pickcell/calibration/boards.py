@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import scipy
 
-from pickcell.arrays import Array, Image
-from pickcell.errors import ConfigError
-from pickcell.images import shrunk
+from pickcell.core.arrays import Array, Image
+from pickcell.core.errors import ConfigError
+from pickcell.core.images import shrunk
 
 _MARKER_SETS = [
     cv2.aruco.getPredefinedDictionary(name)

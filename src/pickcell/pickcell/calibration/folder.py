@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from pickcell.errors import ConfigError
-from pickcell.images import images_in
-from pickcell.rig.names import camera_names, in_rig_order
+from pickcell.core.camera_names import camera_names, in_rig_order
+from pickcell.core.errors import ConfigError
+from pickcell.core.images import images_in
 
 EMPTY, TABLE, STILL = "empty", "table", "still"
 _MANY = 6

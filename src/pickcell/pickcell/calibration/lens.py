@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import scipy
 
-from pickcell.arrays import Array
 from pickcell.calibration.adjustment import Sighting, Solution, adjust
 from pickcell.calibration.boards import Corners
 from pickcell.calibration.photos import Photos
-from pickcell.errors import ConfigError
-from pickcell.records import Json
-from pickcell.rig.camera import LENS_MODELS, Camera
+from pickcell.core.arrays import Array
+from pickcell.core.camera import LENS_MODELS, Camera
+from pickcell.core.errors import ConfigError
+from pickcell.core.record import Json
 
 _FEWEST_PHOTOS, _ENOUGH_PHOTOS = 6, 12
 _LEAST_TILT_DEG = 20

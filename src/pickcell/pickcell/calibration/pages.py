@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image as PilImage
 from PIL import ImageDraw, ImageFont
 
-from pickcell.arrays import Array
 from pickcell.calibration.boards import Board
 from pickcell.calibration.lens import Lens
 from pickcell.calibration.rig import Calibration
-from pickcell.images import shrunk
+from pickcell.core.arrays import Array
+from pickcell.core.images import shrunk
 
 _SQUARE_PX = 180
 _PICTURE_PX = 1000

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pickcell.calibration.adjustment import Sighting
 from pickcell.calibration.boards import Board
-from pickcell.errors import BadInputError, ConfigError
-from pickcell.images import read_image
-from pickcell.progress import progress
+from pickcell.core.errors import BadInputError, ConfigError
+from pickcell.core.images import read_image
+from pickcell.core.progress import progress
 
 MOST_PHOTOS = 200
 

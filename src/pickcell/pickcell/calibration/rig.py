@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import scipy
 
-from pickcell.arrays import Array, Image
 from pickcell.calibration.adjustment import Sighting, Solution, adjust
 from pickcell.calibration.boards import Board
 from pickcell.calibration.folder import EMPTY, STILL, TABLE, cameras_in
 from pickcell.calibration.lens import Lens, board_pose, calibrate_lens, good_error_px
 from pickcell.calibration.photos import look_for
-from pickcell.errors import BadInputError, ConfigError
-from pickcell.images import read_image
-from pickcell.rig.camera import Camera
-from pickcell.rig.captures import find_captures, id_and_camera
-from pickcell.rig.files import Rig
+from pickcell.config.rig import Rig
+from pickcell.core.arrays import Array, Image
+from pickcell.core.camera import Camera
+from pickcell.core.errors import BadInputError, ConfigError
+from pickcell.core.images import read_image
+from pickcell.perception.capture_files import find_captures, id_and_camera
 
 _FLAT = [0, 1, 5]
 _SHARED = "placing "

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 from pydantic import BeforeValidator, Field
 
-from pickcell.errors import ConfigError
-from pickcell.records import Json
-from pickcell.yaml_files import Section, Vector, read_yaml
+from pickcell.config.yaml_files import Section, Vector, read_yaml
+from pickcell.core.errors import ConfigError
+from pickcell.core.record import Json
 
 _LARGEST_MISS_MM = 3
 _LEAST_SPREAD_MM = 30

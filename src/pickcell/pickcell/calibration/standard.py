@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from pickcell.arrays import Array, Image
-from pickcell.detection.detector import Detector
-from pickcell.detection.outliner import Outliner
-from pickcell.detection.views import OutlinedView
-from pickcell.errors import ConfigError, RefusalError
-from pickcell.images import read_image
-from pickcell.rig.camera import Camera
-from pickcell.rig.captures import file_of_each, find_captures
-from pickcell.rig.files import Corner, Face, Rig, StandardPart
-from pickcell.rig.names import PAPER_CAMERAS
-from pickcell.sizing.ratio import find_face
+from pickcell.config.rig import Corner, Face, Rig, StandardPart
+from pickcell.core.arrays import Array, Image
+from pickcell.core.camera import Camera
+from pickcell.core.camera_names import PAPER_CAMERAS
+from pickcell.core.errors import ConfigError, RefusalError
+from pickcell.core.images import read_image
+from pickcell.perception.capture_files import file_of_each, find_captures
+from pickcell.perception.detection.detector import Detector
+from pickcell.perception.detection.outliner import Outliner
+from pickcell.perception.detection.views import OutlinedView
+from pickcell.perception.sizing.ratio import find_face
 
 _NOMINAL_DISTANCE_M = 1.5
 _GLANCE_SIDE = 448

@@ -17,11 +17,13 @@ from pickcell.calibration.rig import calibrate_rig
 from pickcell.calibration.robot import locate_robot
 from pickcell.calibration.standard import set_up_ratio
 from pickcell.cli.options import AsJson, Captures, Paths, numbers
-from pickcell.cli.output import fields, print_table, printable, report
-from pickcell.errors import ConfigError
-from pickcell.images import image_paths
-from pickcell.rig.files import Corner, load_rig, save_rig
-from pickcell.rig.lens_files import save_camera_info
+from pickcell.cli.output import fields, print_table, report
+from pickcell.config.lens_files import save_camera_info
+from pickcell.config.rig import Corner
+from pickcell.config.rig_file import load_rig, save_rig
+from pickcell.core.errors import ConfigError
+from pickcell.core.images import image_paths
+from pickcell.core.text import printable
 
 app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board or of a standard part.")
 _CHARUCO = "9x6"

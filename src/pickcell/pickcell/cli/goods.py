@@ -9,21 +9,23 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.arrays import Image
-from pickcell.barcodes.decode import Barcode
 from pickcell.cli.options import AsJson, Paths, site_sorting
-from pickcell.cli.output import fields, printable, report
-from pickcell.detection.detector import Detector
-from pickcell.detection.finder import ItemFinder
-from pickcell.detection.views import outlined
-from pickcell.errors import ConfigError, RefusalError
-from pickcell.goods.classifier import Classifier
-from pickcell.goods.enrolled import MOST_PHOTOS, add_photos, goods_of, plain_name, products_in
-from pickcell.goods.master.index import Entry
-from pickcell.images import image_paths, images_in, read_image
-from pickcell.records import Json
-from pickcell.rig.captures import find_captures, read_capture
-from pickcell.rig.files import load_rig
+from pickcell.cli.output import fields, report
+from pickcell.config.enrolled import goods_of, products_in
+from pickcell.config.rig_file import load_rig
+from pickcell.core.arrays import Image
+from pickcell.core.barcode import Barcode
+from pickcell.core.errors import ConfigError, RefusalError
+from pickcell.core.images import image_paths, images_in, read_image
+from pickcell.core.record import Json
+from pickcell.core.text import printable
+from pickcell.perception.capture_files import find_captures, read_capture
+from pickcell.perception.detection.detector import Detector
+from pickcell.perception.detection.finder import ItemFinder
+from pickcell.perception.detection.views import outlined
+from pickcell.perception.goods.classifier import Classifier
+from pickcell.perception.goods.enrolled import MOST_PHOTOS, add_photos, plain_name
+from pickcell.routing.item_master.index import Entry
 
 app = typer.Typer()
 

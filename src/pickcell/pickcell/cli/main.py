@@ -2,33 +2,33 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pickcell.arrays import Image
-from pickcell.barcodes.reader import BarcodeReader
-from pickcell.cli import calibration, dataset, goods, shift, training
+from pickcell.cli import calibration, goods, shift
 from pickcell.cli.options import AsJson, Captures, DetectorFile, Paths, RigFile, SortingFile, numbers, site_sorting
-from pickcell.cli.output import Columns, barcodes_cell, fields, printable, report, size_cell
+from pickcell.cli.output import Columns, fields, report
 from pickcell.cli.pictures import Pictures
-from pickcell.detection.detector import MIN_SCORE, Detector
-from pickcell.errors import BadInputError, ConfigError, Status
-from pickcell.goods.classifier import Classifier
-from pickcell.goods.sorting import Sorting
-from pickcell.images import image_paths, read_image
-from pickcell.inspection import Inspector, inspect_folder
-from pickcell.memory import keep_freed_memory
-from pickcell.records import Json, barcode_fields, goods_fields
-from pickcell.rig.files import load_rig
+from pickcell.cli.running import run
+from pickcell.config.rig_file import load_rig
+from pickcell.config.sorting import Sorting
+from pickcell.core.arrays import Image
+from pickcell.core.codes import Status
+from pickcell.core.errors import BadInputError, ConfigError
+from pickcell.core.images import image_paths, read_image
+from pickcell.core.record import Json, barcode_fields, goods_fields
+from pickcell.core.text import barcodes_cell, printable, size_cell
+from pickcell.inspector import Inspector, inspect_folder
+from pickcell.perception.barcodes.reader import BarcodeReader
+from pickcell.perception.detection.detector import MIN_SCORE, Detector
+from pickcell.perception.goods.classifier import Classifier
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(goods.app)
 app.add_typer(shift.app)
-app.add_typer(dataset.app)
-app.add_typer(training.app)
 app.add_typer(calibration.app, name="calibrate")
 
 
@@ -73,7 +73,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time each stage on the captures in DIR, on one thread: median, 99th percentile and peak memory."""
-    from pickcell.bench import bench as timed
+    from pickcell.cli.bench import bench as timed
 
     inspector = Inspector(cameras := load_rig(rig), site_sorting(sorting), Detector(detector))
     try:
@@ -191,10 +191,6 @@ def _report_images(
 
 
 def main() -> None:
-    keep_freed_memory()
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        app(prog_name="pickcell")
-    except ConfigError as error:
-        print(*map(printable, str(error).split("\n")), sep="\n", file=sys.stderr)
-        sys.exit(2)
+    for commands in entry_points(group="pickcell.commands"):
+        app.add_typer(commands.load())
+    run(app, "pickcell")

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from pickcell.cli.output import printable
-from pickcell.errors import ConfigError
-from pickcell.goods.sorting import Sorting, load_sorting
+from pickcell.config.sorting import Sorting, load_sorting
+from pickcell.core.errors import ConfigError
+from pickcell.core.text import printable
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 
-from pickcell.errors import Status
-from pickcell.records import Json
+from pickcell.core.codes import Status
+from pickcell.core.record import Json
+from pickcell.core.text import printable
 
 Columns = Mapping[str, Callable[[Json], object]]
 
@@ -43,16 +44,3 @@ def print_table(rows: Iterable[Json], columns: Columns) -> None:
         values = (cell(row) for cell in columns.values())
         table.add_row(*(Text("" if value is None else printable(str(value))) for value in values))
     Console(width=None if sys.stdout.isatty() else 240).print(table)
-
-
-def printable(text: str) -> str:
-    """A barcode or a file name must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
-def size_cell(size: Json | None) -> str | None:
-    return " x ".join(f"{side:.1f}" for side in size.values()) if size else None
-
-
-def barcodes_cell(row: Json) -> str:
-    return ", ".join("(unread)" if code["text"] is None else code["text"] for code in row["barcodes"])

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pickcell.annotate import annotate
-from pickcell.arrays import Image
-from pickcell.detection.detector import Detector
-from pickcell.errors import ConfigError
-from pickcell.records import Inspection, Json
-from pickcell.rig.files import Rig
+from pickcell.config.rig import Rig
+from pickcell.core.arrays import Image
+from pickcell.core.errors import ConfigError
+from pickcell.core.record import Inspection, Json
+from pickcell.perception.annotate import annotate
+from pickcell.perception.detection.detector import Detector
 
 
 class Pictures:

@@ -11,12 +11,13 @@ from typing import Annotated
 import typer
 
 from pickcell.cli.options import AsJson, DetectorFile, RigFile, SortingFile, site_sorting
-from pickcell.cli.output import barcodes_cell, fields, print_table, report, size_cell
-from pickcell.errors import ConfigError
-from pickcell.ledger.export import as_csv, as_json_lines
-from pickcell.ledger.outbox import send_again
-from pickcell.ledger.search import Search, find, moment, open_records
-from pickcell.records import Json
+from pickcell.cli.output import fields, print_table, report
+from pickcell.core.errors import ConfigError
+from pickcell.core.record import Json
+from pickcell.core.text import barcodes_cell, size_cell
+from pickcell.records.export import as_csv, as_json_lines
+from pickcell.records.outbox import send_again
+from pickcell.records.search import Search, find, moment, open_records
 
 app = typer.Typer()
 _TABLE_ROWS = 50
@@ -81,10 +82,10 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Inspect stored captures again, with this rig and these models, and show what changes. No record is altered."""
-    from pickcell.detection.detector import Detector
-    from pickcell.inspection import Inspector
-    from pickcell.ledger import reuse
-    from pickcell.rig.files import load_rig
+    from pickcell.config.rig_file import load_rig
+    from pickcell.inspector import Inspector
+    from pickcell.perception.detection.detector import Detector
+    from pickcell.records import reuse
 
     search = Search(barcode, item, _outcome(outcome), moment(since), moment(until, end=True), with_images=True)
     inspector, changed = Inspector(loaded := load_rig(rig), rules := site_sorting(sorting), Detector(detector)), []
@@ -112,7 +113,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check a site's files, rig, models, tools and disk before a shift. The exit status is 2 if a check fails."""
-    from pickcell.doctor import examine
+    from pickcell.cli.doctor import examine
 
     report(rows := list(examine(cell, rig, path)), fields("check", "result", "detail"), as_json=as_json)
     raise typer.Exit(2 * any(row["result"] == "failed" for row in rows))
@@ -142,8 +143,8 @@ def _cell(value: object) -> object:
 
 
 def _write_data_set(database: sqlite3.Connection, found: Iterator[Json], rig: Path | None, out: Path) -> None:
-    from pickcell.ledger import reuse
-    from pickcell.rig.files import load_rig
+    from pickcell.config.rig_file import load_rig
+    from pickcell.records import reuse
 
     if not rig:
         raise ConfigError("--data-set needs --rig")

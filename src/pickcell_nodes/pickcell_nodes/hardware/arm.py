@@ -10,9 +10,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pickcell.arrays import Array
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import MotionError, Trajectory
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.errors import MotionError
+from pickcell.core.trajectory import Trajectory
 from pickcell_nodes import convert, topics
 
 _ARRIVED_RAD = 0.0015

@@ -11,8 +11,8 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import Bool, Float64
 
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import MotionError
+from pickcell.config.cell import Cell
+from pickcell.core.errors import MotionError
 from pickcell_nodes import topics
 
 GRIP, NAME = "its grip", "its name"

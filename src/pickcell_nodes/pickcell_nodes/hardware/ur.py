@@ -15,9 +15,9 @@ from trajectory_msgs.msg import JointTrajectory
 from ur_msgs.msg import IOStates
 from ur_msgs.srv import SetIO
 
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import MotionError
-from pickcell.settings import Ur
+from pickcell.config.cell import Cell
+from pickcell.config.devices import Ur
+from pickcell.core.errors import MotionError
 from pickcell_nodes.hardware.arm import Controller
 from pickcell_nodes.hardware.tool import GRIP, NAME, ReportingTool
 from pickcell_nodes.topics import Topic

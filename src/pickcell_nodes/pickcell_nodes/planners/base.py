@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pickcell.arrays import Array
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import Block, NoPlanError, Trajectory
-from pickcell.picking.timing import STRAIGHT_SHARE, distances, timed
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.block import Block
+from pickcell.core.errors import ConfigError, NoPlanError
+from pickcell.core.trajectory import Trajectory
+from pickcell.manipulation.timing import STRAIGHT_SHARE, distances, timed
 
 CHECK_STEP_RAD = 0.02
 _LARGEST_LINE_STEP_RAD = 0.5

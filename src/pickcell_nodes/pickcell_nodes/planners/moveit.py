@@ -14,10 +14,11 @@ from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
 from rclpy.logging import LoggingSeverity, set_logger_level
 from shape_msgs.msg import SolidPrimitive
 
-from pickcell.arrays import Array
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import Block, Trajectory
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.block import Block
+from pickcell.core.errors import ConfigError
+from pickcell.core.trajectory import Trajectory
 from pickcell_nodes import convert
 from pickcell_nodes.description import shipped_config
 from pickcell_nodes.planners.base import BasePlanner

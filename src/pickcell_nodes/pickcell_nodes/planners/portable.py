@@ -9,11 +9,12 @@ import numpy as np
 from roboplan import core, rrt, simple_ik
 from scipy.spatial.transform import Rotation, Slerp
 
-from pickcell.arrays import Array
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import Block, Trajectory
-from pickcell.picking.timing import joined, timed
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.block import Block
+from pickcell.core.errors import ConfigError
+from pickcell.core.trajectory import Trajectory
+from pickcell.manipulation.timing import joined, timed
 from pickcell_nodes.planners.base import CHECK_STEP_RAD, BasePlanner
 from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
 

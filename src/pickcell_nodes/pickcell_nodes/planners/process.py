@@ -13,10 +13,10 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
-from pickcell.errors import ConfigError
-from pickcell.goods.master.index import Master
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import MotionError, NoPlanError, Planner
+from pickcell.config.cell import Cell
+from pickcell.core.errors import ConfigError, MotionError, NoPlanError
+from pickcell.manipulation.planner import Planner
+from pickcell.routing.item_master.index import Master
 from pickcell_nodes.supervisor import die_with_parent
 
 _PATIENCE_S = 60

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pickcell.errors import ConfigError
-from pickcell.picking.cell import Cell
-from pickcell.picking.motion import NoPlanError, Planner
+from pickcell.config.cell import Cell
+from pickcell.core.errors import ConfigError, NoPlanError
+from pickcell.manipulation.planner import Planner
 
 _ABOVE_M = 0.15
 

@@ -1,0 +1,83 @@
+"""The cell file's sections on what surrounds the arm: cameras, wiring, network, storage, hand-off and page."""
+
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from pickcell.config.yaml_files import LOWER_CASE, Section
+from pickcell.core.errors import ConfigError
+
+_SHORTEST_TOKEN = 16
+
+
+class Network(Section):
+    """The addresses of the two hosts."""
+
+    perception: IPv4Address
+    motion: IPv4Address
+
+
+class Storage(Section):
+    images_gb: Annotated[float, Field(ge=0, le=100_000)] = 20
+    images_days: PositiveFloat = 30
+    image_format: Annotated[Literal["jpg", "png"], LOWER_CASE] = "jpg"
+    reserve_mb: Annotated[float, Field(ge=1)] = 500
+
+
+class Handoff(Section):
+    url: str
+    secret_file: Path | None = None
+    timeout_s: Annotated[float, Field(ge=0.1, le=120)] = 10
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url := url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("expected an address that starts with http:// or https://")
+        if "@" in parts.netloc:
+            raise ValueError("a password belongs in secret_file, not in the address")
+        if not url.isascii() or not url.isprintable() or " " in url:
+            raise ValueError("percent-encode spaces and letters beyond ASCII")
+        return url
+
+    @model_validator(mode="after")
+    def _keeps_the_secret(self) -> Self:
+        parts = urlsplit(self.url)
+        if self.secret_file and parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise ValueError("a secret is sent to another computer only over https")
+        return self
+
+
+class Page(Section):
+    address: IPv4Address = IPv4Address("127.0.0.1")
+    port: Annotated[int, Field(ge=1, le=65535)] = 8780
+    token_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _is_guarded(self) -> Self:
+        if not self.address.is_loopback and not self.token_file:
+            raise ValueError("an address that other computers can reach needs a token_file")
+        return self
+
+    def token(self) -> str | None:
+        if (token := read_secret(self.token_file)) and len(token) < _SHORTEST_TOKEN:
+            raise ConfigError(f"{self.token_file}: a token needs at least {_SHORTEST_TOKEN} characters")
+        return token
+
+
+def read_secret(path: Path | None) -> str | None:
+    """No error quotes the file."""
+    if path is None:
+        return None
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            secret = file.read(8193).strip()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    if not (0 < len(secret) < 8000 and secret.isascii() and secret.isprintable()):
+        raise ConfigError(f"{path}: expected one line of ASCII text")
+    return secret

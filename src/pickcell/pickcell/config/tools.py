@@ -1,0 +1,70 @@
+"""End effectors as data, and the choice of one for an item."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+
+from pickcell.config.yaml_files import Name, Section, read_yaml
+from pickcell.core.measurement import Measurement
+
+CLEARANCE_M = 0.006
+"""Between each open jaw and the largest that the item may be."""
+_Length = Annotated[float, Field(ge=1, le=2000)]
+
+
+class Tool(Section):
+    """Its frame is at the changer's face, with z towards the tip. The jaws close along y."""
+
+    grasp: Annotated[
+        Literal["suction", "clamp", "fingers", "jaws_and_suction"], BeforeValidator(lambda text: str(text).lower())
+    ]
+    goods: list[Name] = Field(default_factory=list)
+    payload_g: PositiveFloat
+    opening_mm: tuple[_Length, _Length]
+    length_mm: _Length
+    reach_mm: _Length
+    body_mm: tuple[_Length, _Length]
+    jaw_mm: tuple[_Length, _Length] | None = None
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if (self.jaw_mm is None) != (self.grasp == "suction"):
+            raise ValueError("jaw_mm is for every grasp but suction")
+        if self.opening_mm[0] >= self.opening_mm[1] or self.reach_mm >= self.length_mm:
+            raise ValueError("opening_mm goes from the smallest to the largest, and reach_mm is a part of length_mm")
+        return self
+
+    def axis_for(self, measurement: Measurement) -> int | None:
+        """Which side it can take, 1 for the width or 0 for the length, however that side was mismeasured."""
+        least, most = (side / 1000 for side in self.opening_mm)
+        for axis in (1, 0)[: 2 if self.jaw_mm else 1]:
+            shortest, longest = measurement.interval(axis)
+            if least <= shortest and longest + 2 * CLEARANCE_M * bool(self.jaw_mm) <= most:
+                return axis
+        return None
+
+    def objection(self, measurement: Measurement | None, mass_g: float | None) -> str | None:
+        if mass_g is not None and mass_g > self.payload_g:
+            return f"carries {self.payload_g:g} g, and the item weighs {mass_g:g} g"
+        if measurement and self.axis_for(measurement) is None:
+            shortest, longest = (1000 * side for side in measurement.interval(1))
+            return (
+                "takes {:g} to {:g} mm, ".format(*self.opening_mm)
+                + f"and the item is {shortest:.0f} to {longest:.0f} mm wide"
+            )
+        return None
+
+
+class _Catalogue(Section):
+    tools: dict[Name, Tool]
+
+
+@cache
+def shipped_tools() -> dict[str, Tool]:
+    return read_tools(Path(__file__).with_name("tools.yaml"))
+
+
+def read_tools(path: Path) -> dict[str, Tool]:
+    return read_yaml(path, _Catalogue).tools

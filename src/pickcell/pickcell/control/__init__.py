@@ -1,0 +1,1 @@
+"""The cell's and the item's state machines, and what drives them."""

@@ -1,0 +1,42 @@
+"""A box anywhere in the cell, in the table frame, in metres and radians."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pickcell.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A box anywhere in the cell, turned about the vertical."""
+
+    centre: Array
+    size: Array
+    yaw: float = 0.0
+
+    @property
+    def table_from_block(self) -> Array:
+        return _pose(self.centre, Rotation.from_euler("z", self.yaw))
+
+    @property
+    def top(self) -> float:
+        return float(self.centre[2] + self.size[2] / 2)
+
+    @property
+    def extent(self) -> Array:
+        """Its size along the table's axes."""
+        return np.abs(self.table_from_block[:3, :3]) @ self.size
+
+    @property
+    def numbers(self) -> list[float]:
+        return [*self.centre.tolist(), *self.size.tolist(), float(self.yaw)]
+
+    def tool_pose(self, z: float, turn: float = 0) -> Array:
+        """`table_from_tool` for a tool at height `z` that points down at the block's middle."""
+        return _pose(np.array([*self.centre[:2], z]), Rotation.from_euler("xz", [np.pi, self.yaw + turn]))
+
+
+def _pose(position: Array, rotation: Rotation) -> Array:
+    return np.block([[rotation.as_matrix(), position[:, None]], [np.zeros(3), 1]])

@@ -1,0 +1,19 @@
+"""What an item is, and the tool that takes it."""
+
+from dataclasses import dataclass
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Goods:
+    name: str
+    score: float
+    tool: str | None
+    grasp: str | None
+    tool_reason: str | None = None
+    mass_g: float | None = None
+    bin: str | None = None
+    """The item master's, which goes before the routes."""
+    mass_source: str | None = None
+    """`item_master` or `label`."""

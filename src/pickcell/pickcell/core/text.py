@@ -1,0 +1,38 @@
+"""Users' text and results, made fit to be shown."""
+
+import re
+import unicodedata
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def printable(text: str) -> str:
+    """A barcode or a file name must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def size_cell(size: Json | None) -> str | None:
+    return " x ".join(f"{side:.1f}" for side in size.values()) if size else None
+
+
+def barcodes_cell(row: Json) -> str:
+    return ", ".join("(unread)" if code["text"] is None else code["text"] for code in row["barcodes"])
+
+
+_INVISIBLE = re.compile(r"[\0\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_LONGEST_QUOTE = 40
+
+
+def quoted(cell: str) -> str:
+    return repr(cell if len(cell) <= _LONGEST_QUOTE else cell[:_LONGEST_QUOTE] + "...")
+
+
+def cleaned(cell: str) -> str:
+    """Without what a person does not see, and without the two marks by which exports protect leading zeros."""
+    if not cell.isascii():
+        cell = _INVISIBLE.sub("", unicodedata.normalize("NFKC", cell))
+    cell = cell.strip()
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1].strip()
+    return cell.removeprefix("'")

@@ -1,0 +1,1 @@
+"""The interface of each kind of device, and the mocks."""

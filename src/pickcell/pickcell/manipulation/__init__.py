@@ -1,0 +1,1 @@
+"""Plans and makes the moves that take an item to its bin."""

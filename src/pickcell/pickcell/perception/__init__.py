@@ -1,0 +1,1 @@
+"""Finds, measures, reads and classifies an item from pixels and calibration. It decides nothing."""

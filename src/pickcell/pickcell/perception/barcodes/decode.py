@@ -1,0 +1,80 @@
+"""zxing-cpp and ZBar, with their formats and texts named as pickcell names them."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import zxingcpp
+
+from pickcell.core.arrays import Array
+from pickcell.core.barcode import LINEAR, RETAIL, Barcode
+from pickcell.core.errors import ConfigError
+
+_ZBAR_FORMATS = {"I25": "ITF"} | {
+    name.upper(): name for name in ("EAN13", "EAN8", "UPCE", "Code128", "Code39", "Code93", "Codabar", "QRCode")
+}
+_ZXING_FORMATS = {"Code39": "Code39Std"}
+"""Asked for any Code 39, zxing-cpp takes some texts for pharmacy codes or Full ASCII, and returns other texts."""
+
+
+def zxing(
+    grey: Array, formats: tuple[str, ...] = LINEAR, *, upright: bool = False, local_threshold: bool = True
+) -> list[Barcode]:
+    """`upright` promises dark vertical bars, which saves the search in other directions and sizes."""
+    results = zxingcpp.read_barcodes(
+        np.ascontiguousarray(grey),
+        zxingcpp.barcode_formats_from_str(",".join(_ZXING_FORMATS.get(name, name) for name in formats)),
+        try_rotate=not upright,
+        try_downscale=not upright,
+        try_invert=not upright,
+        text_mode=zxingcpp.TextMode.Plain,
+        binarizer=zxingcpp.Binarizer.LocalAverage if local_threshold else zxingcpp.Binarizer.GlobalHistogram,
+    )
+    codes = []
+    for result in results:
+        name = result.format.name
+        # zxing-cpp has no text for bytes in a character set that it does not know.
+        text = result.extra["UPCE"] if name == "UPCE" else result.text or result.bytes.decode("latin-1")
+        gs1 = result.content_type == zxingcpp.ContentType.GS1
+        # GS1 has no UPC-E that starts with 1. Its bars are those of an EAN-13 whose right half is hidden.
+        if name == "UPCE" and text.startswith("1"):
+            continue
+        codes.append(_code(text, name if name in RETAIL else result.symbology.name, _corners(result), gs1=gs1))
+    return codes
+
+
+def damaged_qr_codes(grey: Array) -> list[Barcode]:
+    """Those whose three finder patterns zxing-cpp sees, and whose errors it cannot correct."""
+    results = zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormat.QRCodeModel2, try_invert=False, return_errors=True)
+    return [Barcode(None, None, np.array(_corners(result), float)) for result in results if not result.valid]
+
+
+def _corners(result: Any) -> list[tuple[int, int]]:
+    at = result.position
+    return [(corner.x, corner.y) for corner in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)]
+
+
+def zbar(grey: Array) -> list[Barcode]:
+    """ZBar does not tell GS1 codes from others. It guesses at letters beyond ASCII, so those codes are left out."""
+    library, codes = zbar_library(), []
+    for result in library.decode(grey, [library.ZBarSymbol[name] for name in _ZBAR_FORMATS]):
+        x, y, width, height = result.rect
+        corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
+        if result.data.isascii():
+            codes.append(_code(result.data.decode(), _ZBAR_FORMATS[result.type], corners))
+    return codes
+
+
+@cache
+def zbar_library() -> Any:
+    try:
+        from pyzbar import pyzbar
+    except ImportError:
+        raise ConfigError("the reader zbar needs the ZBar library: install libzbar0, or choose other readers") from None
+    return pyzbar
+
+
+def _code(text: str, name: str, corners: list[tuple[int, int]], *, gs1: bool = False) -> Barcode:
+    if name in ("EAN13", "UPCA", "EANUPC"):
+        text, name = (text[-12:], "UPCA") if int(text) < 10**12 else (text, "EAN13")
+    return Barcode(text, name, np.array(corners, float), gs1=gs1)

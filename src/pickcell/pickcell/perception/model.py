@@ -1,0 +1,60 @@
+"""Runs a trained model with onnxruntime."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import onnxruntime
+
+from pickcell.core.arrays import Array
+from pickcell.core.errors import ConfigError
+
+SHIPPED = Path(__file__).parents[1] / "models"
+
+
+class Network(Protocol):
+    labels: list[str]
+    side: int
+    digest: str
+
+    def run(self, image: Array) -> list[Array]: ...
+
+
+def _provider() -> str:
+    if (name := os.environ.get("PICKCELL_PROVIDER", "cpu").upper() or "CPU") not in ("CPU", "CUDA"):
+        raise ConfigError(f"PICKCELL_PROVIDER: no such provider: '{name.lower()}'; choose from cpu, cuda")
+    if f"{name}ExecutionProvider" not in onnxruntime.get_available_providers():
+        raise ConfigError("PICKCELL_PROVIDER: cuda needs the package onnxruntime-gpu in place of onnxruntime")
+    return f"{name}ExecutionProvider"
+
+
+class Model:
+    """An ONNX file that takes one image in 0..255, and whose metadata gives its labels and input size."""
+
+    def __init__(self, path: Path) -> None:
+        # For a program that imported onnxruntime before pickcell could set its variable.
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        provider = _provider()
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
+        except Exception as error:  # onnxruntime's errors share no base class.
+            raise ConfigError(f"{path}: not a usable ONNX model: {error}") from None
+        if provider not in self._session.get_providers():
+            raise ConfigError(f"PICKCELL_PROVIDER: onnxruntime could not start its {provider}")
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if "pickcell" not in metadata:
+            raise ConfigError(f"{path}: this model was not exported by pickcell, so its labels are unknown")
+        facts = json.loads(metadata["pickcell"])
+        self.task: str | None = facts.get("task")
+        self.labels: list[str] = facts["labels"]
+        self.side: int = facts["side"]
+        self.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+    def run(self, image: Array) -> list[Array]:
+        batch = np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32)
+        return [output[0] for output in self._session.run(None, {"image": batch})]

@@ -1,0 +1,1 @@
+"""Groups the cameras' frames into captures."""

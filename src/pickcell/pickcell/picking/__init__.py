@@ -1,1 +1,0 @@
-"""Decides where an item goes and takes it there."""

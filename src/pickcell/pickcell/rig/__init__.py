@@ -1,1 +1,0 @@
-"""The three cameras: their geometry, and the rig file that describes them."""

@@ -1,0 +1,1 @@
+"""Decides what an inspected item is billed, which tool takes it and where it goes."""

@@ -1,0 +1,187 @@
+"""Reads the item master. Each row is taken, counted as left out, or refused."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from functools import lru_cache
+from operator import itemgetter
+from pathlib import Path
+
+from pickcell.config.item_master import MasterSettings
+from pickcell.core.errors import ConfigError
+from pickcell.core.mass_units import unit_named
+from pickcell.core.text import cleaned, quoted
+from pickcell.routing.item_master.cells import barcodes_in, is_blank, milligrams, name_in
+from pickcell.routing.item_master.index import Master, Names, listing
+from pickcell.routing.item_master.layout import Layout, Weight, lay_out, listed
+from pickcell.routing.item_master.problems import BadRows
+from pickcell.routing.item_master.tables import SEPARATORS, Table, open_table
+
+Choices = dict[str, Collection[str] | None]
+"""What a `class`, a `tool` and a `bin` may be. None allows any."""
+_REMEMBERED_MASSES = 1 << 15
+"""Products share few masses, and parsing one is half the work of a row."""
+_NO_NAMES = 0
+_DIGIT = re.compile(r"\d")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
+_LIKE_A_CODE = re.compile(r"[\w.=\"'-]*\d{4}[\w.\"-]*|\d[\d -]{7,}")
+_ONLY_A_BARCODE = "with nothing but a barcode"
+_OPEN_QUOTE = "a quote is opened and not closed, so it swallows what follows"
+
+
+def read_master(path: Path, settings: MasterSettings, choices: Choices) -> Master:
+    try:
+        with open_table(path, settings) as table:
+            try:
+                reader = _Reader(table, lay_out(table.header.columns, settings), choices)
+            except ValueError as error:
+                raise ValueError(f"row {table.header.number}: {error}") from None
+            reader.read()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    master = Master(reader.listings, list(reader.names), f"{path}: {reader.summary()}")
+    for row, earlier in master.conflicts():
+        reader.bad.add(row, f"its barcode is also in row {earlier}, with other values")
+    if reader.bad:
+        raise ConfigError(reader.bad.message(path))
+    # A failed export must not take the weights away.
+    if not reader.taken and not reader.left_out[_ONLY_A_BARCODE]:
+        raise ConfigError(f"{path}: no row below the header has a barcode")
+    return master
+
+
+def _is_a_number(text: str) -> bool:
+    """Whether it may be an item's number, unlike `Total` and `# 2 May`."""
+    return text.isdigit() or (not text.startswith(("# ", "##")) and bool(_DIGIT.search(text)))
+
+
+class _Reader:
+    def __init__(self, table: Table, layout: Layout, choices: Choices) -> None:
+        self._table, self._layout, self._choices = table, layout, choices
+        self._width = len(table.header.cells)
+        self._name_cells = itemgetter(*(one.index for one in layout.names.values())) if layout.names else None
+        self._positions: dict[object, int] = {}
+        self._milligrams = lru_cache(_REMEMBERED_MASSES)(milligrams)
+        self._unused = [one.index for one in layout.unused()]
+        self.names: dict[Names, int] = {(None, None, None): _NO_NAMES}
+        self.listings = bytearray()
+        self.taken = 0
+        self.left_out: Counter[str] = Counter()
+        self.bad = BadRows()
+
+    def read(self) -> None:
+        number = self._table.header.number
+        try:
+            for number, row in enumerate(self._table.rows, self._table.header.number + 1):
+                try:
+                    self._take(number, row)
+                except ValueError as error:
+                    self._refuse(number, row, str(error))
+        except csv.Error:
+            self.bad.add(number + 1, _OPEN_QUOTE)
+
+    def summary(self) -> str:
+        sheet = f" of the sheet {quoted(self._table.sheet)}" if self._table.sheet else ""
+        columns = "; ".join(f"{role} from {listed(columns)}" for role, columns in self._layout.taken().items())
+        sentences = [f"took {self.taken} {'row' if self.taken == 1 else 'rows'}{sheet}, with {columns}."]
+        if self.left_out:
+            sentences.append(f"Rows left out: {', '.join(f'{count} {why}' for why, count in self.left_out.items())}.")
+        if unused := listed(self._layout.unused()):
+            sentences.append(f"Columns not used: {unused}.")
+        return " ".join(sentences)
+
+    def _take(self, number: int, row: list[str]) -> None:
+        if len(row) != self._width or "\n" in "".join(row):
+            self._check_shape(row)
+            row += [""] * (self._width - len(row))
+        names = self._names_of(row)
+        listings, has_code, has_value = b"", False, False
+        for pack in self._layout.packs:
+            mass_mg = 0
+            for weight in pack.weights:
+                # The greatest is the gross weight, where the row has one.
+                mass_mg = max(mass_mg, self._mass_of(row, weight))
+            says_something = bool(mass_mg or names != _NO_NAMES)
+            has_value |= says_something
+            for column in pack.barcodes:
+                for text in barcodes_in(row[column.index]):
+                    has_code = True
+                    if says_something and (_is_a_number(text) or not self._is_a_note(row)):
+                        listings += listing(text, number, mass_mg, names)
+        if listings:
+            self.listings += listings
+            self.taken += 1
+        elif not all(map(is_blank, row)):
+            self._leave_out(row, has_code=has_code, has_value=has_value)
+
+    def _names_of(self, row: list[str]) -> int:
+        if not self._name_cells:
+            return _NO_NAMES
+        if (position := self._positions.get(cells := self._name_cells(row))) is None:
+            found = {
+                kind: name_in(row[one.index], kind, self._choices[kind]) for kind, one in self._layout.names.items()
+            }
+            names = found.get("class"), found.get("tool"), found.get("bin")
+            position = self._positions[cells] = self.names.setdefault(names, len(self.names))
+        return position
+
+    def _mass_of(self, row: list[str], weight: Weight) -> int:
+        cell = row[weight.column.index]
+        if not weight.unit_column or is_blank(unit := row[weight.unit_column.index]):
+            return self._milligrams(cell, weight.usual_unit)
+        mass_mg = self._milligrams(cell, unit)
+        if mass_mg and weight.column.unit and unit_named(unit) != weight.column.unit:
+            raise ValueError(f"the mass is in {weight.column.unit} by its header, and in {quoted(unit)} by the row")
+        return mass_mg
+
+    def _check_shape(self, row: list[str]) -> None:
+        """A lost quote or separator moves cells without making any of them wrong."""
+        if not (separator := self._table.separator):
+            return
+        shifted = len(row) > self._width and any(self._is_a_parted_mass(row, one) for one in self._layout.weights)
+        if shifted or any(cell.strip() for cell in row[self._width :]):
+            raise ValueError("more cells than the header has: is a decimal comma not in quotes?")
+        if len(row) == 1 and re.search(rf"[{SEPARATORS}]", row[0]) and re.search(r"\d{8}", row[0]):
+            raise ValueError(f"it is one cell, where the header's cells are parted by {quoted(separator)}")
+        if 1 < len(row) < self._width <= len(row) + row[-1].count(separator):
+            raise ValueError(_OPEN_QUOTE)
+        lines = (line for cell in row if "\n" in cell for line in cell.splitlines())
+        if any(separator in line and self._has_a_code(line.split(separator)) for line in lines):
+            raise ValueError(_OPEN_QUOTE)
+
+    def _is_a_parted_mass(self, row: list[str], weight: Weight) -> bool:
+        cells = row[weight.column.index : weight.column.index + 2]
+        return self._table.separator == "," and all(cell.isdigit() for cell in cells)
+
+    def _has_a_code(self, row: list[str]) -> bool:
+        cells = (row[one.index] for one in self._layout.barcodes if one.index < len(row))
+        return any(_LIKE_A_CODE.fullmatch(cell.strip()) for cell in cells)
+
+    def _is_a_note(self, row: list[str]) -> bool:
+        """A total, or a comment. A product may be called `#10 envelopes`, but then its row has a code."""
+        if not row[0].startswith("#") and not any(_TOTAL.fullmatch(cell.strip()) for cell in row):
+            return False
+        codes = [cleaned(row[one.index]) for one in self._layout.barcodes if one.index < len(row)]
+        return not any(map(_is_a_number, codes))
+
+    def _leave_out(self, row: list[str], *, has_code: bool, has_value: bool) -> None:
+        if self._is_a_note(row):
+            self.left_out["of totals or comments"] += 1
+        elif has_code:
+            self.left_out[_ONLY_A_BARCODE] += 1
+        elif has_value and all(is_blank(row[index]) for index in self._unused):
+            raise ValueError("there is no barcode")
+        else:
+            self.left_out["with no barcode"] += 1
+
+    def _refuse(self, number: int, row: list[str], cause: str) -> None:
+        """A repeated header, a total and a comment are no bad rows."""
+        if [cleaned(cell) for cell in row[: self._width]] == [cleaned(cell) for cell in self._table.header.cells]:
+            return
+        if self._is_a_note(row) and cause != _OPEN_QUOTE:
+            self.left_out["of totals or comments"] += 1
+        else:
+            self.bad.add(number, cause)

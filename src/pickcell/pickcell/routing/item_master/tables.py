@@ -1,0 +1,155 @@
+"""Finds the header in a CSV file or a workbook, and gives the rows below it one at a time."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import charset_normalizer
+
+from pickcell.config.item_master import MasterSettings
+from pickcell.core.text import quoted
+from pickcell.routing.item_master.headers import Column, Role
+from pickcell.routing.item_master.layout import columns_of
+
+MAX_BYTES = 500_000_000
+"""Of a CSV file, or of a workbook's contents once they are unpacked."""
+SEPARATORS = ",;\t|"
+_HEADER_WITHIN_ROWS = 30
+_SAMPLE_BYTES = 1 << 18
+"""Hold the header, and tell the encoding."""
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EXACT_BELOW = 1e15
+"""A spreadsheet keeps 15 digits of a number."""
+_NO_HEADER = (
+    f"expected a CSV file or a workbook with a header in its first {_HEADER_WITHIN_ROWS} rows that has a barcode, EAN, "
+    "GTIN or UPC: name another column in item_master.columns.barcode"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    number: int
+    cells: list[str]
+    columns: list[Column]
+    merit: tuple[bool, bool, int, int]
+    """Tells it from a title, and from itself as parted by another separator."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Header
+    rows: Iterator[list[str]]
+    separator: str | None = None
+    sheet: str | None = None
+
+
+@contextmanager
+def open_table(path: Path, settings: MasterSettings) -> Iterator[Table]:
+    """Raises OSError and ValueError."""
+    with path.open("rb") as file, ExitStack() as stack:
+        _check_size(path.stat().st_size)
+        sample = file.read(_SAMPLE_BYTES)
+        file.seek(0)
+        if sample.startswith(_WORKBOOK_SIGNATURES):
+            yield _sheet(file, settings)
+        else:
+            text = stack.enter_context(io.TextIOWrapper(file, _encoding(sample), errors="replace"))
+            yield _csv(text, settings)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"holds more than {MAX_BYTES // 10**6} MB: export only the columns that the cell needs")
+
+
+def _encoding(sample: bytes) -> str:
+    end = len(sample)
+    # A sample that ends inside a letter fits no encoding.
+    while len(sample) == _SAMPLE_BYTES and end and sample[end - 1] > 0x7F:
+        end -= 4
+    # A table of numbers does not look like language, so every encoding that decodes it is a candidate.
+    matches = charset_normalizer.from_bytes(sample[:end], threshold=1)
+    if not (best := matches.best()):
+        raise ValueError(_NO_HEADER)
+    is_utf_8 = any({"ascii", "utf_8"} & set(match.could_be_from_charset) for match in matches)
+    return "utf-8-sig" if is_utf_8 else best.encoding
+
+
+def _csv(text: io.TextIOWrapper, settings: MasterSettings) -> Table:
+    def rows(separator: str) -> Iterator[list[str]]:
+        text.seek(0)
+        return csv.reader((line.replace("\0", "") for line in text), delimiter=separator, skipinitialspace=True)
+
+    headers = {separator: header for separator in SEPARATORS if (header := _header(rows(separator), settings))}
+    if not headers:
+        raise ValueError(_NO_HEADER)
+    separator = max(headers, key=lambda one: headers[one].merit)
+    return Table(headers[separator], islice(rows(separator), headers[separator].number, None), separator)
+
+
+def _sheet(file: io.BufferedReader, settings: MasterSettings) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    tables = []
+    try:
+        if zipfile.is_zipfile(file):
+            _check_size(sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+        if settings.sheet is None:
+            names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+        elif not (names := [one.name for one in sheets if one.name.strip().lower() == settings.sheet.strip().lower()]):
+            raise ValueError(f"there is no sheet {quoted(settings.sheet)}, only {_listed(book.sheet_names)}")
+        for name in names:
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows(preserve_errors=True)
+            rows = ([cell if type(cell) is str else _text(cell) for cell in row] for row in cells)
+            first = list(islice(rows, _HEADER_WITHIN_ROWS + 1))
+            if header := _header(iter(first), settings):
+                tables.append(Table(header, chain(first[header.number :], rows), sheet=name))
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(f"expected a CSV file, or a workbook that is whole and has no password: {error}") from None
+    if len(tables) > 1:
+        names = [str(table.sheet) for table in tables]
+        raise ValueError(f"the sheets {_listed(names)} all list barcodes: name one in item_master.sheet")
+    if not tables:
+        raise ValueError(_NO_HEADER)
+    return tables[0]
+
+
+def _text(cell: object) -> str:
+    if not isinstance(cell, float | int) or isinstance(cell, bool):
+        return str(getattr(cell, "value", cell))
+    if abs(cell) >= _EXACT_BELOW:
+        return f"{cell:.5E}"
+    # With six decimals, the point cannot be taken for a thousands separator.
+    return str(int(cell)) if cell == int(cell) else f"{cell:.6f}"
+
+
+def _header(rows: Iterator[list[str]], settings: MasterSettings) -> Header | None:
+    first: list[list[str]] = []
+    with suppress(csv.Error):
+        first.extend(islice(rows, _HEADER_WITHIN_ROWS + 1))
+    headers: list[Header] = []
+    for number, cells in enumerate(first[:_HEADER_WITHIN_ROWS], 1):
+        # Below the header, a product may be called `barcode scanner, 200 g`.
+        if headers and any(re.search(r"\d{8}", cell) for cell in cells):
+            break
+        columns = columns_of(cells, settings.columns)
+        roles = {one.role for one in columns} - {None}
+        filled = sum(bool(one.header) for one in columns)
+        if Role.BARCODE in roles and filled > 1:
+            below = next((row for row in first[number:] if any(row)), cells)
+            parted = not any(separator in cell for cell in cells for separator in ";\t")
+            headers.append(Header(number, cells, columns, (parted, len(below) >= len(cells), len(roles), filled)))
+    return max(headers, key=lambda header: header.merit, default=None)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(quoted, names))

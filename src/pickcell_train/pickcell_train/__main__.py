@@ -1,0 +1,3 @@
+from pickcell_train.cli.main import main
+
+main()

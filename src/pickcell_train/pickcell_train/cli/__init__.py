@@ -1,0 +1,1 @@
+"""The `pickcell-train` command."""

@@ -1,0 +1,89 @@
+"""A labelled photo, checked and held in memory at a size that suits training."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags
+from PIL import Image as PilImage
+
+from pickcell.core.arrays import Array, Image
+from pickcell.core.errors import BadInputError
+from pickcell.core.images import read_image, shrunk
+from pickcell_train.datasets.annotations import Annotation
+from pickcell_train.datasets.yolo import UNITS
+
+KEPT_SIDE = 800
+# For the EXIF orientations that swap the sides: whether x and y run backwards after the swap.
+_MIRRORED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    path: Path
+    split: str
+    classes: list[str]
+    boxes: Array
+    """Rows of x0, y0, x1, y1 as shares of the upright image's sides."""
+    encoded: Array
+    thumbnail: Array
+    outlines: dict[int, Array] = field(default_factory=dict)
+    """By their row in `boxes`, the polygons of the objects that have one, in the same units."""
+
+    @property
+    def original(self) -> str:
+        """What Roboflow's augmented copies of one photo have in common."""
+        return self.path.stem.split(".rf.")[0] if ".rf." in self.path.stem else str(self.path)
+
+    @property
+    def scene(self) -> str:
+        """What the frames of one video have in common."""
+        return re.sub(r"(_mp4|_mov|_avi)-\d+_\w+$", r"\1", self.original, flags=re.IGNORECASE)
+
+    def pixels(self) -> Image:
+        return np.asarray(cv2.imdecode(self.encoded, cv2.IMREAD_COLOR))
+
+
+def load_photo(annotation: Annotation) -> Photo:
+    """Boxes are cut at the image's border, and those with nothing left are dropped."""
+    image = read_image(annotation.image)
+    corners = np.reshape([box[1:] for box in annotation.boxes], (-1, 2, 2))
+    if annotation.size != UNITS and corners.any() and np.abs(corners).max() <= 1:
+        raise BadInputError(f"{annotation.image}: its labels must be in pixels, not in shares of the image's sides")
+    units = annotation.size or image.shape[1::-1]
+    corners = _upright(corners / units, annotation, image).clip(0, 1)
+    boxes = np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
+    kept = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    outlines = {
+        row: _upright(annotation.outlines[index] / units, annotation, image).clip(0, 1).astype(np.float32)
+        for row, index in enumerate(kept.tolist())
+        if index in annotation.outlines
+    }
+    small = shrunk(image, KEPT_SIDE)
+    return Photo(
+        annotation.image,
+        annotation.split,
+        [annotation.boxes[index][0] for index in kept],
+        boxes[kept],
+        cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 95])[1],
+        cv2.resize(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), (24, 24), interpolation=cv2.INTER_AREA),
+        outlines,
+    )
+
+
+def _upright(corners: Array, annotation: Annotation, image: Image) -> Array:
+    """Some labelling tools ignore EXIF rotation. The size that they note gives them away."""
+    height, width = image.shape[:2]
+    if annotation.size is None or annotation.size == UNITS:
+        return corners
+    shape = annotation.size[0] / annotation.size[1]
+    if abs(shape * height / width - 1) < 0.02:
+        return corners
+    with PilImage.open(annotation.image) as file:
+        orientation = file.getexif().get(ExifTags.Base.Orientation)
+    if orientation in _MIRRORED and abs(shape * width / height - 1) < 0.02:
+        return np.where(_MIRRORED[orientation], 1 - corners[..., ::-1], corners[..., ::-1])
+    noted = "{:.0f}x{:.0f}".format(*annotation.size)
+    raise BadInputError(f"{annotation.image}: the image is {width}x{height}, but its labels are for {noted}")

@@ -1,0 +1,38 @@
+"""The shapes that labelling tools draw, as points in the image's pixels, whose y runs down."""
+
+import math
+
+import numpy as np
+
+from pickcell.core.arrays import Array
+
+_ELLIPSE_POINTS = 32
+
+
+def rectangle(corners: Array, clockwise_deg: float = 0, pivot: Array | None = None) -> Array:
+    """Two opposite corners as they are, or all four once they are turned about the pivot, by default the centre."""
+    if clockwise_deg % 360 == 0:
+        return corners
+    (x0, y0), (x1, y1) = corners
+    points = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
+    return _turned(points, clockwise_deg, corners.mean(axis=0) if pivot is None else pivot)
+
+
+def ellipse(centre: Array, radii: Array, clockwise_deg: float) -> Array:
+    angles = np.linspace(0, 2 * math.pi, _ELLIPSE_POINTS, endpoint=False)
+    return _turned(centre + radii * np.column_stack([np.cos(angles), np.sin(angles)]), clockwise_deg, centre)
+
+
+def number(text: str | None, name: str) -> float:
+    """From an XML file, which a tool may have written with a decimal comma."""
+    try:
+        if math.isfinite(value := float((text or "").replace(",", "."))):
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"{name} is missing or is no number")
+
+
+def _turned(points: Array, clockwise_deg: float, pivot: Array) -> Array:
+    cos, sin = math.cos(math.radians(clockwise_deg)), math.sin(math.radians(clockwise_deg))
+    return pivot + (points - pivot) @ np.array([[cos, sin], [-sin, cos]])

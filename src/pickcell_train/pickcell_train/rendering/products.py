@@ -1,0 +1,220 @@
+"""Invented products of each class of goods, in shapes and with pictures like those of the real ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image as PilImage
+from PIL import ImageDraw, ImageFont
+
+from pickcell.core.arrays import Array, Image
+from pickcell.core.cuboid import FACES, Cuboid
+from pickcell_train.rendering.artwork import paint_faces, random_colour
+from pickcell_train.rendering.raycast import Item
+from pickcell_train.rendering.shapes import Bag, Bottle, Jug, Shape, Worn
+
+Colour = tuple[int, ...]
+_WHITE = (245, 245, 242)
+
+
+class _Pack:
+    """Draws on one face, in shares of its sides. A product's colours and name are the same on every face."""
+
+    def __init__(self, rng: np.random.Generator, words: tuple[str, ...]) -> None:
+        self.rng, self.word, self.style = rng, str(rng.choice(words)), rng.random()
+        self.strong, self.other, self.pale = (self.colour(*shade) for shade in ((0.55, 1), (0.4, 1), (0.05, 0.3)))
+
+    def colour(self, *saturation: float) -> Colour:
+        value = (0.85, 1.0) if saturation[1] < 0.5 else (0.45, 0.95)
+        return tuple(random_colour(self.rng, (saturation[0], saturation[1]), value).astype(int).tolist())
+
+    def face(self, size: Array, paint: Callable[["_Pack", bool], None], *, top: bool) -> Image:
+        self._size = np.maximum(size.round().astype(int), 4)
+        image = PilImage.new("RGB", self._size.tolist(), _WHITE)
+        self._draw = ImageDraw.Draw(image)
+        paint(self, top)
+        return np.array(image)
+
+    def band(self, top: float, bottom: float, colour: Colour) -> None:
+        self.polygon([(0, top), (1, top), (1, bottom), (0, bottom)], colour)
+
+    def polygon(self, points: list[tuple[float, float]], colour: Colour) -> None:
+        self._draw.polygon((points * self._size).ravel().tolist(), colour)
+
+    def disc(self, x: float, y: float, radius: float, colour: Colour, rim: Colour | None = None) -> None:
+        radius = max(1, radius * self._size.min())
+        self._draw.circle(((x, y) * self._size).tolist(), radius, colour, rim, max(1, round(radius / 9)))
+
+    def star(self, x: float, y: float, radius: float, colour: Colour) -> None:
+        centre, radius = (x, y) * self._size, radius * self._size.min()
+        for angle in np.pi / 3 * np.arange(3) + self.rng.random():
+            reach = radius * np.array([np.cos(angle), np.sin(angle)])
+            self._draw.line([*(centre - reach), *(centre + reach)], colour, max(1, round(radius / 5)))
+
+    def name(self, y: float, colour: Colour) -> None:
+        font = ImageFont.load_default(max(4, round(min(1.3 * self._size[0] / len(self.word), 0.2 * self._size[1]))))
+        self._draw.text(((0.5, y) * self._size).tolist(), self.word, colour, font, "mm")
+
+    def spots(self, count: int, low: float = 0.1, high: float = 0.9) -> list[list[float]]:
+        return self.rng.uniform((0.1, low), (0.9, high), (count, 2)).tolist()
+
+
+def _toiletry(pack: _Pack, top: bool) -> None:
+    pack.band(0, 1, pack.pale if pack.style < 0.6 else _WHITE)
+    pack.band(0, 1 if top else 0.12 + 0.15 * pack.style, pack.other)
+    if not top:
+        pack.name(0.45, (60, 60, 70))
+        pack.disc(0.5, 0.62, 0.14, pack.other)
+        for y in (0.75, 0.79, 0.83):
+            pack.polygon([(0.3, y), (0.7, y), (0.7, y + 0.012), (0.3, y + 0.012)], (120, 120, 125))
+
+
+def _frozen(pack: _Pack, _: bool) -> None:
+    pack.band(0, 1, (round(20 + 110 * pack.style), round(90 + 110 * pack.style), round(170 + 70 * pack.style)))
+    for x, y in pack.spots(9):
+        pack.star(x, y, pack.rng.uniform(0.04, 0.1), _WHITE)
+    pack.disc(0.5, 0.6, 0.3, _WHITE, pack.strong)
+    for x, y in pack.spots(7):
+        pack.disc(
+            0.37 + x / 4,
+            0.42 + y / 3,
+            0.06,
+            (235, 215, 170) if pack.style % 0.2 < 0.1 else (90, 160, 60),
+            (120, 110, 70),
+        )
+    pack.name(0.18, _WHITE)
+
+
+def _stationery(pack: _Pack, _: bool) -> None:
+    pack.band(0, 1, pack.strong if pack.style < 0.6 else pack.pale)
+    for y in np.arange(0.08, 0.86, step := 0.07 + 0.05 * pack.style):
+        colour, tip, low = pack.colour(0.7, 1), 0.75 + 0.1 * pack.rng.random(), y + 0.85 * step
+        pack.polygon([(0.3, y), (tip, y), (tip, low), (0.3, low)], colour)
+        pack.polygon([(tip, y), (tip + 0.1, (y + low) / 2), (tip, low)], (235, 200, 150))
+    pack.name(0.5, (20, 20, 20))
+
+
+def _drink(pack: _Pack, top: bool) -> None:
+    liquids = ((45, 25, 15), (235, 150, 30), (175, 205, 220), (60, 130, 60), (150, 30, 45))
+    pack.band(0, 1, liquids[int(pack.style * len(liquids))])
+    if top:
+        pack.disc(0.5, 0.5, 0.2, pack.other)
+    else:
+        pack.band(0, 0.07, pack.other)
+        pack.band(0.42, 0.75, pack.strong)
+        pack.name(0.58, _WHITE)
+
+
+def _laundry(pack: _Pack, top: bool) -> None:
+    pack.band(0, 1, pack.strong if pack.style < 0.75 else _WHITE)
+    if top:
+        pack.disc(0.5, 0.5, 0.34, pack.other)
+        return
+    pack.band(0, 0.14, pack.other)
+    pack.disc(0.5, 0.62, 0.4, _WHITE, pack.other)
+    for x, y in pack.spots(8, 0.35):
+        pack.disc(x, y, pack.rng.uniform(0.03, 0.08), (215, 235, 250), (90, 150, 220))
+    pack.name(0.6, (20, 40, 140))
+
+
+def _paper(pack: _Pack, _: bool) -> None:
+    count = 2 + int(3 * pack.style)
+    pack.band(0.72, 1, pack.pale)
+    for x in (np.arange(count) + 0.5) / count:
+        pack.disc(x, 0.5, 0.22, _WHITE, (200, 200, 205))
+        pack.disc(x, 0.5, 0.06, (165, 140, 110))
+    for x, y in pack.spots(5, 0.78, 0.95):
+        pack.disc(x, y, 0.04, pack.other)
+    pack.name(0.14, pack.strong)
+
+
+def _mug(pack: _Pack, top: bool) -> None:
+    pack.band(0, 1, pack.strong)
+    if top:
+        pack.disc(0.5, 0.5, 0.43, tuple(channel // 3 for channel in pack.pale))
+    elif pack.style < 0.5:
+        for x, y in pack.spots(14):
+            pack.disc(x, y, 0.05, _WHITE)
+    else:
+        for y in np.arange(0.15, 0.9, 0.2):
+            pack.band(y, y + 0.07, pack.pale)
+
+
+@dataclass(frozen=True)
+class _Kind:
+    least_mm: tuple[int, int, int]
+    most_mm: tuple[int, int, int]
+    mass_g: tuple[int, int]
+    shape: Callable[[float], Shape | None]
+    """From a random number between 0 and 1."""
+    paint: Callable[[_Pack, bool], None] | None = None
+    words: tuple[str, ...] = ()
+
+
+KINDS = {
+    "carton": _Kind((170, 120, 60), (340, 250, 220), (150, 2200), lambda _: None),
+    "puffed_food": _Kind((180, 130, 50), (260, 190, 80), (16, 70), lambda share: Bag(3 + share)),
+    "facial_toiletries": _Kind(
+        (42, 42, 110),
+        (56, 56, 170),
+        (100, 150),
+        lambda share: Bottle(2, 0.6 + 0.4 * share),
+        _toiletry,
+        ("cream", "lotion", "SUN 50", "serum"),
+    ),
+    "frozen": _Kind(
+        (190, 120, 45),
+        (260, 160, 70),
+        (200, 1000),
+        lambda share: Bag(3 + share),
+        _frozen,
+        ("DUMPLINGS", "PEAS", "-18 C", "Noodles"),
+    ),
+    "stationery": _Kind(
+        (150, 70, 22), (200, 110, 34), (40, 100), lambda _: None, _stationery, ("CRAYONS", "12 Pencils", "Pastels")
+    ),
+    "drinks": _Kind(
+        (60, 60, 180),
+        (90, 90, 270),
+        (450, 1500),
+        lambda share: Bottle(2, 0.3 + 0.1 * share),
+        _drink,
+        ("COLA", "Juice", "AQUA", "Tea"),
+    ),
+    "laundry": _Kind(
+        (130, 80, 200),
+        (180, 110, 270),
+        (1100, 4200),
+        lambda share: Jug(0.015 + 0.015 * share),
+        _laundry,
+        ("WASH", "Fresh", "COLOR", "Clean"),
+    ),
+    "paper_products": _Kind(
+        (200, 110, 80),
+        (300, 190, 130),
+        (300, 400),
+        lambda share: Worn(0.015 + 0.012 * share, np.zeros((3, 3))),
+        _paper,
+        ("SOFT", "Tissue", "3-ply", "Wipes"),
+    ),
+    "misc": _Kind((75, 75, 85), (100, 100, 130), (200, 450), lambda _: Bottle(2, 1), _mug, ("",)),
+}
+
+
+def random_product(rng: np.random.Generator, goods: str, px_per_mm: float = 0.8) -> tuple[Item, float]:
+    """A product near the table's centre at any yaw, and its mass in kilograms."""
+    kind = KINDS[goods]
+    size, shape = rng.uniform(kind.least_mm, kind.most_mm), kind.shape(rng.random())
+    if isinstance(shape, Bottle):
+        size[1] = size[0]
+    box = Cuboid(
+        *rng.uniform((-0.05, -0.05, -np.pi), (0.05, 0.05, np.pi)).tolist(), *(size / 1000).tolist()
+    ).canonical()
+    if kind.paint:
+        pack, sides = _Pack(rng, kind.words), {"top": [0, 1], "-y": [0, 2], "+y": [0, 2], "-x": [1, 2], "+x": [1, 2]}
+        faces = {
+            name: pack.face(1000 * px_per_mm * box.size[sides[name]], kind.paint, top=name == "top") for name in FACES
+        }
+    else:
+        faces = paint_faces(rng, goods, 1000 * box.size, px_per_mm)
+    return Item(box, faces, goods, shape), rng.uniform(*kind.mass_g) / 1000

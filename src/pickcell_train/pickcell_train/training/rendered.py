@@ -1,0 +1,105 @@
+"""Writes rendered table scenes as a detector data set."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pickcell.core.camera import Camera
+from pickcell.core.cuboid import FACES, Cuboid
+from pickcell.core.progress import progress
+from pickcell_train.rendering import products, scenes
+from pickcell_train.rendering.raycast import Item
+from pickcell_train.rendering.shapes import Bag
+from pickcell_train.training.labels import outline_of, write_example
+
+_WIDTH, _HEIGHT = 352, 288
+_CAMOUFLAGE_SHARE = 0.5
+"""Scenes whose table has the item's colour, so that its shadow looks like one of its faces."""
+_FLAT_LIGHT_SHARE = 0.5
+"""Of the others: a blank table in even light, where a plain face has little shading to set it off."""
+_SHARES = {"one": 0.22, "product": 0.36, "twins": 0.21, "corner": 0.08, "blob": 0.04, "pair": 0.03, "stack": 0.06}
+
+
+def write_scenes(out: Path, count: int, seed: int) -> None:
+    """Each scene has its own room and rig."""
+    for number in progress(range(count), "Rendering"):
+        rng = np.random.default_rng([seed, number])
+        room, kind = scenes.random_room(rng), str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
+        cameras, rails = scenes.random_cameras(rng, _WIDTH, _HEIGHT), []
+        if kind == "product":
+            items = [products.random_product(rng, str(rng.choice(list(products.KINDS))), px_per_mm=1.4)[0]]
+        elif kind == "twins":
+            items = _twins(rng)
+        elif kind == "corner":
+            items = [scenes.make_item(rng, replace(scenes.random_cuboid(rng), yaw=0))]
+            cameras, rails = _level_cameras(rng), _rails(rng, items[0].cuboid)
+        else:
+            items = scenes.arrange(rng, kind)
+        if rng.random() < _CAMOUFLAGE_SHARE:
+            own = np.median(items[0].faces["top"], axis=(0, 1)) * rng.uniform(0.85, 1.15) * rng.uniform(0.95, 1.05, 3)
+            room = replace(room, table=(room.table / room.table.mean(axis=(0, 1)) * own).clip(0, 255).astype(np.uint8))
+        elif rng.random() < _FLAT_LIGHT_SHARE:
+            grey = np.full_like(room.table, rng.integers(70, 210))
+            room = replace(room, table=grey, ambient=rng.uniform(0.6, 0.97))
+        for view, camera in cameras.items():
+            camera = _closer(rng, camera, items)
+            image, owners = scenes.photograph(rng, room, items + rails, camera, oversampling=1)
+            outlines = [(_label(item), outline_of(owners == index)) for index, item in enumerate(items)]
+            shown = [(label, outline) for label, outline in outlines if outline is not None]
+            write_example(out, f"scene{seed}_{number:05d}.{view}", image, shown)
+
+
+def _closer(rng: np.random.Generator, camera: Camera, items: list[Item]) -> Camera:
+    """Zoomed in on the items, which an inspection's close look would show as large."""
+    pixels = camera.project(np.concatenate([item.cuboid.corners() + np.array([0, 0, item.lift]) for item in items]))
+    zoom = max(1, rng.uniform(0.3, 0.7) * _HEIGHT / np.ptp(pixels, axis=0).max())
+    shift = np.array([_WIDTH, _HEIGHT]) / 2 - zoom * pixels.mean(axis=0)
+    return replace(camera, matrix=np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]], [0, 0, 1]]) @ camera.matrix)
+
+
+def _twins(rng: np.random.Generator) -> list[Item]:
+    """Two cartons that together make one box: side by side with a narrow gap, or stacked."""
+    box, axis = scenes.random_cuboid(rng), int(rng.integers(3))
+    shares = np.array([0.5, 0.5]) if rng.random() < 0.6 else np.array([1, -1]) * rng.uniform(0.5, 0.92) + (0, 1)
+    gap, items = rng.uniform(0.0005, 0.008), []
+    for side, share in zip((-1, 1), shares, strict=True):
+        size, shift = box.size, np.zeros(3)
+        size[axis] *= share
+        shift[axis] = side * (size[axis] + gap) / 2
+        x, y, _ = box.centre + box.rotation @ shift
+        item = scenes.make_item(rng, Cuboid(x, y, box.yaw, *size))
+        items.append(scenes.worn(rng, item) if rng.random() < 0.2 else item)
+    if axis == 2:
+        items[1] = replace(items[1], lift=items[0].cuboid.height)
+    if shares[0] == shares[1] and rng.random() < 0.4:
+        items[1] = replace(items[1], faces=items[0].faces)
+    return items
+
+
+def _level_cameras(rng: np.random.Generator) -> dict[str, Camera]:
+    """As for the ratio method."""
+    cameras, aim = {}, np.array([0, 0, rng.uniform(0.02, 0.08)])
+    for view, outward, up in (
+        ("top", (0, 0, 1), (0, 1, 0)),
+        ("front", (0, -1, 0), (0, 0, 1)),
+        ("rear", (0, 1, 0), (0, 0, 1)),
+    ):
+        position, focal = aim + 1.6 * np.array(outward), _HEIGHT * rng.uniform(2, 3)
+        cameras[view] = Camera.looking_at(position, aim, np.array(up), width=_WIDTH, height=_HEIGHT, focal_px=focal)
+    return cameras
+
+
+def _rails(rng: np.random.Generator, box: Cuboid) -> list[Item]:
+    """A low frame along two sides of the box. It is no item."""
+    thick, high, side = *rng.uniform(0.004, 0.012, 2), rng.choice([-1, 1])
+    x, y = box.x + side * (box.length + thick) / 2, box.y + (box.width + thick) / 2
+    paint = dict.fromkeys(FACES, np.full((4, 4, 3), rng.integers(40, 230), np.uint8))
+    rails = (Cuboid(x - side * 0.25, y, 0, 0.5, thick, high), Cuboid(x, y - 0.2, 0, thick, 0.4, high))
+    return [Item(rail, paint, "unknown") for rail in rails]
+
+
+def _label(item: Item) -> str:
+    if item.goods == "carton":
+        return "carton"
+    return "polybag" if isinstance(item.shape, Bag) else "item"

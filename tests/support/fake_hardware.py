@@ -1,0 +1,88 @@
+"""A planner, an arm and a tool in one, for tests of what drives them."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from pickcell.core.errors import MotionError, NoPlanError
+from pickcell.core.trajectory import Trajectory
+from pickcell.manipulation.executor import Executor
+
+
+class Hardware:
+    """Notes what happens, and fails where it is told to. Its first three joints are the tool's position."""
+
+    def __init__(
+        self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True, locks=True
+    ):
+        self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
+        self.grips, self.opens, self.locks = grips, opens, locks
+        self.events, self.held, self.tool, self.stopped = [], False, None, False
+        self.during, self.set_down_mm = {}, None
+
+    def picker(self, cell):
+        arm = SimpleNamespace(joints=self.joints, execute=self.execute, stop=self.halt, resume=self.go_on)
+        return Executor(cell, self, arm, self)
+
+    def joints(self):
+        return np.zeros(6)
+
+    def tool_pose(self, joints):
+        return np.block([[np.diag([1.0, -1, -1]), joints[:3, None]], [np.zeros(3), 1]])
+
+    def plan(self, start, pose, *_):
+        if self.unreachable(pose[:3, 3]):
+            raise NoPlanError("out of reach")
+        return self.plan_joints(start, np.append(pose[:3, 3], np.zeros(3)))
+
+    straight = plan
+
+    def plan_joints(self, start, goal):
+        return Trajectory([], np.array([0, 0.02]), np.array([start, goal]), np.zeros((2, 6)))
+
+    def is_free(self, _):
+        return True
+
+    def set_obstacles(self, *_):
+        pass
+
+    carry = spread = stop = resume = starting = cleared = released = set_obstacles
+
+    def execute(self, trajectory, watch):
+        moves = self.events.count("move")
+        watch(trajectory.end)
+        self.during.pop(moves, int)()
+        if self.stopped or moves == self.breaks_at:
+            raise MotionError("the controller gave up")
+        self.held &= moves != self.drops_at
+        self.events.append("move")
+        if self.held:
+            self.set_down_mm = (1000 * trajectory.end[:3]).round(1).tolist()
+
+    def halt(self):
+        self.events += ["stop"] * (not self.stopped)
+        self.stopped = True
+
+    def go_on(self):
+        self.stopped, self.breaks_at = False, None
+
+    def grip(self):
+        self.events.append("grip")
+        self.held = self.grips
+        return self.held
+
+    def open(self):
+        self.events.append("open")
+        self.held &= not self.opens
+        return not self.held
+
+    def holding(self):
+        return self.held
+
+    def mounted(self):
+        return self.tool
+
+    def couple(self, tool):
+        self.events.append(f"take {tool}" if tool else "leave")
+        self.tool = tool if self.locks else None
+        return self.tool == tool

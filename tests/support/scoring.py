@@ -1,0 +1,109 @@
+"""Scores the `pickcell` command's output against labelled data. The tests share it."""
+
+import csv
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import zxingcpp
+from PIL import Image
+
+from pickcell.core.images import read_image
+from pickcell.core.record import Json
+
+SIDES = ("length", "width", "height")
+ITF_LENGTHS = [4, 6, 8, 10, 14]
+"""Those in the public test sets."""
+
+
+def pickcell(*arguments: object) -> list[Json]:
+    command = ["pickcell", *map(str, arguments), "--json"]
+    return [
+        json.loads(line) for line in subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    ]
+
+
+def read_truth(folder: Path) -> list[dict[str, str]]:
+    with (folder / "truth.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def status_for(truth: dict[str, str]) -> str:
+    return {"stacked": "several", "touching": "several", "apart": "several", "not_cuboid": "irregular"}.get(
+        truth["scene"], truth["scene"]
+    )
+
+
+def score_triplets(folder: Path) -> Json:
+    """`folder` holds `images/`, `rig/rig.yaml` and `truth.csv`."""
+    records = {row["id"]: row for row in pickcell("inspect", "--rig", folder / "rig/rig.yaml", folder / "images")}
+    pairs = [(truth, records[truth["id"]]) for truth in read_truth(folder)]
+    boxes = [(truth, record) for truth, record in pairs if truth["scene"] == "ok"]
+    accepted = [(truth, record) for truth, record in boxes if record["status"] == "ok"]
+    true = np.array([[float(truth[f"{side}_mm"]) for side in SIDES] for truth, _ in accepted])
+    errors = np.abs([[record["size_mm"][side] for side in SIDES] for _, record in accepted] - true)
+    sigmas = np.array([[record["sigma_mm"][side] for side in SIDES] for _, record in accepted])
+    texts = [(truth["barcode"], code["text"]) for truth, record in boxes for code in record["barcodes"] if code["text"]]
+    return {
+        "boxes": len(boxes),
+        "accepted": len(accepted),
+        "mean_error_percent": round(100 * float((errors / true).mean()), 3),
+        "worst_error_mm": round(float(errors.max()), 1),
+        "other_scenes": len(pairs) - len(boxes),
+        "other_scenes_right": sum(
+            truth["scene"] != "ok" and record["status"] == status_for(truth) for truth, record in pairs
+        ),
+        "within_two_sigma": round(float((errors <= 2 * sigmas).mean()), 2),
+        "codes_read": sum(same_text(*pair) for pair in texts),
+        "codes_wrong": sum(not same_text(*pair) for pair in texts),
+    }
+
+
+def score_cartons(folder: Path) -> Json:
+    with tempfile.TemporaryDirectory() as pictures:
+        return pickcell("evaluate", folder, "--out", pictures)[0]
+
+
+def score_barcodes(folder: Path) -> Json:
+    """Photos read rightly and photos with a wrong text, beside zxing-cpp with its default settings."""
+    truth = read_truth(folder)
+    paths = [next(folder.rglob(row["image"])) for row in truth]
+    with tempfile.TemporaryDirectory() as scratch:
+        sorting = Path(scratch, "sorting.yaml")
+        sorting.write_text(f"barcodes: {{itf_lengths: {ITF_LENGTHS}}}")
+        rows = pickcell("barcode", "--sorting", sorting, *paths)
+    ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in rows]
+    plain = [
+        [(code.text, code.format.name) for code in zxingcpp.read_barcodes(Image.fromarray(read_image(path)))]
+        for path in paths
+    ]
+    score = {"photos": len(truth)}
+    for name, photos in (("pickcell", ours), ("zxing", plain)):
+        # Some packs carry a Data Matrix besides the code that the truth lists.
+        right = [
+            [same_text(row["text"], text) for text, kind in codes if text and kind != "DataMatrix"]
+            for row, codes in zip(truth, photos, strict=True)
+        ]
+        score |= {f"{name}_read": sum(map(any, right)), f"{name}_wrong": sum(not all(photo) for photo in right)}
+    return score
+
+
+def same_text(a: str, b: str) -> bool:
+    """Equal but for leading zeros, UPC-E's expansion, Codabar's end letters or the marks between GS1 fields."""
+    return bool(_spellings(a) & _spellings(b))
+
+
+def _spellings(text: str) -> set[str]:
+    text = re.sub(r"^\((\d+)\)(\d+)(?:\((\d+)\))?", r"\1\2\3", text).replace("\x1d", "")
+    if not text.isdigit():
+        return {text, text[1:-1]} if {text[0], text[-1]} <= set("ABCD") else {text}
+    spellings = {text, text.lstrip("0")}
+    if len(text) == 8:
+        body, last = text[1:6], int(text[6])
+        cut = 2 if last < 3 else min(last, 5)
+        middle = f"{last}0000" if last < 3 else "00000" if last < 5 else f"0000{last}"
+        spellings.add(f"{text[0]}{body[:cut]}{middle}{body[cut:]}{text[7]}".lstrip("0"))
+    return spellings

@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pickcell.config.sorting import Sorting, load_sorting
+from pickcell.core.barcode import Barcode
+from pickcell.core.cuboid import Cuboid
+from pickcell.core.measurement import Measurement
+from pickcell.perception.goods.classifier import Classifier
+from pickcell_train.rendering import scenes
+from pickcell_train.rendering.products import KINDS, random_product
+
+
+def close_ups(item, seed):
+    rng = np.random.default_rng(seed)
+    room, photos = scenes.random_room(rng), []
+    for camera in scenes.random_cameras(rng, 640, 512).values():
+        outline = camera.project(item.points)
+        window = camera.cropped(
+            *(outline.min(axis=0) - 5).astype(int), *(np.ptp(outline, axis=0) + 10).astype(int).tolist()
+        )
+        photos.append(scenes.photograph(rng, room, [item], window, 1)[0])
+    return photos
+
+
+def sized(*sides_mm, sigma_mm=0.5, irregular=False):
+    return Measurement(Cuboid(0, 0, 0, *np.divide(sides_mm, 1000)), (sigma_mm / 1000,) * 3, irregular)
+
+
+def code(text, name="Code128"):
+    return Barcode(text, name, np.zeros((4, 2)))
+
+
+def with_master(folder, content):
+    (folder / "items.csv").write_bytes(content.encode())
+    (folder / "sorting.yaml").write_text("item_master: items.csv")
+    return load_sorting(folder / "sorting.yaml")
+
+
+@pytest.fixture(scope="module")
+def classify():
+    return Classifier()
+
+
+@pytest.mark.parametrize("goods", KINDS)
+def test_a_new_product_of_each_class_is_named_from_its_three_views(classify, goods):
+    assert classify(close_ups(random_product(np.random.default_rng(99), goods)[0], 1))[0] == goods
+
+
+def test_noise_and_blank_photos_are_unknown(classify):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    assert [classify([photo])[0] for photo in (noise, 0 * noise, 0 * noise + 255)] == ["unknown"] * 3
+
+
+def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path):
+    rng = np.random.default_rng(5)
+    product = scenes.make_item(rng, Cuboid(0, 0, 0.4, 0.2, 0.15, 0.1), "unknown")
+    photos = [
+        *close_ups(product, 1),
+        *close_ups(product, 2)[:2],
+        close_ups(product, 3)[1],
+        close_ups(random_product(rng, "carton")[0], 3)[1],
+    ]
+    paths = [tmp_path / f"{number}.png" for number in range(len(photos))]
+    for path, photo in zip(paths, photos, strict=True):
+        Image.fromarray(photo).save(path)
+    (tmp_path / "broken.png").write_text("no image")
+    done = cli(
+        "enrol", *paths[:5], tmp_path / "broken.png", "--goods", "Board Games", "--into", tmp_path / "own", "--json"
+    )
+    assert (done.returncode, done.rows[0]["photos"], "broken.png" in done.stderr) == (1, 5, True)
+
+    (tmp_path / "s.yaml").write_text(
+        "enrolled: own\ntools: {board_games: two_hand_clamp}\nroutes: [{goods: board_games, bin: toys}]"
+    )
+    (tmp_path / "own/board_games/board_games/.looks.npz").write_text("a damaged cache")
+    rows = cli("classify", "--sorting", tmp_path / "s.yaml", *paths[5:], "--json").rows
+    assert [(row["goods"], row["tool"]) for row in rows] == [
+        ("board_games", "two_hand_clamp"),
+        ("carton", "telescopic_splint"),
+    ]
+    assert cli("enrol", paths[0], "--goods", "../up", "--into", tmp_path / "own").returncode == 2
+    assert (
+        cli("enrol", paths[0], "--goods", "misc", "--product", "board games", "--into", tmp_path / "own").returncode
+        == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("goods", "size", "tool", "why"),
+    [
+        ("carton", sized(400, 320, 100), "telescopic_splint", "carton goods prefer it"),
+        ("carton", sized(400, 320, 100, sigma_mm=5), "soft_suction", "telescopic_splint takes 80 to 340 mm"),
+        ("carton", sized(300, 50, 100), "telescopic_splint", "prefer"),
+        ("carton", sized(70, 50, 100), "hydraulic_gripper", "the next that fits"),
+        ("laundry", sized(500, 400, 100, irregular=True), None, "no other tool fits"),
+        ("unknown", sized(100, 100, 100), None, "unknown goods have no tool"),
+    ],
+)
+def test_the_tool_fits_the_whole_size_interval(goods, size, tool, why):
+    chosen = Sorting().goods(goods, 1, [], size)
+    assert chosen.tool == tool
+    assert why in chosen.tool_reason
+
+
+@given(st.sampled_from(list(KINDS)), st.floats(15, 700), st.floats(15, 700), st.floats(0.1, 20), st.integers(1, 8000))
+def test_a_chosen_tool_takes_a_side_and_the_mass(tmp_path_factory, goods, a, b, sigma, mass):
+    sorting = with_master(tmp_path_factory.getbasetemp(), f"barcode,mass_g\n1,{mass}")
+    if name := sorting.goods(goods, 1, [code("1")], sized(max(a, b), min(a, b), 100, sigma_mm=sigma)).tool:
+        least, most = (tool := sorting.catalogue[name]).opening_mm
+        assert mass <= tool.payload_g
+        assert any(least - 1e-6 <= side and side + 2 * sigma <= most + 1e-6 for side in (a, b))
+
+
+def test_a_ninth_tool_needs_only_yaml(tmp_path):
+    (tmp_path / "tools.yaml").write_text(
+        "tools:\n  fork: {grasp: Clamp, goods: [tyres], payload_g: 9000, opening_mm: [400, 900], length_mm: 300,"
+        " reach_mm: 150, body_mm: [100, 100], jaw_mm: [50, 20]}"
+    )
+    (tmp_path / "s.yaml").write_text("catalogue: tools.yaml\nroutes: [{goods: tyres, bin: a}]")
+    sorting = load_sorting(tmp_path / "s.yaml")
+    assert sorting.goods("tyres", 1).tool == sorting.goods("carton", 1, [], sized(800, 700, 100)).tool == "fork"
+
+
+def gs1(text):
+    return Barcode(text, "Code128", np.zeros((4, 2)), gs1=True)
+
+
+@pytest.mark.parametrize(
+    ("texts", "mass_g", "tool"),
+    [
+        (["3302001850"], 18500, None),
+        (["3103005500"], 5500, "hydraulic_gripper"),
+        (["3401000120"], 5443.108, "hydraulic_gripper"),
+        (["31030045003303005200"], 5200, "hydraulic_gripper"),
+        (["3103004500", "3303005200"], 5200, "hydraulic_gripper"),
+        (["3103000300"], 300, "telescopic_splint"),
+        (["3303000000"], None, "telescopic_splint"),
+    ],
+)
+def test_the_tool_carries_the_weight_on_the_label(texts, mass_g, tool):
+    goods = Sorting().goods("carton", 1, [gs1(text) for text in texts], sized(300, 150, 100))
+    assert (goods.mass_g, goods.mass_source, goods.tool) == (mass_g, mass_g and "label", tool)
+
+
+@pytest.mark.parametrize(("listed_g", "label"), [(500, "3302001850"), (18500, "3303000500")])
+def test_the_record_has_the_masters_mass_and_the_tool_must_carry_the_labels_too(tmp_path, listed_g, label):
+    sorting = with_master(tmp_path, f"barcode,mass_g\n4012345000016,{listed_g}")
+    goods = sorting.goods("carton", 1, [gs1("0104012345000016" + label)])
+    assert (goods.mass_g, goods.mass_source, goods.tool) == (listed_g, "item_master", None)
+
+
+@pytest.mark.parametrize("name", ["fork", "two_hand_clamp"])
+def test_no_weak_tool_stands_in_for_a_sites_strong_one_that_is_not_in_the_rack(tmp_path, name):
+    (tmp_path / "tools.yaml").write_text(
+        f"tools:\n  {name}: {{grasp: clamp, goods: [tyres], payload_g: 9000, opening_mm: [40, 900], length_mm: 300,"
+        " reach_mm: 150, body_mm: [100, 100], jaw_mm: [50, 20]}"
+    )
+    (tmp_path / "s.yaml").write_text("catalogue: tools.yaml")
+    sorting, size = load_sorting(tmp_path / "s.yaml"), sized(90, 80, 50)
+    assert sorting.goods("tyres", 1, [], size, ["v_fingers"]).tool is None
+    assert sorting.goods("tyres", 1, [], size, ["v_fingers", "hydraulic_gripper"]).tool == "hydraulic_gripper"
+    assert sorting.goods("tyres", 1, [gs1("3103000300")], size, ["v_fingers"]).tool == "v_fingers"

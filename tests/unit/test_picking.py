@@ -1,0 +1,170 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pickcell.config.tools import shipped_tools
+from pickcell.core.block import Block
+from pickcell.core.codes import Reason
+from pickcell.core.errors import RefusalError
+from pickcell.manipulation.grasps import grasp_with
+from pickcell.manipulation.packing import ABOVE_RIM_M, find_place
+from pickcell.manipulation.timing import joined, timed
+from pickcell.routing.rules import route
+from tests.support.fake_hardware import Hardware
+
+
+@pytest.mark.parametrize(
+    ("goods", "texts", "outcome", "bin"),
+    [
+        ("carton", ["PK1000"], "placed", "north"),
+        ("carton", ["4006381333931", None, "PK2000"], "placed", "south"),
+        ("puffed_food", ["PK1000"], "placed", "snacks"),
+        ("carton", ["PK1000", "PK2000"], "rejected", "reject"),
+        ("carton", ["PK3000"], "rejected", "reject"),
+        ("puffed_food", [None], "rejected", "reject"),
+        ("unknown", ["PK1000"], "rejected", "reject"),
+        ("drinks", ["PK1000"], "left", None),
+    ],
+)
+def test_routes(cell, inspected, goods, texts, outcome, bin):
+    fate = route(cell, inspected(goods, texts))
+    assert (fate.outcome, fate.bin) == (outcome, bin)
+    assert bool(fate.reason) == (outcome != "placed")
+
+
+def test_a_refused_item_never_moves_the_arm(cell, inspected):
+    hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Reason.TIMED_OUT, "no answer"))
+    assert hardware.picker(cell).sort(item, hardware).outcome == "left"
+    assert hardware.events == []
+
+
+@pytest.mark.parametrize(
+    ("faults", "outcome", "bin", "events"),
+    [
+        ({}, "placed", "north", "move grip move open move"),
+        ({"unreachable": lambda xyz: xyz[1] > 0.4}, "rejected", "reject", "move grip move open move"),
+        ({"unreachable": lambda xyz: xyz[0] < -0.4}, "left", None, ""),
+        ({"grips": False}, "left", None, "move grip open move"),
+        ({"breaks_at": 1}, "fault", None, "move grip stop"),
+        ({"drops_at": 1}, "fault", None, "move grip move stop"),
+        ({"opens": False}, "fault", None, "move grip move open stop"),
+        ({"breaks_at": 2}, "placed", "north", "move grip move open stop"),
+    ],
+)
+def test_the_outcome_says_where_the_item_is(cell, inspected, faults, outcome, bin, events):
+    hardware = Hardware(**faults)
+    picker = hardware.picker(cell)
+    fate = picker.sort(inspected(), hardware)
+    assert (fate.outcome, fate.bin, hardware.events) == (outcome, bin, events.split())
+    if "stop" in events:
+        assert picker.sort(inspected(), hardware).outcome == "left"
+        assert hardware.events == events.split()
+
+
+def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, inspected):
+    hardware = Hardware()
+    picker = hardware.picker(cell)
+    fates = [picker.sort(inspected(size=(0.5, 0.45, 0.3)), hardware) for _ in range(3)]
+    assert [fate.outcome for fate in fates] == ["placed", "rejected", "left"]
+    assert "north bin has no room" in fates[1].reason
+
+
+@given(st.lists(st.tuples(*[st.floats(0.02, 0.45)] * 3), min_size=1, max_size=10))
+def test_packed_parcels_are_inside_apart_and_carried(sizes):
+    inside, contents, spans = Block(np.array([1.0, -2.0, -0.15]), np.array([0.6, 0.5, 0.3])), [], []
+    for size in sizes:
+        if place := find_place(inside, contents, np.array(size)):
+            contents.append(place)
+            half = np.abs(place.table_from_block[:3, :3]) @ size / 2
+            spans.append((place.centre - half, place.centre + half))
+    for low, high in spans:
+        assert (low > np.array([0.7, -2.25, -0.3]) - 1e-9).all()
+        assert (high < np.array([1.3, -1.75, ABOVE_RIM_M]) + 1e-9).all()
+        middle = (low + high)[:2] / 2
+        below = [
+            top[2] for base, top in spans if (base[:2] - 0.01 <= middle).all() and (middle <= top[:2] + 0.01).all()
+        ]
+        assert min(abs(low[2] - z) for z in [-0.3, *below]) < 0.003
+    for (low_a, high_a), (low_b, high_b) in combinations(spans, 2):
+        assert (np.minimum(high_a, high_b) - np.maximum(low_a, low_b)).min() < 1e-9
+
+
+def product(cell, inspected, goods, size=(0.1, 0.08, 0.15), texts=()):
+    item = inspected(goods, texts, size)
+    item.settle(cell.sorting, cell.rack)
+    return item
+
+
+def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected):
+    picker = (hardware := Hardware()).picker(changer_cell)
+    fates = [picker.sort(product(changer_cell, inspected, goods), hardware) for goods in ("drinks", "drinks", "misc")]
+    assert [fate.bin for fate in fates] == ["food", "food", "household"]
+    changes = [event for event in hardware.events if event.startswith(("take", "leave"))]
+    assert changes == ["leave", "take three_jaw_suction", "leave", "take bionic_hand"]
+
+
+def test_a_tool_that_does_not_lock_stops_the_arm_in_the_slot_and_leaves_the_item(changer_cell, inspected):
+    picker = (hardware := Hardware(locks=False)).picker(changer_cell)
+    fate = picker.sort(product(changer_cell, inspected, "drinks"), hardware)
+    assert (fate.outcome, hardware.events[-2:]) == ("left", ["take three_jaw_suction", "stop"])
+    assert "did not lock" in fate.reason
+
+
+@pytest.mark.parametrize(("goods", "bin"), [("frozen", "food"), ("carton", "reject"), ("unknown", "reject")])
+def test_only_a_route_that_says_so_does_without_a_barcode(changer_cell, inspected, goods, bin):
+    assert route(changer_cell, product(changer_cell, inspected, goods)).bin == bin
+
+
+def test_a_bin_is_reported_full_before_it_overflows_and_takes_items_once_emptied(changer_cell, inspected):
+    picker = (hardware := Hardware()).picker(changer_cell)
+    reports = 0
+    for _ in range(12):
+        assert (
+            picker.sort(product(changer_cell, inspected, "carton", (0.3, 0.22, 0.18), ["PK1"]), hardware).bin == "north"
+        )
+        if picker.bins.full:
+            picker.bins.empty("north")
+            reports += 1
+    assert 2 <= reports <= 6
+
+
+def test_nothing_is_set_on_an_uneven_item():
+    inside = Block(np.array([0, 0, 0.15]), np.array([0.3, 0.3, 0.3]))
+    bag = find_place(inside, [], size := np.array([0.25, 0.25, 0.05]))
+    assert find_place(inside, [bag], size).centre[2] == pytest.approx(0.075)
+    assert find_place(inside, [bag], size, uneven={bag}) is None
+
+
+@given(st.sampled_from([name for name, tool in shipped_tools().items() if tool.jaw_mm]), *[st.floats(0.02, 0.35)] * 3)
+def test_open_jaws_clear_the_item_and_the_table_and_yet_reach_the_item(inspected, name, a, b, height):
+    tool, measurement = shipped_tools()[name], inspected(size=(max(a, b), min(a, b), height)).measurement
+    if tool.objection(measurement, None):
+        return
+    grasp = grasp_with(tool, measurement)
+    body, *jaws = grasp.tool
+    assert grasp.height - body.top > height
+    for jaw in jaws:
+        assert abs(jaw.centre[1]) - jaw.size[1] / 2 > grasp.item.size[1] / 2 + 0.005
+        assert 0.005 < grasp.height - jaw.top < height - 0.012
+    assert 1000 * grasp.opening <= tool.opening_mm[1]
+
+
+moves = st.lists(st.floats(-2, 2), min_size=6, max_size=6).map(np.array)
+
+
+@given(moves, moves, st.floats(0, 1), st.booleans())
+def test_joined_moves_keep_the_limits_and_cut_the_corner_only_where_it_is_free(cell, first, second, most_s, free):
+    corner, names = first, list("abcdef")
+    parts = [timed(names, np.array(ends), cell.limits) for ends in ((0 * first, corner), (corner, corner + second))]
+    move = joined(*parts, most_s, cell.limits, lambda _: free)
+    speeds = np.diff(move.positions, axis=0) / (step := move.times[1])
+    np.testing.assert_allclose(move.positions[[0, -1]], [0 * first, first + second], atol=1e-6)
+    assert not move.velocities[-1].any()
+    assert (np.abs(speeds) <= 1.02 * cell.limits.speed).all()
+    assert (np.abs(np.diff(speeds, axis=0) / step) <= 1.1 * cell.limits.acceleration).all()
+    assert move.times[-1] <= sum(part.times[-1] for part in parts) + 1e-9
+    assert free or np.abs(move.positions - corner).max(axis=1).min() < 0.002

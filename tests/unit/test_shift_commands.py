@@ -1,0 +1,73 @@
+import csv
+
+import pytest
+
+from pickcell.cli.doctor import examine
+from pickcell.core.photo import Photo
+from pickcell.inspector import Inspector
+from pickcell_train.datasets.yolo import read_folder
+
+
+@pytest.fixture
+def records(carton, stocked):
+    _, rig, images = carton
+    fields = Inspector(rig)("item-0", images).record() | {"outcome": "rejected", "bin": "reject"}
+    return stocked(["x"], {view: Photo.of(image, "png") for view, image in images.items()}, **fields)
+
+
+def test_records_are_searched_and_exported(cli, stocked):
+    path = stocked(["00123", "=1+1", "00124"]).with_suffix(".jsonl")
+    assert [row["id"] for row in cli("records", path, "--barcode", "001", "--json").rows] == ["item-0", "item-2"]
+    rows = csv.DictReader(cli("records", path, "--csv", "--last", 2, "--outcome", "Placed").stdout.splitlines())
+    assert [(row["barcode"], row["length_mm"]) for row in rows] == [("'=1+1", "300.0"), ("'00124", "300.0")]
+    assert "=1+1" in cli("records", path).stdout
+    assert cli("records", path.with_name("none.db")).returncode == 2
+    assert not path.with_name("none.db").exists()
+
+
+def test_replay_shows_nothing_for_the_same_rig_and_what_another_changes(cli, records, site):
+    rig = site / "rig" / "rig.yaml"
+    assert cli("replay", records, "--rig", rig, "--json").rows[0]["changes"] == {}
+    rig.write_text(rig.read_text() + "range_mm: {longest: 250}\n")
+    assert "status: ok -> out_of_range" in cli("replay", records, "--rig", rig).stdout
+
+
+def test_replay_names_a_camera_that_took_no_stored_photo(cli, stocked, carton, site):
+    records = stocked(["x"], {"above": Photo.of(carton[2]["top"], "png")})
+    done = cli("replay", records, "--rig", site / "rig" / "rig.yaml")
+    assert (done.returncode, "no photo of the top camera is stored" in done.stderr) == (1, True)
+
+
+def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, records, site):
+    command = ("records", records, "--data-set", site / "set", "--rig", site / "rig" / "rig.yaml")
+    assert cli(*command).returncode == 0
+    photos = list(read_folder(site / "set"))
+    assert len(photos) == 3
+    assert all(photo.boxes for photo in photos)
+    enrolled = cli("enrol", site / "set/close_ups/item-0", "--goods", "misc", "--into", site / "enrolled", "--json")
+    assert enrolled.rows[0]["photos"] == 3
+    assert "not empty" in cli(*command).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "check", "cause"),
+    [
+        ("overlap", "overlap", None, None),
+        ("[-300, 690, -60]", "[-400, 690, -60]", "tools", "overlap"),
+        ("overlap: true", "storage: {reserve_mb: 1e12}", "disk", "reserve_mb"),
+        ("overlap: true", "storage: {images_mb: 500}", "cell", "cell.yaml: storage.images_mb is not a known key"),
+        ("[640, 480, 300]", "[0.64, 0.48, 0.3]", "cell", "cell.yaml: bins.reject.size_mm"),
+        ("overlap: true", "page: {address: 0.0.0.0}", "cell", "needs a token_file"),
+        ("overlap: true", "page: {token_file: gone}", "secrets", "gone: No such file"),
+        ("overlap: true", "detector: cell.yaml", "models", "not a usable ONNX model"),
+    ],
+)
+def test_the_doctor_names_what_is_wrong(site, cell_file, old, new, check, cause):
+    text = cell_file.with_name("cell.yaml").read_text().replace(old, new)
+    for name in ("sorting.yaml", "../urdf", "arm.srdf", "joint_limits.yaml"):
+        text = text.replace(f": {name}", f": {cell_file.parent / name}")
+    (site / "cell.yaml").write_text(text)
+    rows = examine(site / "cell.yaml", site / "rig" / "rig.yaml", site / "records.jsonl")
+    failed = next((row for row in rows if row["result"] == "failed"), {"check": None})
+    assert failed["check"] == check
+    assert not cause or cause in failed["detail"]
