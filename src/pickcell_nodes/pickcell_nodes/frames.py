@@ -3,6 +3,7 @@
 import array
 import io
 from importlib.util import find_spec
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,37 +16,51 @@ from pickcell.core.errors import BadInputError
 from pickcell.core.images import decode_image, to_8_bits
 from pickcell_nodes import convert
 
-# Each encoding's bytes a pixel, and its conversion. OpenCV names a Bayer pattern by its second row, ROS by its first.
-_ENCODINGS = {
-    "rgb8": (3, None),
-    "bgr8": (3, cv2.COLOR_BGR2RGB),
-    "rgba8": (4, cv2.COLOR_RGBA2RGB),
-    "bgra8": (4, cv2.COLOR_BGRA2RGB),
-    "mono8": (1, cv2.COLOR_GRAY2RGB),
-    "bayer_rggb8": (1, cv2.COLOR_BayerBG2RGB),
-    "bayer_bggr8": (1, cv2.COLOR_BayerRG2RGB),
-    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
-    "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
+
+class _Encoding(NamedTuple):
+    channels: int
+    to_rgb: int | None
+    """OpenCV's conversion code, or None if the pixels are RGB already."""
+
+
+# OpenCV names a Bayer pattern by its second row, ROS by its first.
+_8_BIT = {
+    "rgb8": _Encoding(3, None),
+    "bgr8": _Encoding(3, cv2.COLOR_BGR2RGB),
+    "rgba8": _Encoding(4, cv2.COLOR_RGBA2RGB),
+    "bgra8": _Encoding(4, cv2.COLOR_BGRA2RGB),
+    "mono8": _Encoding(1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb8": _Encoding(1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr8": _Encoding(1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg8": _Encoding(1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg8": _Encoding(1, cv2.COLOR_BayerGB2RGB),
 }
-_DEEP = {name.replace("8", "16"): name for name in _ENCODINGS}
+_16_BIT = {name.replace("8", "16"): name for name in _8_BIT}
 """Each 16-bit encoding, and what it is once reduced to 8 bits."""
-_YUV = dict.fromkeys(("yuv422", "uyvy"), cv2.COLOR_YUV2RGB_UYVY)
-_YUV |= dict.fromkeys(("yuv422_yuy2", "yuyv"), cv2.COLOR_YUV2RGB_YUY2)
-_BYTES_A_PIXEL = {name: depth for name, (depth, _) in _ENCODINGS.items()} | dict.fromkeys(_YUV, 2)
-_BYTES_A_PIXEL |= {deep: 2 * _BYTES_A_PIXEL[plain] for deep, plain in _DEEP.items()}
+_YUV_TO_RGB = {
+    "yuv422": cv2.COLOR_YUV2RGB_UYVY,
+    "uyvy": cv2.COLOR_YUV2RGB_UYVY,
+    "yuv422_yuy2": cv2.COLOR_YUV2RGB_YUY2,
+    "yuyv": cv2.COLOR_YUV2RGB_YUY2,
+}
+_BYTES_PER_PIXEL = {
+    **{name: encoding.channels for name, encoding in _8_BIT.items()},
+    **dict.fromkeys(_YUV_TO_RGB, 2),
+    **{name: 2 * _8_BIT[reduced].channels for name, reduced in _16_BIT.items()},
+}
 HAS_CV_BRIDGE = bool(find_spec("cv_bridge"))
 
 
 def objection(frame: Image | CompressedImage, view: str, camera: Camera) -> str | None:
-    """Why the frame cannot be used. It reads no pixels."""
+    """Why the frame cannot be used, or None if it can. No pixels are decoded."""
     if isinstance(frame, CompressedImage):
         try:
             width, height = PilImage.open(io.BytesIO(frame.data), formats=("JPEG", "PNG")).size
         except (OSError, SyntaxError, ValueError, PilImage.DecompressionBombError):
             return f"the {view} frame is neither a JPEG nor a PNG image"
-    elif problem := _malformed(frame, view):
-        return problem
     else:
+        if problem := _malformed(frame, view):
+            return problem
         width, height = frame.width, frame.height
     if (width, height) != (camera.width, camera.height):
         calibrated = f"the {view} camera is calibrated for {camera.width}x{camera.height}"
@@ -57,25 +72,32 @@ def uncompressed(frame: Image | CompressedImage, view: str) -> Image:
     if isinstance(frame, Image):
         return frame
     pixels = decode_image(io.BytesIO(frame.data), f"the {view} frame")
-    # image_transport compresses a mosaic as a grey image, and names its pattern first.
-    mosaic = (encoding := frame.format.partition(";")[0]).startswith("bayer")
-    image = convert.image_message(pixels[..., 0] if mosaic else pixels)
-    image.encoding = _DEEP.get(encoding, encoding) if mosaic else image.encoding
-    return image
+    encoding, _, _ = frame.format.partition(";")
+    if not encoding.startswith("bayer"):
+        return convert.image_message(pixels)
+    # image_transport compresses a Bayer mosaic as a grey image, and names its pattern first in `format`.
+    mosaic = convert.image_message(pixels[..., 0])
+    mosaic.encoding = _16_BIT.get(encoding, encoding)
+    return mosaic
 
 
 def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Array:
     if problem := _malformed(image, view):
         raise BadInputError(problem)
-    depth = _BYTES_A_PIXEL[image.encoding]
-    rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, : image.width * depth]
-    pixels, encoding = np.ascontiguousarray(rows).reshape(image.height, image.width, depth), image.encoding
-    if encoding in _YUV:
-        return cv2.cvtColor(pixels, _YUV[encoding])
-    if encoding in _DEEP:
-        deep = pixels.view(">u2" if image.is_bigendian else "<u2")
-        pixels, encoding = to_8_bits(deep[..., 0] if deep.shape[2] == 1 else deep), _DEEP[encoding]
-    _, conversion = _ENCODINGS[encoding]
+    encoding = image.encoding
+    pixel_bytes = _BYTES_PER_PIXEL[encoding]
+    padded_rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
+    rows = np.ascontiguousarray(padded_rows[:, : image.width * pixel_bytes])
+    pixels = rows.reshape(image.height, image.width, pixel_bytes)
+    if encoding in _YUV_TO_RGB:
+        return cv2.cvtColor(pixels, _YUV_TO_RGB[encoding])
+    if encoding in _16_BIT:
+        encoding = _16_BIT[encoding]
+        samples = pixels.view(">u2" if image.is_bigendian else "<u2")
+        if _8_BIT[encoding].channels == 1:
+            samples = samples[..., 0]
+        pixels = to_8_bits(samples)
+    conversion = _8_BIT[encoding].to_rgb
     if not bridge:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     from cv_bridge import CvBridge
@@ -88,11 +110,13 @@ def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Arra
 
 
 def _malformed(image: Image, view: str) -> str | None:
-    if image.encoding not in _BYTES_A_PIXEL:
-        return f"the {view} frame is encoded as '{image.encoding}'; use {', '.join(_BYTES_A_PIXEL)}"
-    fits = len(image.data) == image.height * image.step and image.step >= image.width * _BYTES_A_PIXEL[image.encoding]
-    if not fits or not image.width * image.height:
+    if image.encoding not in _BYTES_PER_PIXEL:
+        return f"the {view} frame is encoded as '{image.encoding}'; use {', '.join(_BYTES_PER_PIXEL)}"
+    empty = image.width == 0 or image.height == 0
+    data_fills_rows = len(image.data) == image.height * image.step
+    row_holds_pixels = image.step >= image.width * _BYTES_PER_PIXEL[image.encoding]
+    if empty or not data_fills_rows or not row_holds_pixels:
         return f"the {view} frame's {len(image.data)} bytes do not make {image.width}x{image.height}"
-    if image.encoding in _YUV and image.width % 2:
+    if image.encoding in _YUV_TO_RGB and image.width % 2 != 0:
         return f"the {view} frame is encoded as '{image.encoding}', which needs an even width"
     return None

@@ -19,9 +19,22 @@ from pickcell_train.rendering.shapes import Bottle, Shape, march, normals
 
 _PX_PER_MM = 3.4
 _MODULE_PX = 3
+"""The width of a barcode's narrowest bar."""
+_BARCODE_LENGTH = 10
+_LABEL_HEIGHTS_MM = (50, 80)
+_LABEL_MARGIN_MM = 6
+_MIN_SIDES_M = (0.17, 0.12, 0.06)
+_MAX_SIDES_M = (0.34, 0.25, 0.22)
+_MAX_OFFSET_M = 0.05
+"""Of a box from the table's origin, along x and along y."""
 _DENSITY_KG_M3 = 120
 _MESH_POINTS = 33
+"""Along each edge of a face."""
+_RAY_START_SCALE = 1.01
+"""Rays towards a shape start just outside its box."""
 _SIDE_ANGLES = {"+x": 0, "+y": math.pi / 2, "-x": math.pi, "-y": -math.pi / 2}
+_MIN_FACING_COSINE = 0.85
+"""A side is in sight if its normal is within about 32° of the table's y axis."""
 
 
 @dataclass(frozen=True)
@@ -34,21 +47,30 @@ class Parcel:
     shape: Shape | None = None
 
     def face(self, name: str, count: int) -> tuple[Array, Array, Array]:
-        """A grid over the surface beneath one face of the box: points, normals, and places on its print."""
-        half = self.cuboid.size[:, None] / 2
-        first, second, _, last = (UNIT_CORNERS[list(FACES[name])] - (0, 0, 0.5)) * self.cuboid.size
-        axes = np.array([second - first, last - first])
-        points = (first + np.stack(np.meshgrid(*[np.linspace(0, 1, count)] * 2), axis=-1).reshape(-1, 2) @ axes).T
-        facing = np.broadcast_to(np.sign((second + last).round(9))[:, None], points.shape)
+        """A grid over the surface beneath one face of the box: points, normals, and texture coordinates."""
+        corners = (UNIT_CORNERS[list(FACES[name])] - (0, 0, 0.5)) * self.cuboid.size
+        top_left, top_right, _, bottom_left = corners
+        edges = np.array([top_right - top_left, bottom_left - top_left])
+        steps = np.linspace(0, 1, count)
+        grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        points = (top_left + grid @ edges).T
         if self.shape:
+            half_size = self.cuboid.size[:, None] / 2
             rays = -points / np.linalg.norm(points, axis=0)
-            points = 1.01 * points + march(self.shape, half, 1.01 * points, rays) * rays
-            facing = normals(self.shape, half, points)
-        return points.T, facing.T, (points.T - first) @ axes.T / np.square(axes).sum(axis=1)
+            origins = _RAY_START_SCALE * points
+            points = origins + march(self.shape, half_size, origins, rays) * rays
+            facing = normals(self.shape, half_size, points)
+        else:
+            # Opposite corners add up to a multiple of the face's normal.
+            normal = np.sign((top_right + bottom_left).round(9))
+            facing = np.broadcast_to(normal[:, None], points.shape)
+        uv = (points.T - top_left) @ edges.T / np.square(edges).sum(axis=1)
+        return points.T, facing.T, uv
 
     def surface(self) -> Array:
-        """Points all over it, about its centre."""
-        return np.concatenate([self.face(name, _MESH_POINTS)[0] for name in FACES])
+        """Points all over the parcel, relative to its centre."""
+        grids = [self.face(name, _MESH_POINTS) for name in FACES]
+        return np.concatenate([points for points, _, _ in grids])
 
 
 def random_parcels(rng: np.random.Generator, routes: list[Route]) -> Iterator[Parcel]:
@@ -59,39 +81,52 @@ def random_parcels(rng: np.random.Generator, routes: list[Route]) -> Iterator[Pa
     while True:
         for index in rng.permutation(max(1, len(routes))):
             route = routes[index] if routes else Route(bin="none")
-            if route.barcode == "optional" and route.goods in KINDS:
-                item, mass_kg = random_product(rng, route.goods, _PX_PER_MM / 2)
-                yield Parcel(item.cuboid, item.goods, None, item.faces, mass_kg, item.shape)
-                continue
-            goods = "puffed_food" if route.goods == "puffed_food" else "carton"
-            digits = "".join(map(str, rng.integers(0, 10, 10)))
-            yield _parcel(rng, goods, ((route.barcode_prefix or "PK") + digits)[:10])
+            yield _parcel_for(rng, route)
 
 
-def _parcel(rng: np.random.Generator, goods: str, barcode: str) -> Parcel:
-    sides = rng.uniform((0.17, 0.12, 0.06), (0.34, 0.25, 0.22)).tolist()
-    cuboid = Cuboid(*rng.uniform((-0.05, -0.05, -math.pi), (0.05, 0.05, math.pi)).tolist(), *sides).canonical()
+def _parcel_for(rng: np.random.Generator, route: Route) -> Parcel:
+    if route.barcode == "optional" and route.goods in KINDS:
+        item, mass_kg = random_product(rng, route.goods, _PX_PER_MM / 2)
+        return Parcel(item.cuboid, item.goods, barcode=None, faces=item.faces, mass_kg=mass_kg, shape=item.shape)
+    goods = "puffed_food" if route.goods == "puffed_food" else "carton"
+    prefix = route.barcode_prefix or "PK"
+    digits = "".join(str(digit) for digit in rng.integers(0, 10, size=_BARCODE_LENGTH))
+    barcode = (prefix + digits)[:_BARCODE_LENGTH]
+    return _labelled_box(rng, goods, barcode)
+
+
+def _labelled_box(rng: np.random.Generator, goods: str, barcode: str) -> Parcel:
+    length, width, height = rng.uniform(_MIN_SIDES_M, _MAX_SIDES_M).tolist()
+    pose_limits = np.array([_MAX_OFFSET_M, _MAX_OFFSET_M, math.pi])
+    x, y, yaw = rng.uniform(-pose_limits, pose_limits).tolist()
+    cuboid = Cuboid(x, y, yaw, length, width, height).canonical()
     faces = paint_faces(rng, goods, cuboid.size * 1000, _PX_PER_MM)
-    label = shipping_label(barcode, _MODULE_PX, round(rng.uniform(50, 80) * _PX_PER_MM))
+    label_height_px = round(rng.uniform(*_LABEL_HEIGHTS_MM) * _PX_PER_MM)
+    label = shipping_label(barcode, _MODULE_PX, label_height_px)
     # As an operator would, the feeder turns the label towards a camera.
-    in_sight = [face for face, angle in _SIDE_ANGLES.items() if abs(math.sin(cuboid.yaw + angle)) > 0.85]
-    for face in [rng.choice([*in_sight, "top"]), "top"]:
-        if stick(rng, faces[face], label, margin_px=round(6 * _PX_PER_MM)):
-            return Parcel(cuboid, goods, barcode, faces, _DENSITY_KG_M3 * float(cuboid.size.prod()))
+    in_sight = [face for face, angle in _SIDE_ANGLES.items() if abs(math.sin(cuboid.yaw + angle)) > _MIN_FACING_COSINE]
+    first_choice = rng.choice([*in_sight, "top"])
+    for face in (first_choice, "top"):
+        if stick(rng, faces[face], label, margin_px=round(_LABEL_MARGIN_MM * _PX_PER_MM)):
+            return Parcel(cuboid, goods, barcode, faces, mass_kg=_DENSITY_KG_M3 * float(cuboid.size.prod()))
     raise ValueError(f"the label of {barcode} fits on no face")
 
 
 def model_sdf(parcel: Parcel, name: str, folder: Path) -> str:
-    """Writes the mesh and its textures into `folder`."""
-    box, mesh = parcel.cuboid, folder / f"{name}.obj"
+    """The parcel's SDF model. Its mesh and textures are written into `folder`."""
+    box = parcel.cuboid
+    mesh = folder / f"{name}.obj"
     _write_mesh(parcel, mesh)
-    mass, body = parcel.mass_kg, tag("box", *values(size=box.size))
     if isinstance(parcel.shape, Bottle):
         body = tag("cylinder", *values(radius=box.width / 2, length=box.height))
-    ixx, iyy, izz = mass / 12 * (np.square(box.size).sum() - np.square(box.size))
+    else:
+        body = tag("box", *values(size=box.size))
+    # The inertia of a solid box.
+    squares = np.square(box.size)
+    ixx, iyy, izz = parcel.mass_kg / 12 * (squares.sum() - squares)
     link = tag(
         "link",
-        tag("inertial", *values(mass=mass), tag("inertia", *values(ixx=ixx, iyy=iyy, izz=izz))),
+        tag("inertial", *values(mass=parcel.mass_kg), tag("inertia", *values(ixx=ixx, iyy=iyy, izz=izz))),
         tag("collision", tag("geometry", body), name="body"),
         tag("visual", tag("geometry", tag("mesh", *values(uri=str(mesh)))), name="print"),
         name="box",
@@ -101,17 +136,29 @@ def model_sdf(parcel: Parcel, name: str, folder: Path) -> str:
 
 
 def _write_mesh(parcel: Parcel, path: Path) -> None:
-    lines, materials, count = [f"mtllib {path.stem}.mtl"], [], _MESH_POINTS if parcel.shape else 2
-    cells = (np.arange(count - 1)[:, None] * count + np.arange(count - 1)).reshape(-1, 1) + np.array(
-        [0, count, count + 1, 1]
-    )
+    """Writes a Wavefront OBJ file, and beside it a material and a texture for each face."""
+    count = _MESH_POINTS if parcel.shape else 2
+    quads = _grid_quads(count)
+    lines = [f"mtllib {path.stem}.mtl"]
+    materials = []
     for number, face in enumerate(FACES):
-        material, (points, facing, shares) = f"{path.stem}_{number}", parcel.face(face, count)
+        material = f"{path.stem}_{number}"
+        points, facing, uv = parcel.face(face, count)
         PilImage.fromarray(parcel.faces[face]).save(path.with_name(f"{material}.png"), compress_level=1)
         materials += [f"newmtl {material}", "Ka 1 1 1", "Kd 1 1 1", "Ks 0 0 0", f"map_Kd {material}.png"]
-        for kind, rows in (("v", points), ("vn", facing), ("vt", shares * (1, -1) + (0, 1))):
+        # OBJ counts v from the texture's bottom, and vertices from 1.
+        flipped_uv = uv * (1, -1) + (0, 1)
+        first_vertex = number * count**2 + 1
+        for kind, rows in (("v", points), ("vn", facing), ("vt", flipped_uv)):
             lines += [f"{kind} " + " ".join(f"{value:.6f}" for value in row) for row in rows]
         lines += [f"o {material}", f"usemtl {material}"]
-        lines += ["f " + " ".join(f"{at}/{at}/{at}" for at in cell) for cell in cells + number * count**2 + 1]
+        lines += ["f " + " ".join(f"{vertex}/{vertex}/{vertex}" for vertex in quad) for quad in quads + first_vertex]
     path.write_text("\n".join(lines) + "\n")
     path.with_suffix(".mtl").write_text("\n".join(materials) + "\n")
+
+
+def _grid_quads(count: int) -> Array:
+    """The four vertex indices of each cell in a square grid with `count` points a side."""
+    steps = np.arange(count - 1)
+    top_left = (steps[:, None] * count + steps).reshape(-1, 1)
+    return top_left + np.array([0, count, count + 1, 1])

@@ -9,17 +9,6 @@ from pickcell.core.text import barcodes_cell, size_cell
 
 
 def print_results(rows: list[Json], sorting: Sorting) -> None:
-    def wanted(truth: Json) -> str | None:
-        return sorting.bin_for(truth["goods"], truth["barcode"])
-
-    def right(row: Json) -> bool:
-        truth, texts = row["truth"], [code["text"] for code in row["barcodes"] if code["text"]]
-        return (
-            texts == [truth["barcode"]] * bool(truth["barcode"])
-            and row["goods"] == truth["goods"]
-            and truth["final_bin"] == wanted(truth)
-        )
-
     columns = {
         "measured (mm)": lambda row: size_cell(row["size_mm"]) or row["status"],
         "true (mm)": lambda row: size_cell(row["truth"]["size_mm"]),
@@ -28,26 +17,47 @@ def print_results(rows: list[Json], sorting: Sorting) -> None:
         "tool": lambda row: row["tool"],
         "outcome": lambda row: row["outcome"],
         "lies in": lambda row: row["truth"]["final_bin"],
-        "right": lambda row: "yes" if right(row) else "no",
+        "right": lambda row: "yes" if _is_right(row, sorting) else "no",
     }
     print_table(rows, columns)
-    print(f"{sum(map(right, rows))} of {len(rows)} parcels have the right barcode, class and bin.")
-    binned = sum(row["truth"]["final_bin"] == wanted(row["truth"]) for row in rows)
-    print(f"{binned} are in the right bin, and {len({row['tool'] for row in rows if row['bin']})} tools were used.")
+    right = [row for row in rows if _is_right(row, sorting)]
+    print(f"{len(right)} of {len(rows)} parcels have the right barcode, class and bin.")
+    in_right_bin = [row for row in rows if _is_in_right_bin(row["truth"], sorting)]
+    tools = {row["tool"] for row in rows if row["bin"]}
+    print(f"{len(in_right_bin)} are in the right bin, and {len(tools)} tools were used.")
     boxes = [row for row in rows if row["status"] == "ok"]
-    errors = [abs(value / row["truth"]["size_mm"][side] - 1) for row in boxes for side, value in row["size_mm"].items()]
+    errors = [error for row in boxes for error in _relative_errors(row)]
     if errors:
         print(f"The mean error of a box's side is {np.mean(errors):.2%}.")
 
 
 def print_pace(records: list[Json], done_s: list[float]) -> None:
-    """From the first outcome to the last. Only items that reached a bin count, but all take time."""
-    if not (moved := [record for record in records[1:] if record["bin"]]):
+    """Prints the throughput from the first outcome to the last. Only items in a bin count, but all take time."""
+    moved = [record for record in records[1:] if record["bin"]]
+    if not moved:
         return
-    cycle = (done_s[-1] - done_s[0]) / len(moved)
-    parts = {name: np.mean([record["motion_s"][name] for record in moved]) for name in moved[0]["motion_s"]}
-    spent = ", ".join(f"{name} {seconds:.1f}" for name, seconds in parts.items())
-    rest = f"gripping and waiting {cycle - sum(parts.values()):.1f}"
-    print(f"That is {3600 / cycle:.0f} items an hour of simulated time, at {cycle:.1f} s each: {spent}, {rest}.")
-    inspection, plan = (np.mean([record["timing_ms"][name] for record in moved]) / 1000 for name in ("total", "plan"))
-    print(f"By the clock, an inspection took {inspection:.2f} s and a plan {plan:.2f} s.")
+    cycle_s = (done_s[-1] - done_s[0]) / len(moved)
+    phases_s = {name: np.mean([record["motion_s"][name] for record in moved]) for name in moved[0]["motion_s"]}
+    spent = ", ".join(f"{name} {seconds:.1f}" for name, seconds in phases_s.items())
+    rest = f"gripping and waiting {cycle_s - sum(phases_s.values()):.1f}"
+    print(f"That is {3600 / cycle_s:.0f} items an hour of simulated time, at {cycle_s:.1f} s each: {spent}, {rest}.")
+    inspection_s = np.mean([record["timing_ms"]["total"] for record in moved]) / 1000
+    plan_s = np.mean([record["timing_ms"]["plan"] for record in moved]) / 1000
+    print(f"By the clock, an inspection took {inspection_s:.2f} s and a plan {plan_s:.2f} s.")
+
+
+def _is_right(row: Json, sorting: Sorting) -> bool:
+    """Whether the barcode, the class and the bin all agree with the simulator's ground truth."""
+    truth = row["truth"]
+    texts = [code["text"] for code in row["barcodes"] if code["text"]]
+    true_texts = [truth["barcode"]] if truth["barcode"] else []
+    return texts == true_texts and row["goods"] == truth["goods"] and _is_in_right_bin(truth, sorting)
+
+
+def _is_in_right_bin(truth: Json, sorting: Sorting) -> bool:
+    return truth["final_bin"] == sorting.bin_for(truth["goods"], truth["barcode"])
+
+
+def _relative_errors(row: Json) -> list[float]:
+    true_mm = row["truth"]["size_mm"]
+    return [abs(measured / true_mm[side] - 1) for side, measured in row["size_mm"].items()]

@@ -1,4 +1,4 @@
-"""Notes whatever the arm, its tool or the item in it touches, by the simulator's own poses."""
+"""Records the collisions of the arm, its tool and the held item, from the simulator's true poses."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -20,7 +20,12 @@ from pickcell_sim.parcels import Parcel
 from pickcell_sim.tools import Changer
 from pickcell_sim.world import CONTACTS
 
-_DEEPER_THAN_M = 0.002
+_MAX_PENETRATION_M = 0.002
+"""Boxes that overlap by more than this have touched."""
+_UNDER_TOOL_M = 0.03
+"""A parcel whose centre is horizontally this near the tool frame is the one being gripped or released."""
+_MIN_AXIS_NORM = 1e-6
+"""A shorter cross product comes from parallel edges, and is no separating axis."""
 
 
 @dataclass(frozen=True)
@@ -32,66 +37,112 @@ class Box:
 
     @classmethod
     def of(cls, block: Block, frame: Body | None = None) -> "Box":
-        turn, origin = (frame.rotation.as_matrix(), frame.position) if frame else (np.eye(3), np.zeros(3))
-        return cls(origin + turn @ block.centre, turn @ Rotation.from_euler("z", block.yaw).as_matrix(), block.size)
+        if frame:
+            rotation = frame.rotation.as_matrix()
+            origin = frame.position
+        else:
+            rotation = np.eye(3)
+            origin = np.zeros(3)
+        centre = origin + rotation @ block.centre
+        axes = rotation @ Rotation.from_euler("z", block.yaw).as_matrix()
+        return cls(centre, axes, block.size)
 
 
 def depths(one: Box, others: list[Box]) -> Array:
-    """How far the box reaches into each of the others, by their separating axes. Negative if they are apart."""
-    centres, axes, sizes = (np.array(part) for part in zip(*(vars(box).values() for box in others), strict=True))
-    theirs = axes.transpose(0, 2, 1)
-    crossed = np.cross(one.axes.T[None, :, None], theirs[:, None]).reshape(-1, 9, 3)
-    directions = np.concatenate([np.broadcast_to(one.axes.T, theirs.shape), theirs, crossed], axis=1)
-    lengths = np.linalg.norm(directions, axis=2)
-    reach = np.abs(directions @ one.axes) @ one.size + np.einsum("nai,ni->na", np.abs(directions @ axes), sizes)
-    apart = np.abs(np.einsum("nai,ni->na", directions, centres - one.centre))
-    return np.where(lengths > 1e-6, (reach / 2 - apart) / np.maximum(lengths, 1e-6), np.inf).min(axis=1)
+    """The box's penetration depth into each of the others, by the separating axis test. Negative if they are apart."""
+    centres = np.array([box.centre for box in others])
+    axes = np.array([box.axes for box in others])
+    sizes = np.array([box.size for box in others])
+    # Each pair has 15 candidate axes: both boxes' edge directions, and the nine cross products of those.
+    other_edges = axes.transpose(0, 2, 1)
+    own_edges = np.broadcast_to(one.axes.T, other_edges.shape)
+    crossed = np.cross(one.axes.T[None, :, None], other_edges[:, None]).reshape(-1, 9, 3)
+    directions = np.concatenate([own_edges, other_edges, crossed], axis=1)
+    norms = np.linalg.norm(directions, axis=2)
+
+    own_extents = np.abs(directions @ one.axes) @ one.size
+    other_extents = np.einsum("nai,ni->na", np.abs(directions @ axes), sizes)
+    centre_distances = np.abs(np.einsum("nai,ni->na", directions, centres - one.centre))
+    overlaps = ((own_extents + other_extents) / 2 - centre_distances) / np.maximum(norms, _MIN_AXIS_NORM)
+    return np.where(norms > _MIN_AXIS_NORM, overlaps, np.inf).min(axis=1)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The simulation's state at one pose update."""
+
+    bodies: Callable[[], dict[str, Body]]
+    tool: str | None
+    opening: float | None
+    held: str | None
 
 
 class Touches:
     """The arm's links have Gazebo's contact sensors. Tools pass through things there, so they are checked as boxes."""
 
     def __init__(self, cell: Cell, gazebo: Gazebo, changer: Changer, gripper: Gripper) -> None:
-        self._cell, self._found = cell, set[str]()
-        self._moments: deque[tuple[Callable[[], dict[str, Body]], str | None, float | None, str | None]] = deque()
+        self._cell = cell
+        self._found: set[str] = set()
+        self._samples: deque[_Sample] = deque()
+
+        def take_sample() -> None:
+            self._samples.append(_Sample(gazebo.snapshot(), changer.tool, changer.opening, gripper.held))
+
         gazebo.subscribe(Contacts, CONTACTS, self._on_contacts)
-        gazebo.on_poses = lambda: self._moments.append((gazebo.snapshot(), changer.tool, changer.opening, gripper.held))
+        gazebo.on_poses = take_sample
 
     def __call__(self, parcels: Mapping[str, Parcel]) -> list[str]:
-        """All so far."""
-        fixed = {
-            tool: {name: Box.of(block) for name, block in (self._cell.fixtures() | racked(self._cell, tool)).items()}
-            for tool in self._cell.rack
-        }
-        for _ in range(len(self._moments)):
-            snapshot, tool, opening, held = self._moments.popleft()
-            if tool not in fixed:
-                continue
-            bodies = snapshot()
-            lying = {name: _box(parcels[name], body) for name, body in bodies.items() if name in parcels}
-            blocks = tool_blocks(self._cell.sorting.catalogue[tool], opening)
-            moving = [(tool, Box.of(block, bodies[TOOL_FRAME])) for block in blocks]
-            moving += [(held, lying.pop(held))] if held in lying else []
-            others = fixed[tool] | lying
-            for number, (name, box) in enumerate(moving):
-                for other, depth in zip(others, depths(box, list(others.values())), strict=True):
-                    # Jaws close on the item that they have come for, and open again.
-                    gripping = 0 < number < len(blocks) and other in lying and _is_under(bodies, other)
-                    if depth > _DEEPER_THAN_M and not gripping:
-                        self._found.add(f"{name} touched {other}")
+        """Every collision so far, each as a sentence."""
+        fixtures_by_tool = {tool: self._fixtures(mounted=tool) for tool in self._cell.rack}
+        for _ in range(len(self._samples)):
+            sample = self._samples.popleft()
+            if sample.tool in fixtures_by_tool:
+                self._check(sample, sample.tool, fixtures_by_tool[sample.tool], parcels)
         return sorted(self._found)
+
+    def _fixtures(self, mounted: str) -> dict[str, Box]:
+        blocks = self._cell.fixtures() | racked(self._cell, mounted)
+        return {name: Box.of(block) for name, block in blocks.items()}
+
+    def _check(self, sample: _Sample, tool: str, fixtures: dict[str, Box], parcels: Mapping[str, Parcel]) -> None:
+        bodies = sample.bodies()
+        lying = {name: _parcel_box(parcels[name], body) for name, body in bodies.items() if name in parcels}
+        if sample.held in lying:
+            held_box = lying.pop(sample.held)
+            self._record(sample.held, _touched(held_box, fixtures | lying))
+
+        obstacles = fixtures | lying
+        blocks = tool_blocks(self._cell.sorting.catalogue[tool], sample.opening)
+        tool_body, *jaws = [Box.of(block, bodies[TOOL_FRAME]) for block in blocks]
+        self._record(tool, _touched(tool_body, obstacles))
+        for jaw in jaws:
+            # Jaws close on the item that they have come for, and open again.
+            gripped = {name for name in lying if _is_under_tool(bodies, name)}
+            self._record(tool, _touched(jaw, obstacles) - gripped)
+
+    def _record(self, name: str, touched: set[str]) -> None:
+        for other in touched:
+            self._found.add(f"{name} touched {other}")
 
     def _on_contacts(self, contacts: Contacts) -> None:
         for contact in contacts.contact:
-            names = sorted(part.name.partition("::")[0] for part in (contact.collision1, contact.collision2))
-            # A fixed tool is part of the arm.
-            if not (self._cell.robot.tool and names[1].startswith("parcel")):
+            models = [collision.name.partition("::")[0] for collision in (contact.collision1, contact.collision2)]
+            _, other_model = sorted(models)  # The arm's name sorts first.
+            # A fixed tool is part of the arm, and is meant to touch parcels.
+            expected = self._cell.robot.tool and other_model.startswith("parcel")
+            if not expected:
                 self._found.add(f"{contact.collision1.name} touched {contact.collision2.name}")
 
 
-def _box(parcel: Parcel, body: Body) -> Box:
+def _touched(box: Box, obstacles: dict[str, Box]) -> set[str]:
+    penetrations = depths(box, list(obstacles.values()))
+    return {name for name, depth in zip(obstacles, penetrations, strict=True) if depth > _MAX_PENETRATION_M}
+
+
+def _parcel_box(parcel: Parcel, body: Body) -> Box:
     return Box(body.position, body.rotation.as_matrix(), parcel.cuboid.size)
 
 
-def _is_under(bodies: dict[str, Body], parcel: str) -> bool:
-    return bool(np.linalg.norm((bodies[parcel].position - bodies[TOOL_FRAME].position)[:2]) < 0.03)
+def _is_under_tool(bodies: dict[str, Body], parcel: str) -> bool:
+    offset = bodies[parcel].position - bodies[TOOL_FRAME].position
+    return bool(np.linalg.norm(offset[:2]) < _UNDER_TOOL_M)

@@ -3,6 +3,7 @@
 import math
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -22,9 +23,29 @@ STEP_S = 0.004
 CONTACTS = "/contacts"
 _COLOURS = {"table": (0.3, 0.33, 0.36), "floor": (0.52, 0.53, 0.54), "reject": (0.65, 0.1, 0.08)}
 _BIN_COLOURS = ((0.08, 0.25, 0.6), (0.1, 0.45, 0.2), (0.8, 0.6, 0.08), (0.4, 0.2, 0.55))
-# The servo's stiffness and damping for each joint, from the base outwards. At this step they are stable only with
-# twice the inertias that a URDF gives, which also stands for the motors' rotors.
-_GAINS = ((60_000, 1300), (60_000, 1300), (30_000, 550), (8000, 110), (6000, 90), (4000, 70))
+_OTHER_COLOUR = (0.15, 0.15, 0.17)
+_NEAR_CLIP_M = 0.1
+_FAR_CLIP_M = 12
+
+
+class _Gains(NamedTuple):
+    stiffness: int
+    """In N·m/rad."""
+    damping: int
+    """In N·m·s/rad."""
+
+
+_SERVO_GAINS = (
+    _Gains(60_000, 1300),
+    _Gains(60_000, 1300),
+    _Gains(30_000, 550),
+    _Gains(8000, 110),
+    _Gains(6000, 90),
+    _Gains(4000, 70),
+)
+"""For each joint, from the base outwards."""
+_INERTIA_SCALE = 2
+"""At `STEP_S` the servos are stable only with twice a URDF's inertias, which also stands for the motors' rotors."""
 
 
 def write_world(cell: Cell, cameras: dict[str, Camera], path: Path) -> None:
@@ -51,10 +72,12 @@ def _advertiser(topic: str) -> Element:
 
 
 def _fixtures(cell: Cell, cameras: dict[str, Camera]) -> Element:
-    colours = {name: _BIN_COLOURS[number % len(_BIN_COLOURS)] for number, name in enumerate(cell.bins)} | _COLOURS
-    parts = [_sensor(name, camera) for name, camera in cameras.items()]
+    bin_colours = {name: _BIN_COLOURS[number % len(_BIN_COLOURS)] for number, name in enumerate(cell.bins)}
+    colours = bin_colours | _COLOURS
+    parts = [_camera_sensor(name, camera) for name, camera in cameras.items()]
     for name, block in cell.fixtures().items():
-        parts += _solid(name.replace(" ", "_"), block, colours.get(name.split()[0], (0.15, 0.15, 0.17)))
+        first_word = name.split()[0]
+        parts += _solid(name.replace(" ", "_"), block, colours.get(first_word, _OTHER_COLOUR))
     return tag("model", *values(static=True), tag("link", *parts, name="fixtures"), name="fixtures")
 
 
@@ -64,18 +87,21 @@ def _solid(name: str, block: Block, colour: tuple[float, ...]) -> list[Element]:
     return [tag("collision", *shape, name=f"{name}_body"), tag("visual", *shape, material, name=name)]
 
 
-def _sensor(name: str, camera: Camera) -> Element:
+def _camera_sensor(name: str, camera: Camera) -> Element:
     right, down, ahead = camera.table_from_camera.T
-    pose = values(pose=(*camera.position, *Rotation.from_matrix(np.column_stack([ahead, -right, -down])).as_quat()))
-    pose[0].set("rotation_format", "quat_xyzw")
+    # A Gazebo camera looks along its x, with z up.
+    orientation = Rotation.from_matrix(np.column_stack([ahead, -right, -down]))
+    [pose] = values(pose=(*camera.position, *orientation.as_quat()))
+    pose.set("rotation_format", "quat_xyzw")
+    focal_px = camera.matrix[0, 0]
     lens = tag(
         "camera",
-        *values(horizontal_fov=2 * math.atan(camera.width / 2 / camera.matrix[0, 0])),
+        *values(horizontal_fov=2 * math.atan(camera.width / 2 / focal_px)),
         *values(triggered=True, trigger_topic=trigger_topic(name)),
         tag("image", *values(width=camera.width, height=camera.height, format="R8G8B8")),
-        tag("clip", *values(near=0.1, far=12)),
+        tag("clip", *values(near=_NEAR_CLIP_M, far=_FAR_CLIP_M)),
     )
-    return tag("sensor", *pose, *values(topic=f"/{name}", always_on=True), lens, name=name, type="camera")
+    return tag("sensor", pose, *values(topic=f"/{name}", always_on=True), lens, name=name, type="camera")
 
 
 def state_topic(coupling: str) -> str:
@@ -88,24 +114,40 @@ def trigger_topic(camera: str) -> str:
 
 
 def _arm(cell: Cell, scratch: Path) -> Element:
+    model = _arm_model(cell, scratch)
+    for link in model.iter("link"):
+        # A real controller compensates for the arm's own weight; this servo cannot.
+        link.extend(values(gravity=False))
+        for moment in link.iterfind("inertial/inertia/*"):
+            moment.text = str(_INERTIA_SCALE * float(moment.text or 0))
+        _add_contact_sensor(link)
+    controller = values(topic="/trajectory")
+    state_publisher = values(topic="/joints")
+    for joint, gains in zip(cell.robot.home_deg, _SERVO_GAINS, strict=True):
+        controller += values(joint_name=joint, position_p_gain=gains.stiffness, velocity_p_gain=gains.damping)
+        state_publisher += values(joint_name=joint)
+    model.append(plugin("joint-trajectory-controller", *controller))
+    model.append(plugin("joint-state-publisher", *state_publisher))
+    return model
+
+
+def _arm_model(cell: Cell, scratch: Path) -> Element:
+    """The cell's URDF as an SDF model, fixed to the world, with the tool frame kept as a link of its own."""
     robot = ElementTree.fromstring(read_urdf(cell.robot.urdf))
-    bolted = tag("joint", tag("parent", link="world"), tag("child", link="table"), name="bolted", type="fixed")
-    kept = tag("gazebo", *values(preserveFixedJoint=True), reference=f"{TOOL_FRAME}_joint")
-    robot.extend([tag("link", name="world"), bolted, kept])
+    world_joint = tag("joint", tag("parent", link="world"), tag("child", link="table"), name="bolted", type="fixed")
+    keep_tool_frame = tag("gazebo", *values(preserveFixedJoint=True), reference=f"{TOOL_FRAME}_joint")
+    robot.extend([tag("link", name="world"), world_joint, keep_tool_frame])
     ElementTree.ElementTree(robot).write(scratch)
     converted = subprocess.run(["gz", "sdf", "-p", scratch], stdout=subprocess.PIPE, check=True).stdout
     model = ElementTree.fromstring(converted)[0]
     model.set("name", ARM)
-    # A real controller compensates for the arm's own weight; this servo cannot.
-    for link in model.iter("link"):
-        link.extend(values(gravity=False))
-        for moment in link.iterfind("inertial/inertia/*"):
-            moment.text = str(2 * float(moment.text or 0))
-        if parts := [name for part in link.iter("collision") for name in values(collision=part.attrib["name"])]:
-            link.append(tag("sensor", tag("contact", *parts, *values(topic=CONTACTS)), name="skin", type="contact"))
-    servo = values(topic="/trajectory")
-    for joint, (stiffness, damping) in zip(cell.robot.home_deg, _GAINS, strict=True):
-        servo += values(joint_name=joint, position_p_gain=stiffness, velocity_p_gain=damping)
-    states = values(topic="/joints") + [name for joint in cell.robot.home_deg for name in values(joint_name=joint)]
-    model.extend([plugin("joint-trajectory-controller", *servo), plugin("joint-state-publisher", *states)])
     return model
+
+
+def _add_contact_sensor(link: Element) -> None:
+    watched: list[Element] = []
+    for collision in link.iter("collision"):
+        watched += values(collision=collision.attrib["name"])
+    if watched:
+        contact = tag("contact", *watched, *values(topic=CONTACTS))
+        link.append(tag("sensor", contact, name="skin", type="contact"))

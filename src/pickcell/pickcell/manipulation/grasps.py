@@ -1,4 +1,4 @@
-"""Where a tool goes to take an item, and the room that both need."""
+"""Computes the grasp of an item, and the collision boxes of the tool and the item."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,14 @@ from pickcell.core.measurement import Measurement
 
 _CUP_GAP_M = 0.003
 """A suction cup's bellows close this gap."""
-_ABOVE_TABLE_M, _ABOVE_ITEM_M = 0.006, 0.008
-_MARGIN_M = 0.004
+_TIP_ABOVE_TABLE_M = 0.006
+"""The least gap between the jaws' tips and the table."""
+_BODY_ABOVE_ITEM_M = 0.008
+"""The least gap between the tool's body and the item's top."""
+_ITEM_PADDING_M = 0.004
+"""A held item's collision box is this much larger on each side, and this much less high."""
+_BODY_OFFSET_M = 0.004
+"""How far from the tool frame the body's collision box starts."""
 
 
 @dataclass(frozen=True)
@@ -21,24 +27,26 @@ class Grasp:
     item: Block
     """Turned so that the jaws close across its y."""
     height: float
-    """Of the planner's tool frame above the item's bottom."""
+    """The height of the planner's tool frame above the item's bottom."""
     length: float
-    """From that frame to the tool's tip."""
+    """The distance from that frame to the tool's tip."""
     opening: float | None
     tool: list[Block]
-    """In the tool frame, with open jaws."""
+    """The tool's collision boxes in the tool frame, with open jaws."""
 
     @property
     def loaded(self) -> list[Block]:
-        """With the item: wider than measured, and shorter, so that it does not touch what it stands on."""
-        size = self.item.size + _MARGIN_M * np.array([2, 2, -1])
-        return [*self.tool, Block(np.array([0, 0, self.height - self.item.size[2] / 2]), size)]
+        """The tool and the item, which is padded sideways, and shortened so that it does not touch its support."""
+        size = self.item.size + _ITEM_PADDING_M * np.array([2, 2, -1])
+        centre = np.array([0, 0, self.height - self.item.size[2] / 2])
+        return [*self.tool, Block(centre, size)]
 
     @property
     def room(self) -> Array:
-        """What the item and the open tool take up in a bin."""
-        spans = [2 * np.abs(block.centre[:2]) + block.size[:2] for block in self.tool]
-        return np.append(np.max([self.item.size[:2], *spans], axis=0), self.item.size[2])
+        """The size of the space that the item and the open tool take up in a bin."""
+        tool_footprints = [2 * np.abs(block.centre[:2]) + block.size[:2] for block in self.tool]
+        footprint = np.max([self.item.size[:2], *tool_footprints], axis=0)
+        return np.append(footprint, self.item.size[2])
 
 
 def grasp_with(tool: Tool | None, measurement: Measurement) -> Grasp:
@@ -46,38 +54,49 @@ def grasp_with(tool: Tool | None, measurement: Measurement) -> Grasp:
     box = measurement.clearance_box()
     item = Block(box.centre, box.size, box.yaw)
     if tool is None:
-        return Grasp(item, box.height + _CUP_GAP_M, 0, None, [])
-    length, reach, opening = tool.length_mm / 1000, tool.reach_mm / 1000, None
-    if not tool.jaw_mm:
-        # The lance gives way, so it goes down to the lowest that an irregular item's top may be.
-        tip = (
-            max(measurement.interval(2)[0], box.height - reach + _ABOVE_ITEM_M)
-            if measurement.irregular
-            else box.height + _CUP_GAP_M
-        )
-    elif (axis := tool.axis_for(measurement)) is None:
-        raise NoPlanError("the item does not fit between the jaws")
-    else:
-        tip, opening = (
-            max(_ABOVE_TABLE_M, box.height - reach + _ABOVE_ITEM_M),
-            measurement.interval(axis)[1] + 2 * CLEARANCE_M,
-        )
+        return Grasp(item, height=box.height + _CUP_GAP_M, length=0, opening=None, tool=[])
+    length = tool.length_mm / 1000
+    reach = tool.reach_mm / 1000
+    deepest_tip_z = box.height - reach + _BODY_ABOVE_ITEM_M
+    opening = None
+    if tool.jaw_mm:
+        axis = tool.axis_for(measurement)
+        if axis is None:
+            raise NoPlanError("the item does not fit between the jaws")
+        tip_z = max(_TIP_ABOVE_TABLE_M, deepest_tip_z)
+        _, max_side = measurement.interval(axis)
+        opening = max_side + 2 * CLEARANCE_M
         if axis == 0:
             item = Block(box.centre, box.size[[1, 0, 2]], box.yaw + np.pi / 2)
-    return Grasp(item, tip + length, length, opening, tool_blocks(tool, opening))
+    elif measurement.irregular:
+        # The lance gives way, so it goes down to the lowest that an irregular item's top may be.
+        min_height, _ = measurement.interval(2)
+        tip_z = max(min_height, deepest_tip_z)
+    else:
+        tip_z = box.height + _CUP_GAP_M
+    return Grasp(item, height=tip_z + length, length=length, opening=opening, tool=tool_blocks(tool, opening))
 
 
 def tool_blocks(tool: Tool, opening: float | None = None) -> list[Block]:
-    """The tool in its own frame. Jaws are closed unless an opening is given, and a lance is pushed in."""
-    length, reach = tool.length_mm / 1000, tool.reach_mm / 1000
+    """The tool's body and then its jaws, in its own frame.
 
-    def part(x: float, y: float, top: float, bottom: float, offset: float = 0) -> Block:
-        return Block(np.array([0, offset, (top + bottom) / 2]), np.array([x, y, bottom - top]))
-
-    x, y = np.divide(tool.body_mm, 1000)
+    Jaws are closed unless an opening is given, and a lance is pushed in.
+    """
+    length = tool.length_mm / 1000
+    body_length = length - tool.reach_mm / 1000
+    body = _tool_part(tool.body_mm, from_z=_BODY_OFFSET_M, to_z=body_length)
     if not tool.jaw_mm:
-        return [part(x, y, _MARGIN_M, length - reach)]
-    width, thickness = np.divide(tool.jaw_mm, 1000)
-    opening = opening or tool.opening_mm[0] / 1000
-    jaws = [part(width, thickness, length - reach, length, side * (opening + thickness) / 2) for side in (-1, 1)]
-    return [part(x, y, _MARGIN_M, length - reach), *jaws]
+        return [body]
+    if not opening:
+        closed_mm, _ = tool.opening_mm
+        opening = closed_mm / 1000
+    _, thickness_mm = tool.jaw_mm
+    jaw_y = (opening + thickness_mm / 1000) / 2
+    jaws = [_tool_part(tool.jaw_mm, from_z=body_length, to_z=length, y=y) for y in (-jaw_y, jaw_y)]
+    return [body, *jaws]
+
+
+def _tool_part(section_mm: tuple[float, float], *, from_z: float, to_z: float, y: float = 0) -> Block:
+    size_x, size_y = np.divide(section_mm, 1000)
+    centre = np.array([0, y, (from_z + to_z) / 2])
+    return Block(centre, np.array([size_x, size_y, to_z - from_z]))

@@ -9,7 +9,15 @@ from pickcell.core.arrays import Array
 from pickcell.core.block import Block
 
 _CELL_M = 0.01
+"""The resolution of the height map."""
 _GAP_M = 0.015
+"""Kept free on each side of a parcel."""
+_FLATNESS_M = 0.002
+"""Surfaces whose heights differ by less than this support a parcel together."""
+_BLOCKED_M = 1
+"""Uneven contents count as this far above the rim, so that nothing fits on them."""
+_ROUNDING_CELLS = 1e-6
+"""Keeps a rounding error from costing the height map a row."""
 ABOVE_RIM_M = 0.03
 """How far the contents may stick out of a bin."""
 
@@ -19,35 +27,60 @@ def find_place(inside: Block, contents: list[Block], size: Array, uneven: Collec
 
     Nothing is set on the `uneven` contents.
     """
-    corner = inside.centre - inside.size / 2
-    heights = np.full((inside.size[:2] / _CELL_M + 1e-6).astype(int), corner[2])
+    heights = _height_map(inside, contents, uneven)
+    candidates = [_lowest_place(inside, heights, size, yaw) for yaw in (0.0, np.pi / 2)]
+    places = [place for place in candidates if place is not None]
+    # Of two places that are equally low to the millimetre, the one with the smaller x.
+    return min(places, key=lambda place: (round(place.top, 3), place.centre[0]), default=None)
+
+
+def _height_map(inside: Block, contents: list[Block], uneven: Collection[Block]) -> Array:
+    """The height of the floor or the contents in each cell, counted from the bin's lowest x and y."""
+    corner = _min_corner(inside)
+    shape = (inside.size[:2] / _CELL_M + _ROUNDING_CELLS).astype(int)
+    heights = np.full(shape, corner[2])
+    # Higher blocks overwrite lower ones, and uneven blocks overwrite all.
     for block in sorted(contents, key=lambda block: (block in uneven, block.top)):
         half = _footprint(block.size, block.yaw) / 2
         x0, y0 = np.floor((block.centre[:2] - half - corner[:2]) / _CELL_M).astype(int)
         x1, y1 = np.ceil((block.centre[:2] + half - corner[:2]) / _CELL_M).astype(int)
-        heights[x0:x1, y0:y1] = inside.top + 1 if block in uneven else block.top
-
-    places = []
-    for yaw in (0.0, np.pi / 2):
-        cells = np.ceil((_footprint(size, yaw) + 2 * _GAP_M) / _CELL_M).astype(int)
-        if (cells > heights.shape).any():
-            continue
-        base, quarter = _over_windows(maximum_filter, heights, cells), cells // 4
-        # A parcel does not tip if the middle half of it is carried.
-        lowest = _over_windows(minimum_filter, heights, cells - 2 * quarter)[quarter[0] :, quarter[1] :]
-        fits = (lowest[: base.shape[0], : base.shape[1]] > base - 0.002) & (base + size[2] <= inside.top + ABOVE_RIM_M)
-        if fits.any():
-            at = np.unravel_index(np.where(fits, base, np.inf).argmin(), base.shape)
-            centre = np.array([*(corner[:2] + (at + cells / 2) * _CELL_M), base[at] + size[2] / 2])
-            places.append(Block(centre, size, yaw))
-    return min(places, key=lambda place: (round(place.top, 3), place.centre[0]), default=None)
+        heights[x0:x1, y0:y1] = inside.top + _BLOCKED_M if block in uneven else block.top
+    return heights
 
 
-def _over_windows(extreme: Callable[..., Array], heights: Array, cells: Array) -> Array:
-    """For each window that fits into the bin, by its first corner."""
-    counts = heights.shape - cells + 1
-    return extreme(heights, cells)[cells[0] // 2 :, cells[1] // 2 :][: counts[0], : counts[1]]
+def _lowest_place(inside: Block, heights: Array, size: Array, yaw: float) -> Block | None:
+    window = np.ceil((_footprint(size, yaw) + 2 * _GAP_M) / _CELL_M).astype(int)
+    if (window > heights.shape).any():
+        return None
+    bottom_z = _over_windows(maximum_filter, heights, window)
+    rows, columns = bottom_z.shape
+    # A parcel does not tip if the middle half of it is supported.
+    inset = window // 4
+    inset_x, inset_y = inset
+    support_z = _over_windows(minimum_filter, heights, window - 2 * inset)
+    support_z = support_z[inset_x : inset_x + rows, inset_y : inset_y + columns]
+    stable = support_z > bottom_z - _FLATNESS_M
+    low_enough = bottom_z + size[2] <= inside.top + ABOVE_RIM_M
+    fits = stable & low_enough
+    if not fits.any():
+        return None
+    best = np.unravel_index(np.where(fits, bottom_z, np.inf).argmin(), bottom_z.shape)
+    x, y = _min_corner(inside)[:2] + (best + window / 2) * _CELL_M
+    z = bottom_z[best] + size[2] / 2
+    return Block(np.array([x, y, z]), size, yaw)
+
+
+def _over_windows(extreme: Callable[..., Array], heights: Array, window: Array) -> Array:
+    """The filter's result for each window that lies wholly in the bin, indexed by the window's first cell."""
+    rows, columns = heights.shape - window + 1
+    first_x, first_y = window // 2
+    return extreme(heights, window)[first_x : first_x + rows, first_y : first_y + columns]
+
+
+def _min_corner(block: Block) -> Array:
+    return block.centre - block.size / 2
 
 
 def _footprint(size: Array, yaw: float) -> Array:
-    return size[1::-1] if yaw else size[:2]
+    """The size along x and y, for a yaw of zero or a quarter turn."""
+    return size[[1, 0]] if yaw else size[:2]

@@ -15,10 +15,19 @@ from pickcell.manipulation.planner import Planner
 from pickcell.manipulation.timing import distances, joined
 
 _DROP_M = 0.005
+"""An item is released this far above its place."""
 _CLEARANCE_M = 0.07
+"""A transfer starts and ends this far above the obstacles."""
 _STRAIGHT_M = 0.025
 """A tool goes straight up or down while it is beside what it visits, and for this much above."""
-_EITHER_WAY = (0, np.pi)
+_DOCKING_M = 0.02
+"""Lengthens the straight descent into a slot."""
+_RACKED_GAP_M = 0.004
+"""A racked tool's collision box starts this far below the changer's face."""
+_MIN_TRAVEL_M = 1e-6
+"""Avoids a division by zero for a move of no length."""
+_EITHER_WAY_RAD = (0, np.pi)
+"""A grasp is the same after half a turn."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class Hop:
     move: Trajectory
     risen_s: float
     arrived_s: float
-    """When it is above its goal."""
+    """The time at which the tool is above its goal."""
 
 
 @dataclass(frozen=True)
@@ -52,116 +61,172 @@ class Trip:
 
     @property
     def seconds(self) -> dict[str, float]:
-        hops = {"change": [visit.hop for visit in self.change]}
-        hops |= {"fetch": [self.fetch], "carry": [self.carry], "leave": [self.leave]}
-        return {name: round(float(sum(hop.move.times[-1] for hop in part)), 2) for name, part in hops.items()}
+        phases = {
+            "change": [visit.hop for visit in self.change],
+            "fetch": [self.fetch],
+            "carry": [self.carry],
+            "leave": [self.leave],
+        }
+        return {name: round(float(sum(hop.move.times[-1] for hop in hops)), 2) for name, hops in phases.items()}
+
+
+@dataclass(frozen=True)
+class _Lift:
+    """A move straight up."""
+
+    move: Trajectory
+    blend_s: float
+    """How long before its end the next move may start."""
+
+    @property
+    def duration_s(self) -> float:
+        return self.move.times[-1]
 
 
 def racked(cell: Cell, away: str | None) -> dict[str, Block]:
-    """The tools in the rack, as obstacles."""
+    """The tools in the rack as obstacles, except the one that is `away`."""
     blocks = {}
     for name, slot in cell.rack.items():
-        parts = tool_blocks(tool := cell.sorting.catalogue[name])
-        sides = np.max([2 * np.abs(part.centre[:2]) + part.size[:2] for part in parts], axis=0)
-        centre = slot.seat.centre - np.array([0, 0, tool.length_mm / 2000 + 0.002])
-        blocks[name] = Block(centre, np.append(sides, tool.length_mm / 1000 - 0.004), slot.seat.yaw)
-    return {f"racked {name}": block for name, block in blocks.items() if name != away}
+        if name == away:
+            continue
+        tool = cell.sorting.catalogue[name]
+        length = tool.length_mm / 1000
+        footprint = np.max([2 * np.abs(part.centre[:2]) + part.size[:2] for part in tool_blocks(tool)], axis=0)
+        centre = slot.seat.centre - np.array([0, 0, (length + _RACKED_GAP_M) / 2])
+        size = np.append(footprint, length - _RACKED_GAP_M)
+        blocks[f"racked {name}"] = Block(centre, size, slot.seat.yaw)
+    return blocks
 
 
 class TripPlanner:
+    """Plans hops: a lift to `transfer_z`, a transfer, and a descent.
+
+    Names that end in `_z` are heights in the table frame. Below `clear_z`, the tool is beside an obstacle.
+    """
+
     def __init__(self, cell: Cell, planner: Planner) -> None:
-        self._cell, self._planner, self._fixtures = cell, planner, cell.fixtures()
+        self._cell = cell
+        self._planner = planner
+        self._fixtures = cell.fixtures()
         seats = [slot.seat.top for slot in cell.rack.values()]
-        self._rim = max(0, *seats, *(bin.block.top + ABOVE_RIM_M for bin in cell.bins.values()))
+        full_bins = [bin.block.top + ABOVE_RIM_M for bin in cell.bins.values()]
+        self._rim_z = max(0, *seats, *full_bins)
 
     def trip(
         self, start: Array, mounted: str | None, tool: str | None, grasp: Grasp, place: Block, filled: dict[str, Block]
     ) -> Trip:
         """`filled` is what the bins hold."""
-        item, scene = grasp.item, self._fixtures | filled
-        clear = max(self._rim, item.top) + _CLEARANCE_M
-        change = self._change(start, mounted, tool, scene | {"item": item}, clear) if tool and tool != mounted else []
+        item = grasp.item
+        scene = self._fixtures | filled
+        tip_transfer_z = max(self._rim_z, item.top) + _CLEARANCE_M
+        change: list[Docking] = []
+        if tool and tool != mounted:
+            change = self._change_tool(start, mounted, tool, scene | {"item": item}, tip_transfer_z)
+            start = change[-1].hop.move.end
         scene |= racked(self._cell, tool)
-        hover = max(clear + grasp.length, grasp.height + _CLEARANCE_M)
-        over_item, over_rim = item.top + grasp.length, self._rim + grasp.length
+        transfer_z = max(tip_transfer_z + grasp.length, grasp.height + _CLEARANCE_M)
+        over_item_z = item.top + grasp.length
+        over_rim_z = self._rim_z + grasp.length
 
         self._planner.set_obstacles(scene | {"item": item})
-        self._planner.carry(self._blocks(tool))
-        rise = self._rise(change[-1].hop.move.end if change else start, hover, over_rim)
+        self._planner.carry(self._tool_blocks(tool))
+        lift = self._lift(start, transfer_z, clear_z=over_rim_z)
         self._planner.carry(grasp.tool)
-        fetch = self._hop(rise, item, _EITHER_WAY, grasp.height, over_item)
-        give_up = self._home(self._rise(fetch.move.end, hover, over_item))
+        fetch = self._hop(lift, item, _EITHER_WAY_RAD, goal_z=grasp.height, clear_z=over_item_z)
+        lift = self._lift(fetch.move.end, transfer_z, clear_z=over_item_z)
+        give_up = self._home(lift)
 
         self._planner.set_obstacles(scene)
         self._planner.carry(grasp.loaded)
-        lift = self._rise(fetch.move.end, self._rim + _CLEARANCE_M + grasp.height, grasp.height)
-        release = place.top - item.size[2] + grasp.height + _DROP_M
-        carry = self._hop(lift, place, _EITHER_WAY, release, self._rim + grasp.height)
+        lift = self._lift(fetch.move.end, self._rim_z + _CLEARANCE_M + grasp.height, clear_z=grasp.height)
+        release_z = place.top - item.size[2] + grasp.height + _DROP_M
+        carry = self._hop(lift, place, _EITHER_WAY_RAD, goal_z=release_z, clear_z=self._rim_z + grasp.height)
 
         self._planner.set_obstacles(scene | {"item": place})
         self._planner.carry(grasp.tool)
-        rise = self._rise(carry.move.end, over_rim + _CLEARANCE_M, over_rim)
-        leave = Hop(rise[0], *[rise[0].times[-1]] * 2) if self._cell.overlap else self._home(rise)
+        lift = self._lift(carry.move.end, over_rim_z + _CLEARANCE_M, clear_z=over_rim_z)
+        if self._cell.overlap:
+            leave = Hop(lift.move, risen_s=lift.duration_s, arrived_s=lift.duration_s)
+        else:
+            leave = self._home(lift)
         return Trip(grasp, place, change, fetch, give_up, carry, leave)
 
     def retreat(self, start: Array, mounted: str | None, filled: dict[str, Block]) -> Hop:
         """Home from wherever the arm has stopped, which may be in a bin or a slot."""
         self._check_known(mounted)
         self._planner.set_obstacles(self._fixtures | filled | racked(self._cell, mounted))
-        self._planner.carry(self._blocks(mounted))
-        clear = self._rim + self._length(mounted)
-        return self._home(self._rise(start, clear + _CLEARANCE_M, clear))
+        self._planner.carry(self._tool_blocks(mounted))
+        clear_z = self._rim_z + self._tool_length(mounted)
+        return self._home(self._lift(start, clear_z + _CLEARANCE_M, clear_z=clear_z))
 
-    def _change(self, start: Array, old: str | None, new: str, scene: dict[str, Block], clear: float) -> list[Docking]:
+    def _change_tool(
+        self, start: Array, old: str | None, new: str, scene: dict[str, Block], tip_transfer_z: float
+    ) -> list[Docking]:
         self._check_known(old)
         visits = []
-        for name, carried in [(old, old), (new, None)] if old else [(new, None)]:
-            seat, length = self._cell.rack[name].seat, self._length(carried)
-            self._planner.set_obstacles(scene | racked(self._cell, carried))
-            self._planner.carry(self._blocks(carried))
-            rise = self._rise(start, clear + length, self._rim + length)
-            visits.append(Docking(name, not carried, self._hop(rise, seat, (0,), seat.top, seat.top + length + 0.02)))
-            start = visits[-1].hop.move.end
+        if old:
+            hop = self._dock(start, scene, tip_transfer_z, slot=old, mounted=old)
+            visits.append(Docking(old, take=False, hop=hop))
+            start = hop.move.end
+        hop = self._dock(start, scene, tip_transfer_z, slot=new, mounted=None)
+        visits.append(Docking(new, take=True, hop=hop))
         return visits
 
-    def _rise(self, start: Array, z: float, beside_z: float) -> tuple[Trajectory, float]:
-        """Straight up to at least `z`, and how long that move is well above `beside_z`."""
-        pose = self._planner.tool_pose(start).copy()
-        low, pose[2, 3] = pose[2, 3], max(z, pose[2, 3])
-        move = self._planner.straight(start, pose)
-        return move, move.times[-1] - _time_at(move, (beside_z + _STRAIGHT_M - low) / max(z - low, 1e-6))
-
-    def _hop(
-        self, rise: tuple[Trajectory, float], goal: Block, turns: tuple[float, ...], z: float, beside_z: float
+    def _dock(
+        self, start: Array, scene: dict[str, Block], tip_transfer_z: float, *, slot: str, mounted: str | None
     ) -> Hop:
-        up, planner, limits = rise[0], self._planner, self._cell.limits
-        height = planner.tool_pose(up.end)[2, 3]
-        across = planner.plan(up.end, *(goal.tool_pose(height, turn) for turn in turns))
-        above = planner.tool_pose(across.end)
-        pose = min((goal.tool_pose(z, turn) for turn in turns), key=lambda pose: np.abs(pose - above).sum())
-        down = planner.straight(across.end, pose)
-        over = joined(up, across, rise[1], limits, planner.is_free)
-        free_s = _time_at(down, (height - beside_z - _STRAIGHT_M) / max(height - z, 1e-6))
-        whole = joined(over, down, min(free_s, over.times[-1] - up.times[-1]), limits, planner.is_free)
-        return Hop(whole, up.times[-1], over.times[-1])
+        seat = self._cell.rack[slot].seat
+        length = self._tool_length(mounted)
+        self._planner.set_obstacles(scene | racked(self._cell, mounted))
+        self._planner.carry(self._tool_blocks(mounted))
+        lift = self._lift(start, tip_transfer_z + length, clear_z=self._rim_z + length)
+        return self._hop(lift, seat, turns=(0,), goal_z=seat.top, clear_z=seat.top + length + _DOCKING_M)
 
-    def _home(self, rise: tuple[Trajectory, float]) -> Hop:
-        back = self._planner.plan_joints(rise[0].end, self._cell.robot.home)
-        move = joined(rise[0], back, rise[1], self._cell.limits, self._planner.is_free)
-        return Hop(move, rise[0].times[-1], move.times[-1])
+    def _lift(self, start: Array, transfer_z: float, *, clear_z: float) -> _Lift:
+        """Straight up to at least `transfer_z`. The part that is well above `clear_z` may be blended."""
+        pose = self._planner.tool_pose(start).copy()
+        start_z = pose[2, 3]
+        pose[2, 3] = max(transfer_z, start_z)
+        move = self._planner.straight(start, pose)
+        straight_share = (clear_z + _STRAIGHT_M - start_z) / max(transfer_z - start_z, _MIN_TRAVEL_M)
+        return _Lift(move, blend_s=move.times[-1] - _time_at(move, straight_share))
+
+    def _hop(self, lift: _Lift, goal: Block, turns: tuple[float, ...], *, goal_z: float, clear_z: float) -> Hop:
+        """The lift, a transfer to above the goal, and a descent to `goal_z`, blended into one move."""
+        planner = self._planner
+        limits = self._cell.limits
+        transfer_z = planner.tool_pose(lift.move.end)[2, 3]
+        transfer = planner.plan(lift.move.end, *(goal.tool_pose(transfer_z, turn) for turn in turns))
+        # The descent keeps whichever turn the transfer chose.
+        above = planner.tool_pose(transfer.end)
+        goal_poses = [goal.tool_pose(goal_z, turn) for turn in turns]
+        goal_pose = min(goal_poses, key=lambda pose: np.abs(pose - above).sum())
+        descent = planner.straight(transfer.end, goal_pose)
+
+        approach = joined(lift.move, transfer, lift.blend_s, limits, planner.is_free)
+        arrived_s = approach.times[-1]
+        blend_share = (transfer_z - clear_z - _STRAIGHT_M) / max(transfer_z - goal_z, _MIN_TRAVEL_M)
+        blend_s = min(_time_at(descent, blend_share), arrived_s - lift.duration_s)
+        move = joined(approach, descent, blend_s, limits, planner.is_free)
+        return Hop(move, risen_s=lift.duration_s, arrived_s=arrived_s)
+
+    def _home(self, lift: _Lift) -> Hop:
+        transfer = self._planner.plan_joints(lift.move.end, self._cell.robot.home)
+        move = joined(lift.move, transfer, lift.blend_s, self._cell.limits, self._planner.is_free)
+        return Hop(move, risen_s=lift.duration_s, arrived_s=move.times[-1])
 
     def _check_known(self, mounted: str | None) -> None:
         if mounted and mounted not in self._cell.rack:
             raise MotionError(f"the arm carries '{mounted}', which has no slot in the rack")
 
-    def _blocks(self, tool: str | None) -> list[Block]:
+    def _tool_blocks(self, tool: str | None) -> list[Block]:
         return tool_blocks(self._cell.sorting.catalogue[tool]) if tool else []
 
-    def _length(self, tool: str | None) -> float:
+    def _tool_length(self, tool: str | None) -> float:
         return self._cell.sorting.catalogue[tool].length_mm / 1000 if tool else 0
 
 
 def _time_at(move: Trajectory, share: float) -> float:
-    """When the move has gone this share of its way."""
+    """The time at which the move has covered this share of its path."""
     along = distances(move.positions)
     return float(np.interp(share * along[-1], along, move.times)) if share > 0 else 0

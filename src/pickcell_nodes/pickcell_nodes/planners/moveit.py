@@ -25,28 +25,28 @@ from pickcell_nodes.planners.base import BasePlanner
 from pickcell_nodes.robot import GROUP, TOOL_FRAME, links_of_last_joint, read_urdf
 
 _LOAD = "load"
-_IK_S = 0.01
-_SEARCHES = 3
+_IK_TIMEOUT_S = 0.01
+_PLANNING_ATTEMPTS = 3
+_GOAL_TOLERANCE_RAD = 1e-6
+_WORKSPACE_M = 5
+"""The workspace's bound along each axis. It limits only mobile robots, but OMPL warns at each plan without one."""
+_NO_LINE_WRAP = 10**9
+"""A line width for YAML, in characters."""
 
 
 class MoveItPlanner(BasePlanner):
-    """There can be one in a process, and that process must not end by Python's own exit, in which moveit_py crashes."""
+    """At most one per process. That process must not end by Python's normal exit, during which moveit_py crashes."""
 
     def __init__(self, cell: Cell, namespace: str) -> None:
         urdf = read_urdf(cell.robot.urdf, scheme="file://")
-        limits = {
-            name: {"has_velocity_limits": True, "max_velocity": speed}
-            | {"has_acceleration_limits": True, "max_acceleration": acceleration}
-            for name, speed, acceleration in zip(
-                cell.robot.home_deg, cell.limits.speed.tolist(), cell.limits.acceleration.tolist(), strict=True
-            )
-        }
+        joint_limits = _joint_limits(cell)
         settings = yaml.safe_load(shipped_config("moveit.yaml").read_text())
-        settings |= {"robot_description": urdf, "robot_description_semantic": cell.robot.srdf.read_text()}
-        settings["robot_description_planning"]["joint_limits"] = limits
+        settings["robot_description"] = urdf
+        settings["robot_description_semantic"] = cell.robot.srdf.read_text()
+        settings["robot_description_planning"]["joint_limits"] = joint_limits
         # moveit_py files its parameters under the node's name alone, which matches no node in a namespace.
         with NamedTemporaryFile("w", suffix=".yaml") as file:
-            yaml.safe_dump({"/**": {"ros__parameters": settings}}, file, width=10**9)
+            yaml.safe_dump({"/**": {"ros__parameters": settings}}, file, width=_NO_LINE_WRAP)
             file.flush()
             try:
                 self._moveit = MoveItPy("moveit", namespace, [file.name], provide_planning_service=False)
@@ -59,80 +59,105 @@ class MoveItPlanner(BasePlanner):
             raise ConfigError(f"{cell.robot.srdf}: there is no group '{GROUP}'")
         self._group = self._model.get_joint_model_group(GROUP)
         super().__init__(cell, self._group.active_joint_model_names)
-        self._touching = links_of_last_joint(urdf, self._names[-1])
+        self._touch_links = links_of_last_joint(urdf, self._names[-1])
         self._component = self._moveit.get_planning_component(GROUP)
-        # It limits only mobile robots, but OMPL warns at each plan without one.
-        self._component.set_workspace(-5, -5, -5, 5, 5, 5)
+        min_corner = (-_WORKSPACE_M, -_WORKSPACE_M, -_WORKSPACE_M)
+        max_corner = (_WORKSPACE_M, _WORKSPACE_M, _WORKSPACE_M)
+        self._component.set_workspace(*min_corner, *max_corner)
         self._requests = {name: PlanRequestParameters(self._moveit, name) for name in ("transfer", "straight")}
         self._monitor = self._moveit.get_planning_scene_monitor()
-        # Every plan states its start, and the scene is the cell's alone.
+        # Every plan is given its start state, and only this class changes the scene.
         self._monitor.stop_state_monitor()
         self._monitor.stop_scene_monitor()
-        self._probe = RobotState(self._model)
-        self._probe.set_to_default_values()
+        self._state = RobotState(self._model)
+        self._state.set_to_default_values()
 
     def tool_pose(self, joints: Array) -> Array:
-        return np.array(self._at(joints).get_global_link_transform(TOOL_FRAME))
+        return np.array(self._state_at(joints).get_global_link_transform(TOOL_FRAME))
 
     def collides(self, joints: Array) -> bool:
         with self._monitor.read_only() as scene:
-            return scene.is_state_colliding(self._at(joints), GROUP)
+            return scene.is_state_colliding(self._state_at(joints), GROUP)
 
     def carry(self, blocks: Sequence[Block]) -> None:
         """The tool and the item are one attached object, since MoveIt would count their touching as a collision."""
         with self._monitor.read_write() as scene:
             if blocks:
-                load = _boxes(_LOAD, TOOL_FRAME, blocks)
+                load = _collision_object(_LOAD, TOOL_FRAME, blocks)
                 scene.process_attached_collision_object(
-                    AttachedCollisionObject(link_name=TOOL_FRAME, object=load, touch_links=self._touching)
+                    AttachedCollisionObject(link_name=TOOL_FRAME, object=load, touch_links=self._touch_links)
                 )
             else:
                 scene.current_state.clear_attached_bodies()
-            self._probe = copy(scene.current_state)
+            self._state = copy(scene.current_state)
 
     def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
         with self._monitor.read_write() as scene:
             for name in gone:
                 scene.apply_collision_object(CollisionObject(id=name, operation=CollisionObject.REMOVE))
             for name, block in new.items():
-                scene.apply_collision_object(_boxes(name, scene.planning_frame, [block]))
+                scene.apply_collision_object(_collision_object(name, scene.planning_frame, [block]))
 
-    def _base(self) -> Array:
-        return np.array(self._at(self._home).get_global_link_transform(self._group.link_model_names[0]))[:3, 3]
+    def _base_position(self) -> Array:
+        state = self._state_at(self._home)
+        first_link = self._group.link_model_names[0]
+        return np.array(state.get_global_link_transform(first_link))[:3, 3]
 
-    def _solve(self, table_from_tool: Array, seed: Array) -> Array | None:
-        state = self._at(seed)
-        solved = state.set_from_ik(GROUP, convert.pose_message(table_from_tool), TOOL_FRAME, _IK_S)
+    def _solve_ik(self, table_from_tool: Array, seed: Array) -> Array | None:
+        state = self._state_at(seed)
+        solved = state.set_from_ik(GROUP, convert.pose_message(table_from_tool), TOOL_FRAME, _IK_TIMEOUT_S)
         return np.array(state.get_joint_group_positions(GROUP)) if solved else None
 
-    def _transfer(self, start: Array, goal: Array) -> Trajectory | None:
-        moves = (self._plan("transfer", start, goal) for _ in range(_SEARCHES))
-        return next((move for move in moves if move and self.is_free(move.positions)), None)
+    def _plan_transfer(self, start: Array, goal: Array) -> Trajectory | None:
+        for _ in range(_PLANNING_ATTEMPTS):
+            move = self._plan("transfer", start, goal)
+            if move and self.is_free(move.positions):
+                return move
+        return None
 
-    def _line(self, start: Array, table_from_tool: Array) -> Array | None:
-        goal = self._solve(table_from_tool, start)
-        move = None if goal is None else self._plan("straight", start, goal)
+    def _cartesian_path(self, start: Array, table_from_tool: Array) -> Array | None:
+        goal = self._solve_ik(table_from_tool, start)
+        if goal is None:
+            return None
+        move = self._plan("straight", start, goal)
         return move.positions if move else None
 
     def _plan(self, kind: str, start: Array, goal: Array) -> Trajectory | None:
-        self._component.set_start_state(robot_state=self._at(start))
-        constraint = construct_joint_constraint(self._at(goal), self._group, 1e-6)
+        self._component.set_start_state(robot_state=self._state_at(start))
+        constraint = construct_joint_constraint(self._state_at(goal), self._group, _GOAL_TOLERANCE_RAD)
         self._component.set_goal_state(motion_plan_constraints=[constraint])
+        result = self._component.plan(self._requests[kind])
         # A failed plan may hold a trajectory too.
-        if not (result := self._component.plan(self._requests[kind])):
+        if not result:
             return None
         message = result.trajectory.get_robot_trajectory_msg().joint_trajectory
         times, positions, velocities = convert.samples_of(message, self._names)
         velocities[[0, -1]] = 0
         return Trajectory(self._names, times, positions, velocities)
 
-    def _at(self, joints: Array) -> Any:
-        self._probe.set_joint_group_positions(GROUP, np.array(joints, float))
-        self._probe.update()
-        return self._probe
+    def _state_at(self, joints: Array) -> Any:
+        """The one shared `RobotState`, set to these joint positions. The next call overwrites it."""
+        self._state.set_joint_group_positions(GROUP, np.array(joints, float))
+        self._state.update()
+        return self._state
 
 
-def _boxes(name: str, frame: str, blocks: Sequence[Block]) -> CollisionObject:
+def _joint_limits(cell: Cell) -> dict[str, dict[str, bool | float]]:
+    """The cell's limits, in the form of MoveIt's `joint_limits.yaml`."""
+    speeds = cell.limits.speed.tolist()
+    accelerations = cell.limits.acceleration.tolist()
+    return {
+        name: {
+            "has_velocity_limits": True,
+            "max_velocity": speed,
+            "has_acceleration_limits": True,
+            "max_acceleration": acceleration,
+        }
+        for name, speed, acceleration in zip(cell.robot.home_deg, speeds, accelerations, strict=True)
+    }
+
+
+def _collision_object(name: str, frame: str, blocks: Sequence[Block]) -> CollisionObject:
     boxes = CollisionObject(id=name, operation=CollisionObject.ADD)
     boxes.header.frame_id = frame
     boxes.primitives = [SolidPrimitive(type=SolidPrimitive.BOX, dimensions=block.size.tolist()) for block in blocks]

@@ -1,9 +1,8 @@
 """The portable planner: roboplan's collision checks, inverse kinematics and RRT-Connect."""
 
 from collections.abc import Sequence
-from functools import reduce
-from itertools import pairwise, takewhile
-from operator import eq
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from roboplan import core, rrt, simple_ik
@@ -18,33 +17,62 @@ from pickcell.manipulation.timing import joined, timed
 from pickcell_nodes.planners.base import CHECK_STEP_RAD, BasePlanner
 from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
 
-_SEARCHES, _SEARCH_S = 3, 2
+_PLANNING_ATTEMPTS = 3
+_PLANNING_TIMEOUT_S = 2
+_RRT_MAX_NODES = 5000
+_RRT_MAX_EDGE_RAD = 1.0
+_RRT_CHECK_STEP_RAD = CHECK_STEP_RAD / 2
 _LINE_STEP_M = 0.05
-_CORNER_S = 0.3
-_COLOUR = np.ones(4)
+"""The longest step between the points of a Cartesian path."""
+_BLEND_S = 0.3
+"""The longest overlap of two segments at a path's corner."""
+_BOX_RGBA = np.ones(4)
+
+
+@dataclass(frozen=True)
+class _SceneBox:
+    """A collision box. Two are equal if they have the same frame and their blocks have the same numbers."""
+
+    frame: str
+    numbers: list[float]
+    size: Array = field(compare=False)
+    frame_from_box: Array = field(compare=False)
 
 
 class PortablePlanner(BasePlanner):
     def __init__(self, cell: Cell) -> None:
-        source = cell.robot.urdf
+        file_being_read = cell.robot.urdf
         try:
+            urdf = read_urdf(cell.robot.urdf)
+            self._scene = core.Scene("collision", core.loadUrdfSceneDescriptionFromXml(urdf))
             # Inverse kinematics is faster in a scene without obstacles.
-            urdf = read_urdf(source)
-            self._scene, self._bare = (core.Scene(name, core.loadUrdfSceneDescriptionFromXml(urdf)) for name in "ab")
-            for scene in (self._scene, self._bare):
-                scene.importSrdf((source := cell.robot.srdf).read_text())
+            self._ik_scene = core.Scene("ik", core.loadUrdfSceneDescriptionFromXml(urdf))
+            file_being_read = cell.robot.srdf
+            srdf = cell.robot.srdf.read_text()
+            self._scene.importSrdf(srdf)
+            self._ik_scene.importSrdf(srdf)
             names = self._scene.getJointGroupInfo(GROUP).joint_names
         except (RuntimeError, ValueError) as error:
-            raise ConfigError(f"{source}: {error}") from None
+            raise ConfigError(f"{file_being_read}: {error}") from None
         super().__init__(cell, names)
         self._placed: dict[str, Block] = {}
         self._load: Sequence[Block] = []
-        self._stack: list[tuple[str, list[float]]] = []
+        self._stack: list[_SceneBox] = []
         self._outdated = False
         wrist = self._scene.forwardKinematics(self._home, names[-1])
         self._wrist_from_tool = np.linalg.inv(wrist) @ self.tool_pose(self._home)
-        options = simple_ik.SimpleIkOptions(GROUP, 60, 1.0, 0, 0.8, 1e-4, 5e-5, 2e-4, check_collisions=False)
-        self._ik = simple_ik.SimpleIk(self._bare, options)
+        options = simple_ik.SimpleIkOptions(
+            group_name=GROUP,
+            max_iters=60,
+            max_time=1.0,  # s
+            max_restarts=0,
+            step_size=0.8,
+            damping=1e-4,
+            max_linear_error_norm=5e-5,  # m
+            max_angular_error_norm=2e-4,  # rad
+            check_collisions=False,
+        )
+        self._ik = simple_ik.SimpleIk(self._ik_scene, options)
 
     def tool_pose(self, joints: Array) -> Array:
         return self._scene.forwardKinematics(joints, TOOL_FRAME)
@@ -55,7 +83,8 @@ class PortablePlanner(BasePlanner):
         return self._scene.hasCollisions(joints)
 
     def carry(self, blocks: Sequence[Block]) -> None:
-        self._load, self._outdated = blocks, True
+        self._load = blocks
+        self._outdated = True
 
     def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
         self._placed = {name: block for name, block in self._placed.items() if name not in gone} | new
@@ -63,58 +92,99 @@ class PortablePlanner(BasePlanner):
 
     def _update_scene(self) -> None:
         """The scene is a stack: removing any box but the newest makes Pinocchio check the wrong pairs from then on."""
-        boxes = [("universe", block, block.table_from_block) for block in self._placed.values()]
-        # roboplan ignores the offset of a fixed frame, so the load hangs on the last joint.
-        boxes += [(self._names[-1], block, self._wrist_from_tool @ block.table_from_block) for block in self._load]
-        before, self._stack, self._outdated = self._stack, [(frame, block.numbers) for frame, block, _ in boxes], False
-        kept = len(list(takewhile(bool, map(eq, before, self._stack))))
+        before = self._stack
+        boxes = self._wanted_boxes()
+        self._stack = boxes
+        self._outdated = False
+        kept = _common_prefix_length(before, boxes)
         for number in reversed(range(kept, len(before))):
             self._scene.removeGeometry(f"box {number}")
-        for number, (frame, block, pose) in enumerate(boxes[kept:], kept):
-            self._scene.addBoxGeometry(name := f"box {number}", frame, core.Box(*block.size), pose, _COLOUR)
+        for number, box in enumerate(boxes[kept:], start=kept):
+            name = f"box {number}"
+            self._scene.addBoxGeometry(name, box.frame, core.Box(*box.size), box.frame_from_box, _BOX_RGBA)
             # Boxes on one frame may touch.
-            self._scene.setCollisions([(name, f"box {n}") for n in range(number) if boxes[n][0] == frame], False)
+            allowed = [(name, f"box {earlier}") for earlier in range(number) if boxes[earlier].frame == box.frame]
+            self._scene.setCollisions(allowed, False)
 
-    def _base(self) -> Array:
+    def _wanted_boxes(self) -> list[_SceneBox]:
+        obstacles = [
+            _SceneBox("universe", block.numbers, block.size, block.table_from_block) for block in self._placed.values()
+        ]
+        # roboplan ignores the offset of a fixed frame, so the load hangs on the last joint.
+        load = [
+            _SceneBox(self._names[-1], block.numbers, block.size, self._wrist_from_tool @ block.table_from_block)
+            for block in self._load
+        ]
+        return obstacles + load
+
+    def _base_position(self) -> Array:
         return self._scene.forwardKinematics(self._home, self._names[0])[:3, 3]
 
-    def _solve(self, table_from_tool: Array, seed: Array) -> Array | None:
-        goal, solution = core.CartesianConfiguration("", TOOL_FRAME, table_from_tool), core.JointConfiguration()
+    def _solve_ik(self, table_from_tool: Array, seed: Array) -> Array | None:
+        goal = core.CartesianConfiguration("", TOOL_FRAME, table_from_tool)
+        solution = core.JointConfiguration()
         solved = self._ik.solveIk(goal, core.JointConfiguration(self._names, seed), solution)
         return np.array(solution.positions) if solved else None
 
-    def _transfer(self, start: Array, goal: Array) -> Trajectory | None:
-        for attempt in range(-1, _SEARCHES):
-            points = np.array([start, goal]) if attempt < 0 else self._search(start, goal, attempt)
-            if points is None:
+    def _plan_transfer(self, start: Array, goal: Array) -> Trajectory | None:
+        direct = np.array([start, goal])
+        if self.is_free(direct):
+            return self._blended(direct)
+        for seed in range(_PLANNING_ATTEMPTS):
+            waypoints = self._rrt_connect(start, goal, seed)
+            if waypoints is None:
                 return None
-            if self.is_free(points):
-                moves = (timed(self._names, np.array(ends), self._limits) for ends in pairwise(points))
-                return reduce(lambda a, b: joined(a, b, _CORNER_S, self._limits, self.is_free), moves)
+            if self.is_free(waypoints):
+                return self._blended(waypoints)
         return None
 
-    def _line(self, start: Array, table_from_tool: Array) -> Array | None:
-        ends = np.array([self.tool_pose(start), table_from_tool])
-        steps = 2 + int(np.linalg.norm(ends[1, :3, 3] - ends[0, :3, 3]) / _LINE_STEP_M)
-        shares, points = np.linspace(0, 1, steps + 1)[1:], [start]
-        turns = Slerp([0, 1], Rotation.from_matrix(ends[:, :3, :3]))(shares).as_matrix()
-        for share, turn in zip(shares, turns, strict=True):
-            pose = (1 - share) * ends[0] + share * ends[1]
-            pose[:3, :3] = turn
-            if (joints := self._solve(pose, points[-1])) is None:
+    def _blended(self, waypoints: Array) -> Trajectory:
+        """One move along the lines between the waypoints, with its corners rounded where that is possible."""
+        move, *segments = [timed(self._names, np.array(ends), self._limits) for ends in pairwise(waypoints)]
+        for segment in segments:
+            move = joined(move, segment, _BLEND_S, self._limits, self.is_free)
+        return move
+
+    def _cartesian_path(self, start: Array, table_from_tool: Array) -> Array | None:
+        start_pose = self.tool_pose(start)
+        distance = np.linalg.norm(table_from_tool[:3, 3] - start_pose[:3, 3])
+        steps = 2 + int(distance / _LINE_STEP_M)
+        shares = np.linspace(0, 1, steps + 1)[1:]
+        end_rotations = Rotation.from_matrix(np.array([start_pose[:3, :3], table_from_tool[:3, :3]]))
+        rotations = Slerp([0, 1], end_rotations)(shares).as_matrix()
+        points = [start]
+        for share, rotation in zip(shares, rotations, strict=True):
+            pose = (1 - share) * start_pose + share * table_from_tool
+            pose[:3, :3] = rotation
+            joints = self._solve_ik(pose, seed=points[-1])
+            if joints is None:
                 return None
             points.append(joints)
         return np.array(points)
 
-    def _search(self, start: Array, goal: Array, seed: int) -> Array | None:
-        step = CHECK_STEP_RAD / 2
-        search = rrt.RRT(
-            self._scene, rrt.RRTOptions(GROUP, 5000, 1.0, step, max_planning_time=_SEARCH_S, rrt_connect=True)
+    def _rrt_connect(self, start: Array, goal: Array, seed: int) -> Array | None:
+        """The waypoints of a shortcut path, or None if the search finds no path."""
+        options = rrt.RRTOptions(
+            group_name=GROUP,
+            max_nodes=_RRT_MAX_NODES,
+            max_connection_distance=_RRT_MAX_EDGE_RAD,
+            collision_check_step_size=_RRT_CHECK_STEP_RAD,
+            max_planning_time=_PLANNING_TIMEOUT_S,
+            rrt_connect=True,
         )
+        search = rrt.RRT(self._scene, options)
         search.setRngSeed(seed)
         try:
             path = search.plan(core.JointConfiguration(self._names, start), core.JointConfiguration(self._names, goal))
         except RuntimeError:
             return None
-        shortcutter = core.PathShortcutter(self._scene, core.PathShortcuttingOptions(GROUP, step))
+        shortcutting = core.PathShortcuttingOptions(group_name=GROUP, max_step_size=_RRT_CHECK_STEP_RAD)
+        shortcutter = core.PathShortcutter(self._scene, shortcutting)
         return np.array(shortcutter.shortcut(path).positions)
+
+
+def _common_prefix_length(first: list[_SceneBox], second: list[_SceneBox]) -> int:
+    for number, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return number
+    return min(len(first), len(second))
