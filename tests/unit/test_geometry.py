@@ -108,5 +108,5 @@ def test_an_edge_moves_across_the_line_of_sight_as_its_slopes_say(seed):
     unit = (edges.unit_points(along) + np.array([0, 0, 1])) / 2
     moved = Cuboid(*(astuple(box) + change)).place(unit) - box.place(unit)
     across = np.einsum("eps,es->ep", moved @ box.rotation, edges.across)
-    np.testing.assert_allclose(edges.slopes(along)[..., :6] @ change, across, atol=1e-10)
+    np.testing.assert_allclose(edges.jacobian(along)[..., :6] @ change, across, atol=1e-10)
     np.testing.assert_allclose((edges.across * edges.to_camera).sum(axis=1), 0, atol=1e-12)

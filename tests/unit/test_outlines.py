@@ -23,7 +23,7 @@ from pickcell.perception.sizing.edges import edge_images
 from pickcell.perception.sizing.fit import refine
 from pickcell.perception.sizing.guesses import best_yaw, guess
 from pickcell.perception.sizing.irregular import measure_irregular
-from pickcell.perception.sizing.model import between, cuboid_of
+from pickcell.perception.sizing.model import box_between, cuboid_of
 from pickcell.perception.sizing.overrun import runs_past_a_side
 from pickcell_train.rendering import scenes
 from pickcell_train.rendering.raycast import Item
@@ -141,7 +141,7 @@ def test_a_box_whose_edges_go_on_is_too_short(scene, missed_m, overruns):
     views = [
         OutlinedView.cut_from(name, frames[name], [], maps_of(one, box.corners())) for name, one in cameras.items()
     ]
-    start = between(0, np.array([-0.15, -0.1, 0]), np.array([0.15 - missed_m, 0.1, 0.15]))
+    start = box_between(0, np.array([-0.15, -0.1, 0]), np.array([0.15 - missed_m, 0.1, 0.15]))
     assert runs_past_a_side(refine(edge_images(cameras, views), start)) == overruns
 
 

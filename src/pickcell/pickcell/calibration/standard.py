@@ -14,7 +14,7 @@ from pickcell.perception.capture_files import file_of_each, find_captures
 from pickcell.perception.detection.detector import Detector
 from pickcell.perception.detection.outliner import Outliner
 from pickcell.perception.detection.views import OutlinedView
-from pickcell.perception.sizing.ratio import find_face
+from pickcell.perception.sizing.ratio_face import find_face
 
 _NOMINAL_DISTANCE_M = 1.5
 _GLANCE_SIDE = 448

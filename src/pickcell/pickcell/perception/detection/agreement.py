@@ -1,4 +1,4 @@
-"""The views check each other's masks: a pixel shows the item only if its line of sight passes through all of them."""
+"""Silhouette consistency: a pixel shows the item only if its ray passes through the masks of all other views."""
 
 from collections.abc import Mapping
 
@@ -9,58 +9,71 @@ from pickcell.core.arrays import Array
 from pickcell.core.camera import Camera
 from pickcell.perception.detection.maps import Maps
 
-_DEPTHS = np.linspace(-1, 1, 40)
-_SAMPLES = 60
-_SLACK_PX = 4
-"""In pixels of the maps."""
-_LEAST_PIECE_PX = 12
+_DEPTH_STEPS = np.linspace(-1, 1, 40)
+_DEPTH_RANGE_IN_SPANS = 1.2
+"""A ray is sampled this many of the item's spans before and behind its foot."""
+_MAX_SAMPLES_PER_PIECE = 60
+_TOLERANCE_MASK_PX = 4
+_MIN_PIECE_PX = 12
+_MIN_CONFIRMED_SHARE = 0.5
+_OUTLINE_STRIDE = 4
+_PARALLAX_PERCENTILE = 92
 
 
 def shared_pieces(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], foot: Array) -> dict[str, Maps]:
     """The maps without the pieces that the other views do not confirm, such as a carton on a shelf behind the item."""
-    kept = {}
-    for name, own in maps.items():
-        count, numbers = own.pieces()
-        keep = np.arange(count + 1) > 0
-        for number in range(1, count + 1) if count > 1 else ():
-            pixels = cv2.findNonZero((numbers == number).view(np.uint8)).reshape(-1, 2)
-            samples = own.to_frame(pixels[:: 1 + len(pixels) // _SAMPLES])
-            keep[number] = (
-                len(pixels) >= _LEAST_PIECE_PX and _confirmed(cameras, maps, name, samples, foot).mean() > 0.5
-            )
-        kept[name] = own if keep[1:].all() else own.only(keep[numbers])
-    return kept
+    return {name: _confirmed_pieces(cameras, maps, name, foot) for name in maps}
 
 
-def _confirmed(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], name: str, pixels: Array, foot: Array) -> Array:
-    camera = cameras[name]
-    reach = max(np.ptp(one.outline, axis=0).max() * cameras[key].metres_per_pixel(foot) for key, one in maps.items())
-    depths = np.linalg.norm(foot - camera.position) + 1.2 * reach * _DEPTHS
-    rays = camera.rays(pixels)
+def _confirmed_pieces(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], name: str, foot: Array) -> Maps:
+    own = maps[name]
+    count, labels = own.pieces()
+    if count <= 1:
+        return own
+    keep = np.zeros(count + 1, bool)
+    for label in range(1, count + 1):
+        pixels = cv2.findNonZero((labels == label).view(np.uint8)).reshape(-1, 2)
+        if len(pixels) >= _MIN_PIECE_PX:
+            stride = 1 + len(pixels) // _MAX_SAMPLES_PER_PIECE
+            samples = own.to_frame(pixels[::stride])
+            keep[label] = _hits_all_masks(cameras, maps, name, samples, foot).mean() > _MIN_CONFIRMED_SHARE
+    return own if keep[1:].all() else own.only(keep[labels])
+
+
+def _hits_all_masks(
+    cameras: Mapping[str, Camera], maps: Mapping[str, Maps], name: str, pixels: Array, foot: Array
+) -> Array:
+    """Whether the ray through each pixel passes a point that is in the mask of every other camera that sees it."""
+    origin = cameras[name].position
+    span_m = max(np.ptp(one.outline, axis=0).max() * cameras[key].metres_per_pixel(foot) for key, one in maps.items())
+    depths = np.linalg.norm(foot - origin) + _DEPTH_RANGE_IN_SPANS * span_m * _DEPTH_STEPS
+    rays = cameras[name].rays(pixels)
     # The last point of a ray that meets the table is on it, so that a thin item is not stepped over.
-    to_table = camera.position[2] / np.maximum(-rays[:, 2:], 1e-6)
-    points = camera.position + rays[:, None] * np.minimum(depths, to_table)[..., None]
+    table_depths = origin[2] / np.maximum(-rays[:, 2:], 1e-6)
+    points = origin + rays[:, None] * np.minimum(depths, table_depths)[..., None]
     inside = np.ones(points.shape[:2], bool)
     for other, theirs in maps.items():
         if other != name:
-            there = theirs.at(theirs.distance, cameras[other].project(points)) < _SLACK_PX * theirs.zoom
-            inside &= there | ~cameras[other].sees(points)
+            in_mask = theirs.at(theirs.distance, cameras[other].project(points)) < _TOLERANCE_MASK_PX * theirs.zoom
+            inside &= in_mask | ~cameras[other].sees(points)
     return np.asarray(inside.any(axis=1))
 
 
 def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], enough: float) -> float:
-    """How far one view's outline, laid on the table, lies outside another's mask. For what is flat it is near zero.
+    """How far one view's outline, projected onto the table, lies outside another's mask. Near zero for what is flat.
 
-    It looks no further once it has found more than `enough`.
+    It stops once it has found more than `enough`.
     """
-    furthest = 0.0
+    largest = 0.0
     for name, own in maps.items():
-        eye, rays = cameras[name].position, cameras[name].rays(own.outline[::4])
-        spots = eye + rays * (eye[2] / np.maximum(-rays[:, 2:], 1e-3))
+        origin = cameras[name].position
+        rays = cameras[name].rays(own.outline[::_OUTLINE_STRIDE])
+        table_depths = origin[2] / np.maximum(-rays[:, 2:], 1e-3)
+        on_table = origin + rays * table_depths
         for other, theirs in maps.items():
             if other != name:
-                outside = theirs.at(theirs.distance, cameras[other].project(spots)) / theirs.zoom
-                furthest = max(furthest, float(np.percentile(outside, 92)))
-        if furthest > enough:
+                outside_px = theirs.at(theirs.distance, cameras[other].project(on_table)) / theirs.zoom
+                largest = max(largest, float(np.percentile(outside_px, _PARALLAX_PERCENTILE)))
+        if largest > enough:
             break
-    return furthest
+    return largest

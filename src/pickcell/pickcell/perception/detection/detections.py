@@ -1,4 +1,4 @@
-"""An item's box in a photo, and the ways in which the boxes of several runs are joined."""
+"""An item's bounding box in a photo, and the ways in which the boxes of several runs are merged."""
 
 from dataclasses import dataclass, replace
 
@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike
 
 from pickcell.core.arrays import Array
 
-_MAX_OVERLAP = 0.55
+_SAME_ITEM_IOU = 0.55
 _MAX_DETECTIONS = 300
+# Columns of an array of boxes.
+TOP_LEFT = slice(0, 2)
+BOTTOM_RIGHT = slice(2, 4)
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,9 @@ class Detection:
         return np.reshape(self.box, (2, 2)).mean(axis=0)
 
     def moved(self, scale: ArrayLike, shift: ArrayLike) -> "Detection":
-        """Scaled first. Each is one number, or one for x and one for y."""
-        return replace(self, box=tuple((np.reshape(self.box, (2, 2)) * scale + shift).ravel().tolist()))
+        """Scaled, and then shifted. Each is one number, or one for x and one for y."""
+        corners = np.reshape(self.box, (2, 2)) * scale + shift
+        return replace(self, box=tuple(corners.ravel().tolist()))
 
     @property
     def longer_side(self) -> float:
@@ -33,15 +37,18 @@ class Detection:
         return max(x1 - x0, y1 - y0)
 
 
-def best_of(boxes: Array, scores: Array) -> list[int]:
-    """Non-maximum suppression: the rows that no better one overlaps, best first."""
-    rectangles = np.column_stack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    return list(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, _MAX_OVERLAP))[:_MAX_DETECTIONS]
+def non_maximum_suppression(boxes: Array, scores: Array) -> list[int]:
+    """The rows that no better one overlaps, best first."""
+    sizes = boxes[:, BOTTOM_RIGHT] - boxes[:, TOP_LEFT]
+    rectangles = np.column_stack([boxes[:, TOP_LEFT], sizes])
+    rows = cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), score_threshold=0, nms_threshold=_SAME_ITEM_IOU)
+    return list(rows)[:_MAX_DETECTIONS]
 
 
 def merged(detections: list[Detection]) -> list[Detection]:
+    """What non-maximum suppression leaves of them, best first."""
     scores = np.array([found.score for found in detections])
-    return [detections[row] for row in best_of(_boxes(detections), scores)]
+    return [detections[row] for row in non_maximum_suppression(_boxes(detections), scores)]
 
 
 def averaged(runs: list[list[Detection]]) -> list[Detection]:
@@ -49,16 +56,18 @@ def averaged(runs: list[list[Detection]]) -> list[Detection]:
     kept = merged([found for run in runs for found in run])
     totals = np.zeros(len(kept))
     for run in runs:
-        common = _common_areas(kept, run)
-        same = common > _MAX_OVERLAP * (_areas(kept)[:, None] + _areas(run) - common)
-        totals += (same * [found.score for found in run]).max(axis=1, initial=0)
+        intersections = _intersections(kept, run)
+        unions = _areas(kept)[:, None] + _areas(run) - intersections
+        same_item = intersections > _SAME_ITEM_IOU * unions
+        scores = [found.score for found in run]
+        totals += np.where(same_item, scores, 0).max(axis=1, initial=0)
     means = [replace(found, score=total / len(runs)) for found, total in zip(kept, totals.tolist(), strict=True)]
     return sorted(means, key=lambda found: -found.score)
 
 
 def shares_inside(parts: list[Detection], wholes: list[Detection]) -> Array:
-    """For each part, the most of its box that lies in one of the wholes."""
-    return _common_areas(parts, wholes).max(axis=1, initial=0) / _areas(parts)
+    """For each part, the largest share of its box that lies in one of the wholes."""
+    return _intersections(parts, wholes).max(axis=1, initial=0) / _areas(parts)
 
 
 def _boxes(detections: list[Detection]) -> Array:
@@ -67,10 +76,13 @@ def _boxes(detections: list[Detection]) -> Array:
 
 def _areas(detections: list[Detection]) -> Array:
     boxes = _boxes(detections)
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    return (boxes[:, BOTTOM_RIGHT] - boxes[:, TOP_LEFT]).prod(axis=1)
 
 
-def _common_areas(rows: list[Detection], columns: list[Detection]) -> Array:
-    first, second = _boxes(rows)[:, None], _boxes(columns)
-    sides = np.minimum(first[..., 2:], second[:, 2:]) - np.maximum(first[..., :2], second[:, :2])
-    return sides.clip(0).prod(axis=2)
+def _intersections(rows: list[Detection], columns: list[Detection]) -> Array:
+    """The area that each pair of boxes has in common."""
+    first = _boxes(rows)[:, None]
+    second = _boxes(columns)
+    top_left = np.maximum(first[..., TOP_LEFT], second[:, TOP_LEFT])
+    bottom_right = np.minimum(first[..., BOTTOM_RIGHT], second[:, BOTTOM_RIGHT])
+    return (bottom_right - top_left).clip(0).prod(axis=2)

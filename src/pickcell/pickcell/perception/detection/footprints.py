@@ -14,47 +14,62 @@ from pickcell.core.camera import Camera
 from pickcell.perception.detection.maps import Maps
 
 _CELLS_ACROSS = 200
-_SQUARE = np.ones((3, 3), np.uint8)
-_SLACK_PX = 2
-"""In pixels of the maps. It covers the error of a mask, and a camera that is a little off."""
+_REACH_IN_FIELDS = 0.7
+"""Without a zone, the grid reaches this share of the first camera's field of view to each side of the focus."""
+_MIN_VIEWS_IN_ZONE = 2
+_VOLUME_STRIDE = 4
+_TOLERANCE_MASK_PX = 2
+"""It covers the error of a mask, and a camera that is a little off."""
+_NEIGHBOURS_KERNEL = np.ones((3, 3), np.uint8)
 
 
 class Table:
-    """A grid over the zone, or without one over what the first camera sees."""
+    """An occupancy grid over the zone, or without one over what the first camera sees."""
 
     def __init__(self, cameras: Mapping[str, Camera], focus: Array, zone: Zone | None) -> None:
-        first = next(iter(cameras.values()))
-        reach = 0.7 * max(first.width, first.height) * first.metres_per_pixel(focus * (1, 1, 0))
-        spans = (zone.x, zone.y) if zone else [(middle - reach, middle + reach) for middle in focus[:2]]
-        x, y = np.meshgrid(*(np.linspace(low, high, _CELLS_ACROSS) for low, high in spans))
+        self._cameras = cameras
+        self._zone = zone
+        area = zone or _field_of_view(next(iter(cameras.values())), focus)
+        x, y = np.meshgrid(np.linspace(*area.x, _CELLS_ACROSS), np.linspace(*area.y, _CELLS_ACROSS))
         self.points = np.dstack([x, y, np.zeros_like(x)])
-        self._cameras, self._zone = cameras, zone
         self._pixels = {name: camera.project(self.points).astype(np.float32) for name, camera in cameras.items()}
-        self._seen = {name: camera.sees(self.points).view(np.uint8) for name, camera in cameras.items()}
+        self._visible = {name: camera.sees(self.points).view(np.uint8) for name, camera in cameras.items()}
 
     def footprints(self, maps: Mapping[str, Maps]) -> list[Array]:
         """The points of each patch that all these views cover, largest first.
 
-        In a zone, a camera that does not see a point has no say, as long as two others do.
+        In a zone, a camera that does not see a point has no vote, as long as two others do.
         """
         votes = sum(self._covered(name, one) for name, one in maps.items())
-        seeing = sum(self._seen[name] for name in maps)
-        needed = np.maximum(seeing, 2) if self._zone else len(maps)
-        count, numbers, stats, _ = cv2.connectedComponentsWithStats(np.asarray(votes >= needed).view(np.uint8))
+        voters = sum(self._visible[name] for name in maps)
+        needed = np.maximum(voters, _MIN_VIEWS_IN_ZONE) if self._zone else len(maps)
+        occupied = np.asarray(votes >= needed).view(np.uint8)
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(occupied)
         largest_first = 1 + np.argsort(-stats[1:count, cv2.CC_STAT_AREA])
-        return [self.points[numbers == number] for number in largest_first]
+        return [self.points[labels == label] for label in largest_first]
 
-    def holds(self, masks: Mapping[str, Maps], heights: Array) -> bool:
+    def masks_intersect_above(self, masks: Mapping[str, Maps], heights: Array) -> bool:
         """Whether all these masks cover one point at one of the heights above the zone."""
-        inside = np.ones(self.points.shape[:2], bool) if self._zone else np.all(list(self._seen.values()), axis=0)
-        points = (self.points[::4, ::4][inside[::4, ::4], None] + np.outer(heights, (0, 0, 1))).reshape(-1, 3)
+        in_zone = np.ones(self.points.shape[:2], bool) if self._zone else np.all(list(self._visible.values()), axis=0)
+        sparse = np.s_[::_VOLUME_STRIDE, ::_VOLUME_STRIDE]
+        on_table = self.points[sparse][in_zone[sparse]]
+        points = (on_table[:, None] + np.outer(heights, (0, 0, 1))).reshape(-1, 3)
         for name, maps in masks.items():
-            points = points[self._cameras[name].sees(points)]
-            points = points[maps.at(maps.mask, self._cameras[name].project(points)) > 0]
-        return bool(len(points))
+            camera = self._cameras[name]
+            points = points[camera.sees(points)]
+            points = points[maps.at(maps.mask, camera.project(points)) > 0]
+        return len(points) > 0
 
     def _covered(self, name: str, maps: Maps) -> Array:
-        to_maps = np.column_stack([np.diag(1 / maps.scale), maps.from_frame(np.zeros(2))])
-        grown = cv2.dilate(maps.mask, _SQUARE, iterations=_SLACK_PX)
-        covered = cv2.remap(grown, cv2.transform(self._pixels[name], to_maps), None, cv2.INTER_NEAREST)
-        return covered * self._seen[name]
+        """1 in each cell that the camera sees within its mask, and else 0."""
+        maps_from_frame = np.column_stack([np.diag(1 / maps.scale), maps.from_frame(np.zeros(2))])
+        in_maps = cv2.transform(self._pixels[name], maps_from_frame)
+        dilated = cv2.dilate(maps.mask, _NEIGHBOURS_KERNEL, iterations=_TOLERANCE_MASK_PX)
+        in_mask: Array = cv2.remap(dilated, in_maps, None, cv2.INTER_NEAREST)
+        return in_mask & self._visible[name]
+
+
+def _field_of_view(camera: Camera, focus: Array) -> Zone:
+    x, y, _ = focus
+    reach_m = _REACH_IN_FIELDS * max(camera.width, camera.height) * camera.metres_per_pixel(np.array([x, y, 0]))
+    return Zone((x - reach_m, x + reach_m), (y - reach_m, y + reach_m))

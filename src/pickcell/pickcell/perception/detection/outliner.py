@@ -1,4 +1,6 @@
-"""Runs EODNet on one camera's frames: a glance at the whole frame, and then a close look at the item."""
+"""Segments one camera's frames from coarse to fine: a glance at the whole frame, and then a close-up of the item."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,99 +13,124 @@ from pickcell.perception.detection.empty_view import by_colour, with_what_is_new
 from pickcell.perception.detection.maps import Maps
 from pickcell.perception.detection.views import around
 
-_CLOSE_SIDE = 176
-_SECOND_PASS = ((176, True), (208, False))
-"""Sides, and whether the picture is mirrored."""
-_CONTEXT = 0.25
-"""The close look takes in this share of the item's longer side all around it."""
-_LEAST_WINDOW_PX = 112
+_CLOSE_UP_SIDE_PX = 176
+_LARGER_CLOSE_UP_SIDE_PX = 208
+_CONTEXT_SHARE = 0.25
+"""A close-up takes in this share of the item's longer side all around it."""
+_MIN_WINDOW_PX = 112
 """A smaller one would be enlarged until its print looks like separate things."""
-_MOST_DOUBT_PX = 3.5
+_WINDOW_ALIGNMENT_PX = 8
+"""Sides that can be halved are shrunk faster."""
+_WINDOW_BORDER_MASK_PX = 3
+
+_UNSURE_PROBABILITY_BYTES = (40, 215)
+_MAX_UNSURE_BAND_PX = 3.5
 """The mean width of the band around an outline in which the network is unsure."""
-_UNSURE = (40, 215)
-_SPECK = 0.03
+_MIN_PATCH_SHARE = 0.03
 """A patch that is smaller than this share of the largest is an error."""
-_OVERHEAD = 0.95
-"""The cosine of the tilt within which a camera looks down, so that its image has no up."""
-_FOOTPRINT_POINTS = 200
-Look = tuple[list[Detection], Maps]
+_TOUCHING_KERNEL = np.ones((5, 5), np.uint8)
+_OVERHEAD_TILT_COSINE = 0.95
+"""Within this tilt a camera looks down, so that its image has no up."""
+_MAX_FOOTPRINT_POINTS = 200
+
+
+class Segmentation(NamedTuple):
+    detections: list[Detection]
+    maps: Maps
 
 
 class Outliner:
     def __init__(self, detector: Detector, camera: Camera, empty: Image | None = None, *, ratio: bool = False) -> None:
-        self._detector, self._camera, self._empty = detector, camera, empty
+        self._detector = detector
+        self._camera = camera
+        self._empty = empty
         self._ratio = ratio
+        # How much each of the camera's axes points up.
         right, down, ahead = camera.table_from_camera[2]
-        self._overhead = bool(-ahead > _OVERHEAD)
+        self._overhead = bool(-ahead > _OVERHEAD_TILT_COSINE)
         self._turns = 0 if self._overhead else int(np.argmax([-down, right, down, -right]))
         """The quarter turns that stand the image upright, as the network's training photos were."""
 
     def glance(self, frame: Image, side: int) -> Maps:
+        """The maps of the whole frame, scaled to about `side` pixels square."""
         whole = (0, 0, self._camera.width, self._camera.height)
         maps = self._detector.maps(frame, whole, Pose(side, self._turns))
         if self._ratio and self._empty is not None:
             return by_colour(frame, self._empty, maps, overhead=self._overhead)
         return maps
 
-    def outline(self, frame: Image, glance: Maps, footprint: Array) -> Look:
+    def outline(self, frame: Image, glance: Maps, footprint: Array) -> Segmentation:
         """What stands on the points `footprint` of the table. The mask is blank if this camera sees nothing there."""
         foot = self._pixels_of(footprint)
         rough = _touching(glance, foot).outline
-        poses = [Pose(_CLOSE_SIDE, self._turns)]
+        poses = [Pose(_CLOSE_UP_SIDE_PX, self._turns)]
         if len(rough):
             detections, maps = self._detector.look(frame, self._window(rough), poses, glance)
         else:
             detections, maps = self._detector.look(frame, self._window(foot), poses)
-        return detections, _touching(maps, foot)
+        return Segmentation(detections, _touching(maps, foot))
 
     def is_doubtful(self, maps: Maps) -> bool:
         """Whether the outline is vague, or runs out of its window."""
-        unsure = cv2.countNonZero(cv2.inRange(maps.item, *_UNSURE))
-        return unsure > _MOST_DOUBT_PX * len(maps.outline) or self._outgrows(maps)
+        unsure_px = cv2.countNonZero(cv2.inRange(maps.item, *_UNSURE_PROBABILITY_BYTES))
+        return unsure_px > _MAX_UNSURE_BAND_PX * len(maps.outline) or self._outgrows_window(maps)
 
-    def outline_again(self, frame: Image, glance: Maps, footprint: Array, first: Maps) -> Look:
-        """The slower second pass, around the `first` outline. It takes the empty view's help if there is one."""
+    def outline_again(self, frame: Image, glance: Maps, footprint: Array, first: Maps) -> Segmentation:
+        """The slower second pass around the `first` outline, with test-time augmentation and any empty view."""
         foot = self._pixels_of(footprint)
         rough = _touching(glance, foot).outline
         window = self._window(np.vstack([rough, first.outline]))
-        poses = [Pose(side, self._turns, mirrored) for side, mirrored in _SECOND_PASS]
-        detections, maps = self._detector.look(frame, window, poses, glance if len(rough) else None)
-        if self._empty is not None and self._ratio:
-            maps = by_colour(frame, self._empty, maps, overhead=self._overhead)
-        elif self._empty is not None:
-            maps = with_what_is_new(frame, self._empty, without_background(frame, self._empty, maps))
-        return detections, _touching(maps, foot)
+        poses = [Pose(_CLOSE_UP_SIDE_PX, self._turns, mirrored=True), Pose(_LARGER_CLOSE_UP_SIDE_PX, self._turns)]
+        wider = glance if len(rough) else None
+        detections, maps = self._detector.look(frame, window, poses, wider)
+        if self._empty is not None:
+            if self._ratio:
+                maps = by_colour(frame, self._empty, maps, overhead=self._overhead)
+            else:
+                maps = without_background(frame, self._empty, maps)
+                maps = with_what_is_new(frame, self._empty, maps)
+        return Segmentation(detections, _touching(maps, foot))
 
     def on_footprint(self, maps: Maps, footprint: Array) -> Maps:
         return _touching(maps, self._pixels_of(footprint))
 
     def _pixels_of(self, footprint: Array) -> Array:
-        return self._camera.project(footprint[:: 1 + len(footprint) // _FOOTPRINT_POINTS])
+        stride = 1 + len(footprint) // _MAX_FOOTPRINT_POINTS
+        return self._camera.project(footprint[::stride])
 
     def _window(self, points: Array) -> tuple[int, ...]:
-        size = np.array([self._camera.width, self._camera.height])
-        points = points.clip(0, size)
+        frame_size = np.array([self._camera.width, self._camera.height])
+        points = points.clip(0, frame_size)
         sides = np.ptp(points, axis=0)
-        margin = np.maximum(_CONTEXT * sides.max(), (_LEAST_WINDOW_PX - sides) / 2)
-        # Sides that can be halved are shrunk faster.
-        return tuple((8 * np.round(around(points, margin) / 8)).clip(0, np.tile(size, 2)).astype(int).tolist())
+        margin = np.maximum(_CONTEXT_SHARE * sides.max(), (_MIN_WINDOW_PX - sides) / 2)
+        aligned = _WINDOW_ALIGNMENT_PX * np.round(around(points, margin) / _WINDOW_ALIGNMENT_PX)
+        within_frame = aligned.clip(0, np.tile(frame_size, 2))
+        return tuple(within_frame.astype(int).tolist())
 
-    def _outgrows(self, maps: Maps) -> bool:
+    def _outgrows_window(self, maps: Maps) -> bool:
         """Whether the mask reaches a side of its window that is not the frame's."""
-        frame = (0, 0, self._camera.width, self._camera.height)
-        near = np.abs(around(maps.outline, 0) - maps.window) < 3 * maps.zoom
-        return bool((near & np.not_equal(maps.window, frame)).any())
+        whole = (0, 0, self._camera.width, self._camera.height)
+        reached = np.abs(around(maps.outline, 0) - maps.window) < _WINDOW_BORDER_MASK_PX * maps.zoom
+        inside_frame = np.not_equal(maps.window, whole)
+        return bool((reached & inside_frame).any())
 
 
 def _touching(maps: Maps, pixels: Array) -> Maps:
     """Only the patches of the mask that these pixels of the frame lie on or beside."""
-    count, patches = cv2.connectedComponents(maps.mask)
-    if count == 2 and maps.at(maps.mask, pixels).any():
+    # The label 0 is the background.
+    label_count, patch_labels = cv2.connectedComponents(maps.mask)
+    has_one_patch = label_count == 2
+    if has_one_patch and maps.at(maps.mask, pixels).any():
         return maps
-    _, numbers = cv2.connectedComponents(cv2.dilate(maps.mask, np.ones((5, 5), np.uint8)))
-    touched = np.bincount(maps.at(numbers, pixels), minlength=numbers.max() + 1) > 0
-    kept = np.bincount(patches[np.take(touched, numbers.astype(np.intp))], minlength=count) > 0
-    kept[0] = False
-    areas = np.bincount(patches.ravel()) * kept
-    kept &= areas > _SPECK * areas.max()
-    return maps if kept[1:].all() else maps.only(np.take(kept, patches.astype(np.intp)))
+
+    # Patches that nearly touch form one group.
+    _, group_labels = cv2.connectedComponents(cv2.dilate(maps.mask, _TOUCHING_KERNEL))
+    group_is_touched = np.bincount(maps.at(group_labels, pixels), minlength=group_labels.max() + 1) > 0
+    in_touched_group = np.take(group_is_touched, group_labels.astype(np.intp))
+    keep = np.bincount(patch_labels[in_touched_group], minlength=label_count) > 0
+    keep[0] = False
+    areas = np.where(keep, np.bincount(patch_labels.ravel()), 0)
+    keep &= areas > _MIN_PATCH_SHARE * areas.max()
+    if keep[1:].all():
+        return maps
+    return maps.only(np.take(keep, patch_labels.astype(np.intp)))

@@ -10,10 +10,15 @@ from pickcell.core.images import reduced
 from pickcell.perception.detection.detections import Detection
 from pickcell.perception.detection.maps import Maps
 
-_CLOSE_UP_SIDE = 160
-_CLOSE_UP_MARGIN, _CROP_MARGIN = 0.02, 0.08
-"""Shares of the item's longer side in the image."""
-_LEAST_CROP_MARGIN_PX = 16
+# The margins' shares are of the item's longer side in the image.
+_CROP_MARGIN_SHARE = 0.08
+_MIN_CROP_MARGIN_PX = 16
+_CROP_ALIGNMENT_PX = 4
+"""Sides that can be halved are shrunk faster."""
+_CLOSE_UP_MARGIN_SHARE = 0.02
+_CLOSE_UP_EXTRA_MARGIN_PX = 2
+_CLOSE_UP_SIDE_PX = 160
+"""A close-up is halved as long as its shorter side stays at least this long."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +32,11 @@ class View:
     """None if the camera gives only barcodes."""
 
     def shows_item_at(self, pixel: Array) -> bool:
-        """Whether a pixel of the full frame lies within the item's outline."""
+        """Whether a pixel of the full frame lies within the convex hull of the item's outline."""
         if self.maps is None:
             return True
-        return cv2.pointPolygonTest(cv2.convexHull(self.maps.outline.astype(np.float32)), pixel.tolist(), False) >= 0
+        hull = cv2.convexHull(self.maps.outline.astype(np.float32))
+        return cv2.pointPolygonTest(hull, pixel.tolist(), measureDist=False) >= 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +47,21 @@ class OutlinedView(View):
 
     @classmethod
     def cut_from(cls, name: str, frame: Image, detections: list[Detection], maps: Maps) -> "OutlinedView":
-        margin = max(_LEAST_CROP_MARGIN_PX, _CROP_MARGIN * np.ptp(maps.outline, axis=0).max())
-        # Sides that can be halved are shrunk faster.
-        x0, y0, x1, y1 = (4 * np.round(around(maps.outline, margin).clip(0) / 4)).astype(int).tolist()
+        longer_side = np.ptp(maps.outline, axis=0).max()
+        margin = max(_MIN_CROP_MARGIN_PX, _CROP_MARGIN_SHARE * longer_side)
+        bounds = around(maps.outline, margin).clip(0)
+        aligned = _CROP_ALIGNMENT_PX * np.round(bounds / _CROP_ALIGNMENT_PX)
+        x0, y0, x1, y1 = aligned.astype(int).tolist()
         return cls(name, frame[y0:y1, x0:x1], (x0, y0), detections, maps)
 
     def close_up(self) -> Image:
         """The crop, cut down to the item."""
         outline = self.maps.outline - self.origin
-        x0, y0, x1, y1 = around(outline, 2 + _CLOSE_UP_MARGIN * np.ptp(outline, axis=0).max()).clip(0).astype(int)
+        longer_side = np.ptp(outline, axis=0).max()
+        margin = _CLOSE_UP_EXTRA_MARGIN_PX + _CLOSE_UP_MARGIN_SHARE * longer_side
+        x0, y0, x1, y1 = around(outline, margin).clip(0).astype(int)
         part = self.crop[y0:y1, x0:x1]
-        while min(part.shape[:2]) >= 2 * _CLOSE_UP_SIDE:
+        while min(part.shape[:2]) >= 2 * _CLOSE_UP_SIDE_PX:
             height, width = (side // 2 for side in part.shape[:2])
             part = reduced(part[: 2 * height, : 2 * width], (width, height))
         return part
@@ -62,5 +72,5 @@ def outlined(views: list[View]) -> list[OutlinedView]:
 
 
 def around(points: Array, margin: float | Array) -> Array:
-    """x0, y0, x1, y1 of the box that holds the points with this margin."""
+    """x0, y0, x1, y1 of the points' bounding box, with this margin."""
     return np.concatenate([points.min(axis=0) - margin, points.max(axis=0) + margin])

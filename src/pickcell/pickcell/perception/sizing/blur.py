@@ -1,46 +1,66 @@
-"""Measures how far a box's outline is smeared, as when it moved during the exposure."""
+"""Measures the motion blur of a box's silhouette."""
 
 import numpy as np
 
+from pickcell.core.arrays import Array
 from pickcell.core.codes import Reason
 from pickcell.core.errors import RefusalError
 from pickcell.perception.sizing.fit import Fit
-from pickcell.perception.sizing.model import EDGES, cuboid_of
-from pickcell.perception.sizing.profiles import Profiles, edges_of
+from pickcell.perception.sizing.model import Z_AXIS
+from pickcell.perception.sizing.profiles import Profiles, visible_edges
 
-_REACH_PX, _NEAR_PX = 12, 5
-_SHARP_PX = 2.7
-"""The width at half height of the gradient across a sharp edge, once it has been sampled."""
-_CLEAR = 2.5
-"""The change of colour per pixel from which an edge stands out of the noise."""
-_LEAST_STRETCHES = 6
-_MOST_SMEAR_M, _MOST_SMEAR_PX = 0.007, 4.5
-"""The greater counts."""
+_PROFILE_RANGE_PX = 12
+_PEAK_RANGE_PX = 5
+_SHARP_WIDTH_PX = 2.7
+"""The full width at half maximum of the gradient across a sharp edge, once it has been sampled."""
+_MIN_GRADIENT_LEVELS_PER_PX = 2.5
+"""From here on, an edge stands out of the noise."""
+_MIN_NORMAL_COSINE = 0.6
+"""Between a face's normal and the direction across its edge. Seen along that normal, a movement does not show."""
+_MIN_SEGMENTS = 6
+# The blur may reach the greater of these two.
+_MAX_BLUR_M = 0.007
+_MAX_BLUR_PX = 4.5
 
 
 def check_sharpness(fit: Fit) -> None:
-    smear = _smear_m(fit)
-    if smear > max(_MOST_SMEAR_M, _MOST_SMEAR_PX * fit.metres_per_pixel):
-        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * smear:.0f} mm: did it move?")
+    blur_m = _motion_blur_m(fit)
+    if blur_m > max(_MAX_BLUR_M, _MAX_BLUR_PX * fit.metres_per_pixel):
+        raise RefusalError(Reason.BLURRED, f"the box's edges are smeared over {1000 * blur_m:.0f} mm: did it move?")
 
 
-def _smear_m(fit: Fit) -> float:
-    """Along the length or the width. A movement smears two opposite faces, so the sharper of each pair counts."""
-    edges, scales = edges_of(fit.images, cuboid_of(fit.box))
-    strength = Profiles(fit.images, edges, np.arange(-_REACH_PX - 1, _REACH_PX + 2.0)).strength
-    peaks = strength[..., _REACH_PX - _NEAR_PX : _REACH_PX + _NEAR_PX + 1]
-    places, height = peaks.argmax(axis=2) + _REACH_PX - _NEAR_PX, peaks.max(axis=2)
-    offsets = np.arange(strength.shape[2]) - places[..., None]
-    faded = strength < height[..., None] / 2
-    outer = np.where(faded & (offsets > 0), offsets, _REACH_PX).min(axis=2)
-    inner = np.where(faded & (offsets < 0), -offsets, _REACH_PX).min(axis=2)
-    smears = np.sqrt((np.square(outer + inner - 1) - _SHARP_PX**2).clip(0)) * scales[:, None]
+def _motion_blur_m(fit: Fit) -> float:
+    """Along the length or the width. A movement blurs two opposite faces, so the sharper of each pair counts."""
+    edges, metres_per_pixel = visible_edges(fit.images, fit.cuboid)
+    offsets = np.arange(-_PROFILE_RANGE_PX - 1, _PROFILE_RANGE_PX + 2.0)
+    peaks, widths_px = _peaks_and_widths(Profiles(fit.images, edges, offsets).gradient)
+    blurs_px = np.sqrt((np.square(widths_px) - _SHARP_WIDTH_PX**2).clip(0))
+    blurs_m = blurs_px * metres_per_pixel[:, None]
+    midpoints = edges.midpoints
+    # Shadows soften the edges at the foot.
+    usable = edges.on_silhouette & (midpoints[:, Z_AXIS] >= 0)
 
-    def of_face(axis: int, side: int) -> float:
-        # Shadows soften the foot, and an edge that is seen along the face's normal does not show its movement.
-        facing = (EDGES[edges.numbers, axis] == side) & (np.abs(edges.across[:, axis]) > 0.6)
-        rows = edges.outline & facing & (EDGES[edges.numbers, 2] >= 0)
-        clear = smears[rows][height[rows] > _CLEAR]
-        return float(np.sort(clear)[len(clear) // 3]) if len(clear) >= _LEAST_STRETCHES else 0
+    def of_face(axis: int, sign: int) -> float:
+        shows_movement = np.abs(edges.across[:, axis]) > _MIN_NORMAL_COSINE
+        rows = usable & shows_movement & (midpoints[:, axis] == sign)
+        clear = blurs_m[rows][peaks[rows] > _MIN_GRADIENT_LEVELS_PER_PX]
+        if len(clear) < _MIN_SEGMENTS:
+            return 0
+        lower_tercile = np.sort(clear)[len(clear) // 3]
+        return float(lower_tercile)
 
     return max(min(of_face(axis, -1), of_face(axis, 1)) for axis in (0, 1))
+
+
+def _peaks_and_widths(gradient: Array) -> tuple[Array, Array]:
+    """For each segment, the highest gradient near its middle, and that peak's full width at half maximum."""
+    first = _PROFILE_RANGE_PX - _PEAK_RANGE_PX
+    last = _PROFILE_RANGE_PX + _PEAK_RANGE_PX
+    near_middle = gradient[..., first : last + 1]
+    peaks = near_middle.max(axis=2)
+    peak_indices = first + near_middle.argmax(axis=2)
+    from_peak = np.arange(gradient.shape[2]) - peak_indices[..., None]
+    below_half = gradient < peaks[..., None] / 2
+    outer = np.where(below_half & (from_peak > 0), from_peak, _PROFILE_RANGE_PX).min(axis=2)
+    inner = np.where(below_half & (from_peak < 0), -from_peak, _PROFILE_RANGE_PX).min(axis=2)
+    return peaks, outer + inner - 1

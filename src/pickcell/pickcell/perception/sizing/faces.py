@@ -1,4 +1,4 @@
-"""The faces of a fitted box, each as a flat picture from the camera that sees it best."""
+"""The faces of a fitted box, each rectified from the camera that sees it best."""
 
 from dataclasses import dataclass
 
@@ -7,53 +7,64 @@ import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
+from pickcell.perception.detection.photometry import log_intensity
 from pickcell.perception.sizing.edges import EdgeImage
+from pickcell.perception.sizing.model import SIDES, TOP
 
-_FLATTEST = 0.2
-"""The cosine of the flattest angle at which a camera still sees a face."""
-RIM_PX, _LEAST_PX = 4, 8
-_MOST_PX = 160
-_NODES = 9
-_INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-_FACES = ((2, 1), (0, -1), (0, 1), (1, -1), (1, 1))
-"""The axis and the sign of each one's normal."""
+MARGIN_PX = 4
+"""Left out along each edge of a face."""
+_MIN_SIDE_PX = 8
+_MAX_SIDE_PX = 160
+_MIN_VIEWING_COSINE = 0.2
+"""Between a face's normal and the direction to a camera that still sees it."""
+_GRID_NODES = 9
+"""Along each side. Only these are projected, and the pixels between them are interpolated."""
+_INVERSE_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
 class Face:
     axes: tuple[int, int]
-    """Those of the box that run down the rows and along the columns."""
-    colours: Array
-    """Logarithms, so that a difference is the same in light and in shade."""
+    """The box's axes that run down the rows and along the columns."""
+    log_colours: Array
     seam: Array
+    """The probability that two items meet at each pixel."""
 
-    def across(self, axis: int) -> "Face":
-        """Turned so that this axis of the box runs down the rows."""
+    def with_rows_along(self, axis: int) -> "Face":
+        """Transposed if need be, so that this axis of the box runs down the rows."""
         if axis == self.axes[0]:
             return self
-        return Face(self.axes[::-1], self.colours.swapaxes(0, 1), self.seam.T)
+        return Face(self.axes[::-1], self.log_colours.swapaxes(0, 1), self.seam.T)
 
 
 def faces_of(images: list[EdgeImage], box: Cuboid) -> list[Face]:
-    """Without their rims. All have the same number of pixels along one axis of the box."""
-    pixel_m = max(box.size.max() / _MOST_PX, *(image.metres_per_pixel for image in images))
-    counts = (box.size / pixel_m).astype(int) - 2 * RIM_PX
-    half_sides = (box.rotation * counts * pixel_m / 2).T
+    """Without their margins. Faces that share an axis of the box have the same number of pixels along it."""
+    pixel_m = max(box.size.max() / _MAX_SIDE_PX, *(image.metres_per_pixel for image in images))
+    sides_px = (box.size / pixel_m).astype(int) - 2 * MARGIN_PX
+    half_sides = (box.rotation * sides_px * pixel_m / 2).T
     faces = []
-    for normal, side in _FACES:
-        down, along = (axis for axis in range(3) if axis != normal)
-        outward = side * box.rotation[:, normal]
-        middle = box.centre + outward * box.size[normal] / 2
-        towards = np.array([image.camera.position - middle for image in images])
-        squareness = towards @ outward / np.linalg.norm(towards, axis=1)
-        if squareness.max() < _FLATTEST or min(counts[down], counts[along]) < _LEAST_PX:
+    for normal_axis, sign in (TOP, *SIDES):
+        down, along = (axis for axis in range(3) if axis != normal_axis)
+        normal = sign * box.rotation[:, normal_axis]
+        centre = box.centre + normal * box.size[normal_axis] / 2
+        to_cameras = np.array([image.camera.position - centre for image in images])
+        cosines = to_cameras @ normal / np.linalg.norm(to_cameras, axis=1)
+        size = (int(sides_px[along]), int(sides_px[down]))
+        if cosines.max() < _MIN_VIEWING_COSINE or min(size) < _MIN_SIDE_PX:
             continue
-        image = images[int(squareness.argmax())]
-        shares = np.linspace(-1, 1, _NODES)
-        nodes = image.project(middle + shares[:, None, None] * half_sides[down] + np.outer(shares, half_sides[along]))
-        size = (int(counts[along]), int(counts[down]))
-        stretch = np.column_stack([np.diag((_NODES - 1) / (np.array(size) - 1)), np.zeros(2)])
-        pixels = cv2.warpAffine(nodes, stretch, size, None, _INVERSE, cv2.BORDER_REPLICATE)
+        image = images[int(cosines.argmax())]
+        pixels = _rectification_map(image, centre, half_sides[down], half_sides[along], size)
         colours = cv2.remap(image.pixels, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        faces.append(Face((down, along), np.log(colours + 10), image.seam_at(pixels)))
+        faces.append(Face((down, along), log_intensity(colours), image.seam_at(pixels)))
     return faces
+
+
+def _rectification_map(
+    image: EdgeImage, centre: Array, half_down: Array, half_along: Array, size: tuple[int, int]
+) -> Array:
+    """For each pixel of a rectified face of this width and height, where it is in the image."""
+    shares = np.linspace(-1, 1, _GRID_NODES)
+    nodes = image.project(centre + shares[:, None, None] * half_down + np.outer(shares, half_along))
+    nodes_per_pixel = (_GRID_NODES - 1) / (np.array(size) - 1)
+    node_from_pixel = np.column_stack([np.diag(nodes_per_pixel), np.zeros(2)])
+    return cv2.warpAffine(nodes, node_from_pixel, size, flags=_INVERSE_WARP, borderMode=cv2.BORDER_REPLICATE)

@@ -1,139 +1,146 @@
-"""Fits one box, perhaps a worn one, to the edges in all views, to a fraction of a pixel."""
+"""Fits one box, perhaps a worn one, to the edges in all views by iteratively reweighted least squares."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from pickcell.core.arrays import Array
+from pickcell.core.cuboid import Cuboid
 from pickcell.perception.sizing.edges import EdgeImage
-from pickcell.perception.sizing.model import EDGES, PARAMETERS, RIGID
-from pickcell.perception.sizing.sightings import Sightings, sight
+from pickcell.perception.sizing.least_squares import BOX, SHIFTS, NormalEquations, Posterior, Prior
+from pickcell.perception.sizing.model import EDGE_RADIUS, SIZE, cuboid_of
+from pickcell.perception.sizing.noise import rounding_variance, weights_and_bias_variance
+from pickcell.perception.sizing.observations import EdgeObservations, observe_edges
 
-_HOPELESS, _LEAST_SUPPORT, _LEAST_SUPPORT_IN_A_VIEW = 0.55, 0.75, 0.5
-"""Shares of the edges' stretches that agree with the box."""
-_HELD, _LOOSE = 1e4, 0.02
-"""The prior's information on a view's slide, in pixels. One view at most is loose, so that the others fix the box."""
-_REACHES_PX = (3.5, 2.5, 2)
-_AGREES_PX, _AGREES_M = 0.8, 0.0008
-"""A stretch agrees with the box within the greater of these. No real edge is straighter."""
-_USUAL_WEAR_M = np.array([0.0028, 0.0005, 0.0005, 0.0005])
-_LEAST_SIGMA_M = 0.00015
-_DOUBT_OF_WEAR = 2
-"""In log-odds. Wear also soaks up what else the model lacks."""
-_UNSEEN_BULGE_M = 0.00055
-_WEAR_SIGMA_M = {True: [0.0016, 0.0007, 0.0007, 0.0007], False: [1e-6] * 4}
-_PRIOR = {worn: np.array([0.05] * RIGID + wear + [0.5]) ** -2.0 for worn, wear in _WEAR_SIGMA_M.items()}
+_SEARCH_RANGES_PX = (3.5, 2.5, 2)
+"""The edges are observed anew within each of these distances from the box."""
+_ROBUST_SCALE_SHARES = (0.6, 0.4, 0.35)
+"""The robust kernel's scale in each reweighting, as a share of the search range."""
+_MIN_SIDE_M = 0.002
+
+# A segment is an inlier within the greater of these two. No real edge is straighter.
+_INLIER_THRESHOLD_PX = 0.8
+_INLIER_THRESHOLD_M = 0.0008
+_PLAUSIBLE_INLIER_RATIO = 0.55
+_CONVINCING_INLIER_RATIO = 0.75
+_CONVINCING_VIEW_INLIER_RATIO = 0.5
+
+_WEAR_PENALTY_LOG_ODDS = 2
+"""Wear also absorbs whatever else the model lacks."""
+_WORN_VARIANCE_FACTOR = 2.3
+_UNSEEN_BULGE_SIGMA_M = 0.00055
+_DRIFT_SIGMA_SHARE = 0.5
+"""Of the change in size if one camera is allowed to have turned."""
+_MIN_SIGMA_M = 0.00015
 
 
 @dataclass(frozen=True)
 class Fit:
     images: list[EdgeImage]
-    """As they were slid to fit."""
-    box: Array
+    """With the image shifts that the fit applied."""
+    parameters: Array
     sigma: Array
     """Standard deviations of length, width and height."""
-    seen: Sightings
-    agrees: Array
-    """Whether each stretch was seen where the box puts it."""
+    observations: EdgeObservations
+    inliers: Array
+    """By edge and segment, whether it was found where the box puts it."""
     drift: Array
-    """For each view, the further slide that would explain the edges best. All but one are zero."""
+    """For each view, the further image shift that would explain the edges best. All but one are about zero."""
+
+    @property
+    def cuboid(self) -> Cuboid:
+        return cuboid_of(self.parameters)
 
     @property
     def metres_per_pixel(self) -> float:
         return float(np.mean([image.metres_per_pixel for image in self.images]))
 
-    def support(self, rows: Array | slice = slice(None)) -> float:
-        return float(self.agrees[rows].sum() / max(1, np.count_nonzero(~self.seen.hidden[rows])))
+    def inlier_ratio(self, edges: Array | slice = slice(None)) -> float:
+        """Among the segments of these edges that are not occluded."""
+        visible_count = np.count_nonzero(~self.observations.occluded[edges])
+        return float(self.inliers[edges].sum() / max(1, visible_count))
 
-    def is_sound(self) -> bool:
-        """Enough of the box is seen for a lifted flap to account for the rest."""
-        return self.support() >= _HOPELESS
+    def inlier_ratio_by_view(self) -> Array:
+        return np.array([self.inlier_ratio(self.observations.views == view) for view in range(len(self.images))])
+
+    def is_plausible(self) -> bool:
+        """True if there are enough inliers for a lifted flap to account for the rest."""
+        return self.inlier_ratio() >= _PLAUSIBLE_INLIER_RATIO
 
     def is_convincing(self) -> bool:
-        """No bottle, bag or pair of boxes has this many edges where one box would."""
-        return bool(self.support() >= _LEAST_SUPPORT and self.support_by_view().min() >= _LEAST_SUPPORT_IN_A_VIEW)
-
-    def support_by_view(self) -> Array:
-        return np.array([self.support(self.seen.views == view) for view in range(len(self.images))])
-
-
-def refine(images: list[EdgeImage], box: Array, cover: Array | None = None, loose: int | None = None) -> Fit:
-    """Edges behind the convex body with the corners `cover` are not looked for. The view `loose` may slide."""
-    stiffness = _stiffness(len(images), loose)
-    for reach in _REACHES_PX:
-        seen, change = sight(images, box, reach, cover), np.zeros(PARAMETERS + 2 * len(images))
-        start = np.append(box, np.zeros(2 * len(images)))
-        rounding = np.square(max(box[RIGID], 0.002) * np.where(seen.outline, 0.06, 0.15) / seen.metres_per_pixel)
-        for tolerance in (0.6 * reach, 0.4 * reach, 0.35 * reach):
-            weights, shift = _errors(seen, seen.gaps - seen.slopes @ change, tolerance)
-            normal = _normal(seen, weights, shift + rounding)
-            change = np.linalg.solve(*_with_prior(normal[0], start, stiffness, worn=True)[:2])
-        box = box + change[:PARAMETERS]
-        box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
-        images = [image.slid(slide) for image, slide in zip(images, change[PARAMETERS:].reshape(-1, 2), strict=True)]
-    near = np.maximum(_AGREES_PX, _AGREES_M / seen.metres_per_pixel) + seen.crowding
-    agrees = (seen.strength > 0) & (np.abs(seen.gaps - seen.slopes @ change) < near[:, None])
-
-    # Slight wear and none are hard to tell apart, so each counts by how well it explains the edges.
-    change, variance, evidence = _solve(*_normal(seen, weights, shift + rounding), start, stiffness, worn=True)
-    rigid, rigid_variance, rigid_evidence = _solve(*_normal(seen, weights, shift), start, stiffness, worn=False)
-    worn = (1 + np.tanh((evidence - rigid_evidence - _DOUBT_OF_WEAR) / 2)) / 2
-    variance = 2.3 * variance + _UNSEEN_BULGE_M**2
-    variance = worn * variance + (1 - worn) * rigid_variance + worn * (1 - worn) * np.square(change - rigid)
-    box = (start + worn * change + (1 - worn) * rigid)[:PARAMETERS]
-    box[3:7] = np.maximum(box[3:7], [0.002] * 3 + [0])
-    # The size is no surer than the calibration: it would be another if a camera had turned as the edges suggest.
-    drifted = _with_one_loose(normal[0], start, len(images))
-    variance = variance[3:RIGID] + np.square(0.5 * (drifted - change)[3:RIGID]) + _LEAST_SIGMA_M**2
-    return Fit(images, box, np.sqrt(variance), seen, agrees, (drifted - change)[PARAMETERS:].reshape(-1, 2))
+        """True if there are more inliers than a bottle, a bag or a pair of boxes would give."""
+        if self.inlier_ratio() < _CONVINCING_INLIER_RATIO:
+            return False
+        return bool(self.inlier_ratio_by_view().min() >= _CONVINCING_VIEW_INLIER_RATIO)
 
 
-def _stiffness(views: int, loose: int | None) -> Array:
-    return np.where(np.arange(views) == loose, _LOOSE, _HELD).repeat(2)
+def refine(
+    images: list[EdgeImage], parameters: Array, occluder: Array | None = None, free_view: int | None = None
+) -> Fit:
+    """Edges behind the convex body with the corners `occluder` are left out. The image of `free_view` may shift."""
+    for range_px in _SEARCH_RANGES_PX:
+        start = parameters
+        observations = observe_edges(images, start, range_px, occluder)
+        worn_prior = Prior.at(start, len(images), free_view, worn=True)
+        rounding = rounding_variance(observations, start[EDGE_RADIUS])
+        step = np.zeros_like(worn_prior.mean)
+        for share in _ROBUST_SCALE_SHARES:
+            residuals = observations.residuals_after(step)
+            weights, bias_variance = weights_and_bias_variance(observations, residuals, share * range_px)
+            worn_equations = NormalEquations.of(observations, weights, bias_variance + rounding)
+            step = worn_equations.with_prior(worn_prior).solve()
+        parameters = _clamped(start + step[BOX])
+        shifts = step[SHIFTS].reshape(-1, 2)
+        images = [image.shifted(shift) for image, shift in zip(images, shifts, strict=True)]
+    inliers = _inliers(observations, step)
+
+    # The last step is solved again for a worn and for an unworn box.
+    worn = worn_equations.posterior(worn_prior)
+    unworn_prior = Prior.at(start, len(images), free_view, worn=False)
+    unworn = NormalEquations.of(observations, weights, bias_variance).posterior(unworn_prior)
+    parameters, size_variance = _model_average(start, worn, unworn)
+
+    # The size is no surer than the calibration: it would differ if a camera had turned as the edges suggest.
+    change_by_drift = _step_with_best_free_view(worn_equations, start, len(images)) - worn.step
+    drift_variance = np.square(_DRIFT_SIGMA_SHARE * change_by_drift[SIZE])
+    sigma = np.sqrt(size_variance + drift_variance + _MIN_SIGMA_M**2)
+    drift = change_by_drift[SHIFTS].reshape(-1, 2)
+    return Fit(images, parameters, sigma, observations, inliers, drift)
 
 
-def _with_one_loose(normal: Array, start: Array, views: int) -> Array:
-    """The change of the parameters if the view that gains most by it may slide."""
-    problems = [_with_prior(normal, start, _stiffness(views, loose), worn=True) for loose in range(views)]
-    changes = [np.linalg.solve(information, pull) for information, pull, _ in problems]
-    return changes[int(np.argmax([pull @ change for (_, pull, _), change in zip(problems, changes, strict=True)]))]
+def _clamped(parameters: Array) -> Array:
+    clamped = parameters.copy()
+    clamped[SIZE] = np.maximum(parameters[SIZE], _MIN_SIDE_M)
+    clamped[EDGE_RADIUS] = np.maximum(parameters[EDGE_RADIUS], 0)
+    return clamped
 
 
-def _errors(seen: Sightings, gaps: Array, tolerance: float) -> tuple[Array, Array]:
-    """Each stretch's weight, and the variance of what shifts each edge along its whole length.
-
-    That is large for an edge that is soft, faint, wider than the others, near another, or out of line with the rest.
-    """
-    # Print lies only inside the outline, and shadows only beside its foot, so an edge further out counts for more.
-    gaps = gaps * np.where((seen.outline & (EDGES[seen.numbers, 2] >= 0))[:, None] & (gaps > 0), 0.6, 1)
-    trust = (seen.strength > 0) / (1 + np.square(gaps / tolerance)) ** 2
-    strength, oddness, gap = (np.array([seen.strength, seen.oddness, gaps]) * trust).sum(axis=2) / (trust.sum(1) + 1e-6)
-    causes = (0.07 * seen.blur, 1.2 * seen.blur / (strength + 0.1), 0.8 * oddness, 1.2 * seen.crowding, 0.8 * gap)
-    return trust / (0.06**2 + np.square(0.8 * seen.blur[:, None] / (seen.strength + 0.1))), np.square(causes).sum(
-        axis=0
-    )
+def _inliers(observations: EdgeObservations, step: Array) -> Array:
+    threshold_px = np.maximum(_INLIER_THRESHOLD_PX, _INLIER_THRESHOLD_M / observations.metres_per_pixel)
+    threshold_px += observations.crowding
+    return observations.found & (np.abs(observations.residuals_after(step)) < threshold_px[:, None])
 
 
-def _normal(seen: Sightings, weights: Array, shift: Array) -> tuple[Array, Array]:
-    """The normal equations, with the gaps as their last column, and by how much each edge's shift widens its errors."""
-    rows = np.concatenate([seen.slopes, seen.gaps[..., None]], axis=-1)
-    sums, shared = (weights[:, None] @ rows)[:, 0], 1 + shift * weights.sum(axis=1)
-    rows = rows.reshape(-1, rows.shape[-1])
-    return (rows.T * weights.ravel()) @ rows - (sums.T * (shift / shared)) @ sums, shared
+def _model_average(start: Array, worn: Posterior, unworn: Posterior) -> tuple[Array, Array]:
+    """The parameters and the size's variance. Slight wear looks like none, so each model counts by its evidence."""
+    log_odds = worn.log_evidence - unworn.log_evidence - _WEAR_PENALTY_LOG_ODDS
+    p_worn = (1 + np.tanh(log_odds / 2)) / 2
+    p_unworn = 1 - p_worn
+    parameters = start + p_worn * worn.step[BOX] + p_unworn * unworn.step[BOX]
+
+    worn_variance = _WORN_VARIANCE_FACTOR * worn.variance[SIZE] + _UNSEEN_BULGE_SIGMA_M**2
+    within_models = p_worn * worn_variance + p_unworn * unworn.variance[SIZE]
+    between_models = p_worn * p_unworn * np.square(worn.step[SIZE] - unworn.step[SIZE])
+    return _clamped(parameters), within_models + between_models
 
 
-def _with_prior(normal: Array, start: Array, stiffness: Array, *, worn: bool) -> tuple[Array, Array, float]:
-    """The information, the pull, and the misfit of no change. `stiffness` is the prior's information on the slides."""
-    prior = np.append(_PRIOR[worn], stiffness)
-    expected = np.concatenate([start[:RIGID], worn * _USUAL_WEAR_M, [0.5], 0 * stiffness]) - start
-    pull = prior * expected
-    return normal[:-1, :-1] + np.diag(prior), normal[:-1, -1] + pull, normal[-1, -1] + pull @ expected
-
-
-def _solve(normal: Array, shared: Array, start: Array, stiffness: Array, *, worn: bool) -> tuple[Array, Array, float]:
-    """The change of the parameters, its variance, and the log-likelihood of the sightings."""
-    information, pull, misfit = _with_prior(normal, start, stiffness, worn=worn)
-    covariance = np.linalg.inv(information)
-    change = covariance @ pull
-    complexity = np.linalg.slogdet(information)[1] - np.log(_PRIOR[worn]).sum() + np.log(shared).sum()
-    return change, covariance.diagonal(), -float(misfit - pull @ change + complexity) / 2
+def _step_with_best_free_view(equations: NormalEquations, start: Array, view_count: int) -> Array:
+    """The step if one image may shift: the one whose shift lowers the cost most."""
+    steps = []
+    cost_reductions = []
+    for view in range(view_count):
+        with_prior = equations.with_prior(Prior.at(start, view_count, view, worn=True))
+        step = with_prior.solve()
+        steps.append(step)
+        cost_reductions.append(with_prior.right_side @ step)
+    return steps[int(np.argmax(cost_reductions))]

@@ -1,79 +1,112 @@
-"""First guesses of the box, from the masks' outlines."""
+"""Initial estimates of the box, from planes through the cameras that are tangent to the masks' outlines."""
 
 import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
 from pickcell.perception.sizing.edges import EdgeImage
-from pickcell.perception.sizing.enclosure import Tangents
-from pickcell.perception.sizing.model import between
+from pickcell.perception.sizing.model import box_between
+from pickcell.perception.sizing.visual_hull import TangentPlanes
 
-_YAW_STEP = np.radians(2)
-_YAWS = np.arange(45) * _YAW_STEP
-_TOLERANCES_PX = (12, 5, 2.5, 1.5, 1.5)
-"""In pixels of the masks. Each round trusts a plane that misses the box by this much only half."""
+_YAW_STEP_DEG = 2
+_YAW_STEP_RAD = np.radians(_YAW_STEP_DEG)
+_YAWS_RAD = np.arange(90 // _YAW_STEP_DEG) * _YAW_STEP_RAD
+
+# The scale of the Cauchy loss in each round of reweighting, in pixels of the masks.
+_BOX_LOSS_SCALES_PX = (12, 5, 2.5, 1.5, 1.5)
+_YAW_LOSS_SCALES_PX = (5, 2.5)
+_DAMPING_PX2_PER_M2 = 1e-3
+
+_OUTLINE_STRIDE = 2
+_RAYS_PER_OUTLIER = 80
+"""A tangent runs along a whole edge, so the few rays that reach furthest are only the mask's raggedness."""
+_MIN_FORWARD_SHARE = 0.2
+"""Seen along an axis, each ray must go this share of the mean ray's way forward, or the axis gives no tangents."""
+
+# The unknowns of `guess`, in metres: the box's bounds along its own axes, and one image's shift.
+_LOW_XY = slice(0, 2)
+_HIGH_XYZ = slice(2, 5)
+_SHIFT = slice(5, 7)
+_UNKNOWN_COUNT = 7
 
 
 def best_yaw(images: list[EdgeImage]) -> float:
     """The yaw at which a box follows the outlines best, all the way round."""
-    tangents = Tangents.of(images)
-    (x, y, z), cos, sin = tangents.normals.T, np.cos(_YAWS)[:, None], np.sin(_YAWS)[:, None]
-    along, across = x * cos + y * sin, y * cos - x * sin
-    # Each view may slide as it likes, so that a turned camera does not turn the box.
-    slides = [
-        tangents.normals @ axis * (tangents.views == number)
-        for number, image in enumerate(images)
-        for axis in image.camera.table_from_camera.T[:2]
-    ]
-    columns = np.broadcast_arrays(np.abs(along), np.abs(across), z.clip(0), *slides)
-    rows = np.stack(columns, axis=-1) / tangents.pixel_m[:, None]
-    misfits = _robust_fit(rows, tangents.distances / tangents.pixel_m, _TOLERANCES_PX[1:3])[1]
-    best = int(misfits.argmin())
-    before, least, after = misfits[best - 1], misfits[best], misfits[(best + 1) % len(misfits)]
-    return float(_YAWS[best] + _YAW_STEP * (before - after) / (2 * (before + after - 2 * least) + 1e-9))
+    tangents = TangentPlanes.of(images)
+    x, y, z = tangents.normals.T
+    cos, sin = np.cos(_YAWS_RAD)[:, None], np.sin(_YAWS_RAD)[:, None]
+    along = x * cos + y * sin
+    across = y * cos - x * sin
+    columns = [np.abs(along), np.abs(across), z.clip(0)]
+    # Every image may shift freely, so that a turned camera does not turn the box.
+    for view, image in enumerate(images):
+        right, down, _ = image.camera.table_from_camera.T
+        columns += [np.where(tangents.views == view, tangents.normals @ axis, 0) for axis in (right, down)]
+    matrices = np.stack(np.broadcast_arrays(*columns), axis=-1) / tangents.pixel_m[:, None]
+    _, losses = _robust_fit(matrices, tangents.distances / tangents.pixel_m, _YAW_LOSS_SCALES_PX)
+
+    # The vertex of a parabola through the least loss and its neighbours.
+    best = int(losses.argmin())
+    before = losses[best - 1]
+    after = losses[(best + 1) % len(losses)]
+    curvature = before + after - 2 * losses[best]
+    return float(_YAWS_RAD[best] + _YAW_STEP_RAD * (before - after) / (2 * curvature + 1e-9))
 
 
-def guess(images: list[EdgeImage], yaw: float, *, sliding: bool = False) -> tuple[list[EdgeImage], Array]:
-    """The box that touches as many of the outlines' tangents as it can, and the views that go with it.
+def guess(images: list[EdgeImage], yaw: float, *, allow_shift: bool = False) -> tuple[list[EdgeImage], Array]:
+    """The images, and the parameters of the box that touches as many of the outlines' tangent planes as it can.
 
-    With `sliding`, the one view that gains most by it slides to fit, as when its camera has been turned.
+    With `allow_shift`, the one image that gains most by it is shifted to fit, as when its camera has been turned.
     """
-    axes = Cuboid(0, 0, yaw, 0, 0, 0).rotation
-    rows, distances = [], []
-    for number, image in enumerate(images):
-        normals = _axis_tangents(image.outline_rays()[::2] @ axes)
-        # One problem for each view that might be the one to slide.
-        problems = np.zeros((len(images), len(normals), 7))
-        problems[..., :5] = np.column_stack([normals[:, :2].clip(None, 0), normals.clip(0)])
-        problems[number, :, 5:] = sliding * normals @ axes.T @ image.camera.table_from_camera[:, :2]
-        rows.append(problems / image.metres_per_mask_pixel)
-        distances.append(normals @ axes.T @ image.camera.position / image.metres_per_mask_pixel)
-    solutions, misfits = _robust_fit(np.hstack(rows), np.concatenate(distances), _TOLERANCES_PX)
-    best, slid = int(misfits.argmin()), list(images)
-    slid[best] = images[best].slid(solutions[best, 5:] / images[best].metres_per_pixel)
-    return slid, between(yaw, np.append(solutions[best, :2], 0), solutions[best, 2:5])
+    table_from_box = Cuboid(0, 0, yaw, 0, 0, 0).rotation
+    blocks = []
+    distances = []
+    for view, image in enumerate(images):
+        normals = _axis_tangents(image.outline_rays()[::_OUTLINE_STRIDE] @ table_from_box)
+        table_normals = normals @ table_from_box.T
+        # One linear problem for each view that might be the one to shift.
+        block = np.zeros((len(images), len(normals), _UNKNOWN_COUNT))
+        block[..., _LOW_XY] = normals[:, :2].clip(None, 0)
+        block[..., _HIGH_XYZ] = normals.clip(0)
+        if allow_shift:
+            block[view, :, _SHIFT] = table_normals @ image.camera.table_from_camera[:, :2]
+        blocks.append(block / image.metres_per_mask_pixel)
+        distances.append(table_normals @ image.camera.position / image.metres_per_mask_pixel)
+    solutions, losses = _robust_fit(np.hstack(blocks), np.concatenate(distances), _BOX_LOSS_SCALES_PX)
+
+    best = int(losses.argmin())
+    solution = solutions[best]
+    shifted = list(images)
+    shifted[best] = images[best].shifted(solution[_SHIFT] / images[best].metres_per_pixel)
+    return shifted, box_between(yaw, np.append(solution[_LOW_XY], 0), solution[_HIGH_XYZ])
 
 
-def _robust_fit(rows: Array, wanted: Array, tolerances: tuple[float, ...]) -> tuple[Array, Array]:
-    """Solves several linear problems with the same right side, and gives the solutions and their Cauchy losses."""
-    weights = np.ones(rows.shape[:2])
-    for tolerance in tolerances:
-        weighted = rows.transpose(0, 2, 1) * weights[:, None]
-        solutions = np.linalg.solve(weighted @ rows + 1e-3 * np.eye(rows.shape[2]), weighted @ wanted[:, None])
-        weights = 1 / (1 + np.square(((rows @ solutions)[..., 0] - wanted) / tolerance))
+def _robust_fit(matrices: Array, right_side: Array, loss_scales: tuple[float, ...]) -> tuple[Array, Array]:
+    """Solves several linear problems by iteratively reweighted least squares. Gives the solutions and Cauchy losses."""
+    problem_count, row_count, unknown_count = matrices.shape
+    damping = _DAMPING_PX2_PER_M2 * np.eye(unknown_count)
+    weights = np.ones((problem_count, row_count))
+    for scale in loss_scales:
+        weighted = matrices.transpose(0, 2, 1) * weights[:, None]
+        solutions = np.linalg.solve(weighted @ matrices + damping, weighted @ right_side[:, None])
+        residuals = (matrices @ solutions)[..., 0] - right_side
+        weights = 1 / (1 + np.square(residuals / scale))
     return solutions[..., 0], -np.log(weights).sum(axis=1)
 
 
 def _axis_tangents(rays: Array) -> Array:
     """The outward unit normals of the planes through the camera that touch these rays and run along an axis."""
     x, y, z = rays.mean(axis=0)
-    # A row for each axis, and a column for each ray.
-    sideways, onward = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.array([[0, y, z], [x, 0, z], [x, y, 0]])
-    ahead = onward @ rays.T
-    beside = ahead.min(axis=1) > 0.2 * np.square(onward).sum(axis=1)
-    sideways, onward = sideways[beside], onward[beside]
-    slopes = np.sort(sideways @ rays.T / ahead[beside], axis=1)
-    # A tangent runs along a whole edge, so the few points that reach furthest are only the mask's raggedness.
-    ragged = len(rays) // 80
-    normals = np.concatenate([sideways - slopes[:, [-1 - ragged]] * onward, slopes[:, [ragged]] * onward - sideways])
+    # A row for each axis: the mean ray as seen along that axis, and its perpendicular.
+    forward = np.array([[0, y, z], [x, 0, z], [x, y, 0]])
+    sideways = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    depths = forward @ rays.T
+    usable = depths.min(axis=1) > _MIN_FORWARD_SHARE * np.square(forward).sum(axis=1)
+    forward = forward[usable]
+    sideways = sideways[usable]
+    slopes = np.sort(sideways @ rays.T / depths[usable], axis=1)
+    outliers = len(rays) // _RAYS_PER_OUTLIER
+    lowest = slopes[:, [outliers]]
+    highest = slopes[:, [-1 - outliers]]
+    normals = np.concatenate([sideways - highest * forward, lowest * forward - sideways])
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)

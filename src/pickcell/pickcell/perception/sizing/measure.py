@@ -11,73 +11,87 @@ from pickcell.core.errors import RefusalError
 from pickcell.core.measurement import Measurement
 from pickcell.perception.detection.views import OutlinedView, View, outlined
 from pickcell.perception.sizing import seams
-from pickcell.perception.sizing.boxes import SURELY_A_BOX, THIN_M, measure_box
+from pickcell.perception.sizing.boxes import SURE_BOX_INLIER_RATIO, THIN_M, measure_box
 from pickcell.perception.sizing.candidates import best_fit
 from pickcell.perception.sizing.drift import Drift
 from pickcell.perception.sizing.edges import EdgeImage, edge_images
 from pickcell.perception.sizing.fit import Fit
 from pickcell.perception.sizing.irregular import measure_irregular
-from pickcell.perception.sizing.model import cuboid_of
 from pickcell.perception.sizing.ratio import by_ratio
+
+_MAX_RANGE_ALLOWANCE_SHARE = 0.2
+"""A side may be under its lower limit by its sigma, but by no more than this share of the side."""
 
 
 class Gauge:
-    """Measures one rig's captures in turn, and follows its cameras' drift."""
+    """Measures one rig's captures in turn, and tracks its cameras' drift."""
 
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._drift = rig, Drift(rig.cameras)
+        self._rig = rig
+        self._drift = Drift(rig.cameras)
 
     def __call__(self, views: list[View]) -> Measurement:
         """Raises `RefusalError` unless the views show one whole item."""
-        shown = outlined(views)
-        if part := self._rig.standard_part:
-            seams.check_single(shown)
-            measurement = by_ratio(part, self._rig, shown)
+        outlined_views = outlined(views)
+        if self._rig.standard_part:
+            seams.check_single(outlined_views)
+            measurement = by_ratio(self._rig.standard_part, self._rig, outlined_views)
         else:
-            measurement = self._calibrated(shown)
+            measurement = self._by_calibration(outlined_views)
         self._check_range(measurement)
         return measurement
 
-    def _calibrated(self, views: list[OutlinedView]) -> Measurement:
-        images, label = edge_images(self._drift.cameras, views), _label(views)
-        fit = _possible_box(images, label)
+    def _by_calibration(self, views: list[OutlinedView]) -> Measurement:
+        images = edge_images(self._drift.cameras, views)
+        label = _voted_label(views)
+        fit = _plausible_box(images, label)
         if fit:
             self._drift.check(fit.images)
-            if measurement := measure_box(fit, carton=label == "carton"):
+            measurement = measure_box(fit, carton=label == "carton")
+            if measurement:
                 drift_deg = self._drift.degrees(fit.images)
-                self._drift.learn(fit)
+                self._drift.update(fit)
                 return replace(measurement, drift_deg=drift_deg)
-            if cuboid_of(fit.box).height < THIN_M:
+            if fit.cuboid.height < THIN_M:
                 label = "envelope"
         seams.check_single(views, carton=label == "carton")
         measurement = measure_irregular(images, label, fit)
         return replace(measurement, drift_deg=self._drift.degrees(images))
 
     def _check_range(self, measurement: Measurement) -> None:
-        box, limits = measurement.cuboid, self._rig.size_range
-        if box.size.max() > limits.longest:
+        size = measurement.cuboid.size
+        limits = self._rig.size_range
+        if size.max() > limits.longest:
             raise RefusalError(Reason.TOO_LARGE, f"a side is longer than {1000 * limits.longest:g} mm")
         # An item that is just at a limit must not be refused every other time.
-        length, _, height = box.size + np.minimum(measurement.sigma, 0.2 * box.size)
+        allowance = np.minimum(measurement.sigma, _MAX_RANGE_ALLOWANCE_SHARE * size)
+        length, _, height = size + allowance
         if max(length, height) < limits.least_length:
             raise RefusalError(Reason.TOO_SMALL, f"the item is shorter than {1000 * limits.least_length:g} mm")
         if height < limits.least_height:
             raise RefusalError(Reason.TOO_SMALL, f"the item is lower than {1000 * limits.least_height:g} mm")
 
 
-def _possible_box(images: list[EdgeImage], label: str | None) -> Fit | None:
+def _plausible_box(images: list[EdgeImage], label: str | None) -> Fit | None:
     if label == "envelope":
         return None
     fit = best_fit(images)
     if label == "polybag":
-        # A bag's welded rim makes a good, thin box.
-        return fit if fit.support() >= SURELY_A_BOX and cuboid_of(fit.box).height >= THIN_M else None
-    return fit if fit.is_sound() else None
+        # A bag's welded rim fits a thin box well.
+        plausible = fit.inlier_ratio() >= SURE_BOX_INLIER_RATIO and fit.cuboid.height >= THIN_M
+    else:
+        plausible = fit.is_plausible()
+    return fit if plausible else None
 
 
-def _label(views: list[OutlinedView]) -> str | None:
-    """The class that the views' best detections are surest of."""
-    votes = Counter[str]()
-    for best in (view.detections[0] for view in views if view.detections):
-        votes[best.label] += round(100 * best.score)
-    return votes.most_common(1)[0][0] if votes else None
+def _voted_label(views: list[OutlinedView]) -> str | None:
+    """The class with the highest total score over each view's best detection."""
+    percent_by_label = Counter[str]()
+    for view in views:
+        if view.detections:
+            best = view.detections[0]
+            percent_by_label[best.label] += round(100 * best.score)
+    if not percent_by_label:
+        return None
+    label, _ = percent_by_label.most_common(1)[0]
+    return label

@@ -1,4 +1,4 @@
-"""Samples the views across a box's edges. All edges of all views are rows of one array, which saves NumPy calls."""
+"""Samples colour profiles across a box's edges. All edges of all views are rows of one array, to save NumPy calls."""
 
 from itertools import pairwise
 
@@ -7,82 +7,115 @@ import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
+from pickcell.perception.detection.photometry import BLACK_OFFSET_LEVELS
 from pickcell.perception.sizing.edges import EdgeImage
 from pickcell.perception.sizing.model import Edges
 
-STRETCHES = 8
-"""Each edge is searched in this many stretches."""
-_SAMPLES = 4
-_CORNER_PX = 5
-_ALONG = np.linspace(-1, 1, STRETCHES * _SAMPLES)
-MIDDLES = _ALONG.reshape(STRETCHES, _SAMPLES).mean(axis=1)
-_SUM = np.ones(3, np.float32)
+_SEGMENTS_PER_EDGE = 8
+_SAMPLES_PER_SEGMENT = 4
+_SAMPLE_POSITIONS = np.linspace(-1, 1, _SEGMENTS_PER_EDGE * _SAMPLES_PER_SEGMENT)
+_MIDDLE_SAMPLES = slice(_SAMPLES_PER_SEGMENT // 2, None, _SAMPLES_PER_SEGMENT)
+SEGMENT_CENTRES = _SAMPLE_POSITIONS.reshape(_SEGMENTS_PER_EDGE, _SAMPLES_PER_SEGMENT).mean(axis=1)
+_CORNER_MARGIN_PX = 5
+_CHANNEL_SUM = np.ones(3, np.float32)
 
 
-def edges_of(images: list[EdgeImage], box: Cuboid) -> tuple[Edges, Array]:
-    """The edges in sight, and the size of a pixel at each."""
-    scales = np.array([image.metres_per_pixel for image in images])
-    edges = Edges.seen_from(np.array([image.camera.position for image in images]), box, _CORNER_PX * scales)
-    return edges, scales[edges.views]
+def visible_edges(images: list[EdgeImage], box: Cuboid) -> tuple[Edges, Array]:
+    """The edges that the cameras see, and the metres per pixel at each."""
+    metres_per_pixel = np.array([image.metres_per_pixel for image in images])
+    camera_positions = np.array([image.camera.position for image in images])
+    edges = Edges.seen_from(camera_positions, box, _CORNER_MARGIN_PX * metres_per_pixel)
+    return edges, metres_per_pixel[edges.views]
 
 
 class Profiles:
-    """By edge, stretch and offset. `offsets` are evenly spaced pixels across the edges, and their ends are lost."""
+    """Its arrays are indexed by edge, segment and offset across the edge."""
 
-    def __init__(self, images: list[EdgeImage], edges: Edges, offsets: Array, shifts: Array | None = None) -> None:
-        """`shifts` moves the middle of each stretch across its edge."""
-        box, spacing = edges.box, float(offsets[1] - offsets[0])
-        points = edges.unit_points(_ALONG) @ (box.size / 2 * box.rotation).T + box.centre
-        across = (edges.across @ box.rotation.T)[:, None] * offsets[-1]
-        moves = np.zeros(points.shape[:2], np.float32) if shifts is None else shifts.astype("f").repeat(_SAMPLES, 1)
-        basis = np.array([offsets * 0 + 1, offsets], np.float32)
-        self.rows = [slice(*ends) for ends in pairwise(edges.views.searchsorted(np.arange(len(images) + 1)))]
-        """Each view's."""
-        interpolation = cv2.INTER_CUBIC if spacing < 1 else cv2.INTER_LINEAR
-        self._grids, colours, directions = [], [], []
-        for image, rows in zip(images, self.rows, strict=True):
-            step = across[rows] * image.metres_per_pixel
-            inner, middle, outer = image.project(np.array([points[rows] - step, points[rows], points[rows] + step]))
-            step = (outer - inner) / float(2 * offsets[-1])
-            lines = np.array([middle + step * moves[rows, :, None], step]).reshape(2, -1, 2).T
-            self._grids.append(grid := np.ascontiguousarray(lines) @ basis)
-            colours.append(_sampled(image.pixels, grid, interpolation))
-            directions.append(step[:, _SAMPLES // 2 :: _SAMPLES])
+    def __init__(
+        self, images: list[EdgeImage], edges: Edges, offsets: Array, displacements: Array | None = None
+    ) -> None:
+        """`offsets` are evenly spaced. `displacements` moves each segment across its edge. Both are in pixels."""
+        self._images = images
+        self._spacing = float(offsets[1] - offsets[0])
+        first_rows = edges.views.searchsorted(np.arange(len(images) + 1))
+        self.rows_by_view = [slice(start, stop) for start, stop in pairwise(first_rows)]
 
-        self._colours, self._spacing = np.concatenate(colours), spacing
-        self.strength = _steepness(self._colours, spacing)
-        """The change of colour per pixel."""
+        box = edges.box
+        points = edges.unit_points(_SAMPLE_POSITIONS) @ (box.size / 2 * box.rotation).T + box.centre
+        range_px = offsets[-1]
+        across = (edges.across @ box.rotation.T)[:, None] * range_px
+        if displacements is None:
+            sample_displacements = np.zeros(points.shape[:2], np.float32)
+        else:
+            sample_displacements = displacements.astype(np.float32).repeat(_SAMPLES_PER_SEGMENT, axis=1)
+        line_basis = np.array([np.ones_like(offsets), offsets], np.float32)
+        interpolation = cv2.INTER_CUBIC if self._spacing < 1 else cv2.INTER_LINEAR
+
+        self._grids = []
+        colours = []
+        directions = []
+        for image, rows in zip(images, self.rows_by_view, strict=True):
+            reach = across[rows] * image.metres_per_pixel
+            inner, middle, outer = image.project(np.array([points[rows] - reach, points[rows], points[rows] + reach]))
+            direction = (outer - inner) / float(2 * range_px)
+            centre = middle + direction * sample_displacements[rows, :, None]
+            # By x or y, sample and offset: centre + offset * direction.
+            lines = np.array([centre, direction]).reshape(2, -1, 2).T
+            grid = np.ascontiguousarray(lines) @ line_basis
+            self._grids.append(grid)
+            colours.append(_segment_colours(image.pixels, grid, interpolation))
+            directions.append(direction[:, _MIDDLE_SAMPLES])
+
+        self._colours = np.concatenate(colours)
+        self.gradient = _gradient_magnitude(self._colours, self._spacing)
+        """In levels per pixel, at `offsets[1:-1]`."""
         self.directions = np.concatenate(directions)
-        """By edge and stretch, one step of the offsets in the image."""
+        """By edge and segment, the image vector of one pixel of offset."""
 
     def peaks(self) -> Array:
-        """The strength where it peaks, and else zero. It leaves out the first and the last offset."""
-        middle = self.strength[..., 1:-1]
-        return middle * ((middle >= self.strength[..., :-2]) & (middle > self.strength[..., 2:]))
+        """The gradient after non-maximum suppression, at `offsets[2:-2]`."""
+        before = self.gradient[..., :-2]
+        middle = self.gradient[..., 1:-1]
+        after = self.gradient[..., 2:]
+        return np.where((middle >= before) & (middle > after), middle, 0)
 
     def pixels(self, view: int) -> Array:
-        """A row for each stretch in that view."""
-        return cv2.merge(list(np.ascontiguousarray(self._grids[view][:, _SAMPLES // 2 :: _SAMPLES, 1:-1])))
+        """The image coordinates of `offsets[1:-1]`, with a row for each segment in that view."""
+        x, y = np.ascontiguousarray(self._grids[view][:, _MIDDLE_SAMPLES, 1:-1])
+        return cv2.merge([x, y])
 
-    def rise(self, places: Array) -> Array:
-        """At one offset of each stretch, the change per pixel as a share of the brightness."""
-        before, middle, after = (pick(self._colours, places + step) for step in range(3))
-        slope = (after - before) / (2 * self._spacing)
-        return (slope * slope * slope / (middle + 10)) @ _SUM / (np.square(slope) @ _SUM + 1e-3)
+    def item_probability(self) -> Array:
+        """From the masks, at `offsets[1:-1]`."""
+        by_view = [image.item_at(self.pixels(view)) for view, image in enumerate(self._images)]
+        return np.concatenate(by_view).reshape(self.gradient.shape)
 
+    def relative_gradient(self, indices: Array) -> Array:
+        """At one index of `gradient` in each segment, the signed gradient as a share of the brightness.
 
-def pick(values: Array, places: Array) -> Array:
-    """Of each stretch, the value at its own offset."""
-    return values[np.arange(len(places))[:, None], np.arange(STRETCHES), places]
-
-
-def _sampled(image: Array, grid: Array, interpolation: int) -> Array:
-    """The colours across each stretch of each edge, averaged along it."""
-    samples = cv2.remap(image, grid[0], grid[1], interpolation, borderMode=cv2.BORDER_REPLICATE)
-    means = np.full(_SAMPLES, 1 / _SAMPLES, np.float32) @ samples.reshape(-1, _SAMPLES, samples[0].size)
-    return means.reshape(-1, STRETCHES, *samples.shape[1:])
+        The colour channels are weighted by their squared gradients.
+        """
+        before, middle, after = (pick(self._colours, indices + step) for step in range(3))
+        gradient = (after - before) / (2 * self._spacing)
+        weighted = gradient * gradient * gradient / (middle + BLACK_OFFSET_LEVELS)
+        return weighted @ _CHANNEL_SUM / (np.square(gradient) @ _CHANNEL_SUM + 1e-3)
 
 
-def _steepness(colours: Array, spacing: float) -> Array:
-    steps = colours[:, :, 2:] - colours[:, :, :-2]
-    return np.sqrt(np.square(steps, out=steps).reshape(-1, 3) @ _SUM).reshape(steps.shape[:3]) / (2 * spacing)
+def pick(values: Array, indices: Array) -> Array:
+    """Of each segment's profile, the value at that segment's own index."""
+    return values[np.arange(len(indices))[:, None], np.arange(_SEGMENTS_PER_EDGE), indices]
+
+
+def _segment_colours(image: Array, grid: Array, interpolation: int) -> Array:
+    """The colours across each segment of each edge, averaged along it."""
+    x, y = grid
+    samples = cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
+    weights = np.full(_SAMPLES_PER_SEGMENT, 1 / _SAMPLES_PER_SEGMENT, np.float32)
+    means = weights @ samples.reshape(-1, _SAMPLES_PER_SEGMENT, samples[0].size)
+    return means.reshape(-1, _SEGMENTS_PER_EDGE, *samples.shape[1:])
+
+
+def _gradient_magnitude(colours: Array, spacing: float) -> Array:
+    differences = colours[:, :, 2:] - colours[:, :, :-2]
+    squares = np.square(differences, out=differences)
+    norms = np.sqrt(squares.reshape(-1, 3) @ _CHANNEL_SUM)
+    return norms.reshape(squares.shape[:-1]) / (2 * spacing)

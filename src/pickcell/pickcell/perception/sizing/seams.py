@@ -13,47 +13,52 @@ from pickcell.perception.detection.maps import LIKELY
 from pickcell.perception.detection.views import OutlinedView
 from pickcell.perception.sizing.edges import EdgeImage
 
-_TOUCHING = "two items stand against or on top of each other"
-_RIM = np.ones((15, 15), np.uint8)
+_MIN_VIEWS = 2
+_MIN_VIEWS_FOR_CARTON = 1
+"""A carton that no box fits is probably two."""
+_SILHOUETTE_MARGIN_KERNEL = np.ones((15, 15), np.uint8)
 _SURE_SCORE = 0.5
-_NESTED = 0.8
-"""A detection that has this share of its box in a better one's is a part of the same item."""
-_LEAST_PIECE = 0.06
+_NESTED_SHARE = 0.8
+"""Two detections are of the same item if one has this share of its box in the other's."""
+_MIN_PIECE_SHARE = 0.06
 """Of the mask."""
-_LEAST_SEAM = 0.2
-"""Pixels of seam for each pixel of the outline."""
+_MIN_SEAM_PX_PER_OUTLINE_PX = 0.2
 
 
 def check_single_within(images: list[EdgeImage], box: Cuboid) -> None:
-    """What lies beside the box, such as a scrap of paper in its mask, does not count here."""
-    if any(_shows_several(image.view) for image in images):
-        views = [_within(image, box) for image in images]
-        if any(map(_shows_several, views)):
-            check_single(views)
+    """As `check_single`, but ignores what lies beside the box, such as a scrap of paper in its mask."""
+    if not any(_shows_several(image.view) for image in images):
+        return
+    views = [_within_silhouette(image, box) for image in images]
+    if any(_shows_several(view) for view in views):
+        check_single(views)
 
 
 def check_single(views: list[OutlinedView], *, carton: bool = False) -> None:
-    """A `carton` that no box fits is probably two, so then one view's word is enough."""
-    hints = sum(_shows_several(view) or has_seam(view) for view in views)
-    if hints >= (1 if carton else 2):
-        raise RefusalError(Reason.ITEMS_TOUCHING, _TOUCHING)
+    """Raises `RefusalError` if enough views show several items or a seam. `carton` is for one that no box fits."""
+    suspect_views = [view for view in views if _shows_several(view) or has_seam(view)]
+    min_views = _MIN_VIEWS_FOR_CARTON if carton else _MIN_VIEWS
+    if len(suspect_views) >= min_views:
+        raise RefusalError(Reason.ITEMS_TOUCHING, "two items stand against or on top of each other")
+
+
+def has_seam(view: OutlinedView) -> bool:
+    seam_px = np.count_nonzero(view.maps.seam > LIKELY)
+    return bool(seam_px > _MIN_SEAM_PX_PER_OUTLINE_PX * len(view.maps.outline))
 
 
 def _shows_several(view: OutlinedView) -> bool:
     return _count_detected(view) > 1 or _count_pieces(view) > 1
 
 
-def _within(image: EdgeImage, box: Cuboid) -> OutlinedView:
+def _within_silhouette(image: EdgeImage, box: Cuboid) -> OutlinedView:
     view = image.view
-    outline = cv2.convexHull(view.maps.from_frame(image.camera.project(box.corners())).round().astype(np.int32))
-    silhouette = cv2.fillConvexPoly(np.zeros_like(view.maps.item), outline, [1])
-    silhouette = cv2.erode(silhouette, _RIM)
+    corners = view.maps.from_frame(image.camera.project(box.corners()))
+    hull = cv2.convexHull(corners.round().astype(np.int32))
+    silhouette = cv2.fillConvexPoly(np.zeros_like(view.maps.item), hull, [1])
+    silhouette = cv2.erode(silhouette, _SILHOUETTE_MARGIN_KERNEL)
     detections = [found for found in view.detections if view.maps.at(silhouette, found.middle)]
     return replace(view, detections=detections, maps=view.maps.only(silhouette))
-
-
-def has_seam(view: OutlinedView) -> bool:
-    return bool(np.count_nonzero(view.maps.seam > LIKELY) > _LEAST_SEAM * len(view.maps.outline))
 
 
 def _count_detected(view: OutlinedView) -> int:
@@ -67,10 +72,11 @@ def _count_detected(view: OutlinedView) -> int:
 
 def _count_pieces(view: OutlinedView) -> int:
     """Into how many pieces its seams cut the mask."""
-    areas = np.bincount(view.maps.pieces()[1].ravel())[1:]
-    return int(np.count_nonzero(areas > _LEAST_PIECE * areas.sum()))
+    _, labels = view.maps.pieces()
+    areas = np.bincount(labels.ravel())[1:]
+    return int(np.count_nonzero(areas > _MIN_PIECE_SHARE * areas.sum()))
 
 
 def _is_nested(found: Detection, others: list[Detection]) -> bool:
     shares = [*shares_inside([found], others), *shares_inside(others, [found])]
-    return bool(max(shares) >= _NESTED)
+    return bool(max(shares) >= _NESTED_SHARE)

@@ -1,143 +1,267 @@
-"""Fits a smooth, upright solid to the outlines of an item that is no box.
+"""Fits a smooth, upright solid to the silhouettes of an item that is no box.
 
-Outlines alone leave a roof above the item and corners beside it. Bags, bottles, cans and tubs are stacks of level
-slices of one shape, and the solid of that kind which touches all the outlines has neither.
+The visual hull has a roof above the item and corners beside it. Bags, bottles, cans and tubs are stacks of level
+slices of one shape, and the solid of that kind which touches all the silhouettes has neither.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import scipy
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
-from pickcell.perception.sizing.enclosure import Tangents
+from pickcell.perception.sizing.visual_hull import TangentPlanes
 
-_ARC = np.linspace(0, np.pi / 2, 9)
-_MASK_ERROR_PX = 1.2
-_PRISM_BONUS = 2
-"""In log-odds. Most goods have upright sides, and a slight taper is more often an error of the masks."""
-_NEARLY_CIRCULAR, _CIRCLE_WEIGHT = 0.015, 1.2
+_Value = TypeVar("_Value")
 
 
-class Shape(NamedTuple):
+class Shape(NamedTuple, Generic[_Value]):
     """Its slices are superellipses. Going up, they widen along an arc to the waist, and narrow along another."""
 
-    x: float
-    y: float
-    yaw: float
-    length: float
-    width: float
-    height: float
-    waist: float
+    x: _Value
+    y: _Value
+    yaw: _Value
+    length: _Value
+    width: _Value
+    height: _Value
+    waist: _Value
     """Its height, as a share of the whole."""
-    foot: float
+    foot: _Value
     """The lowest slice's size, as a share of the waist's."""
-    top: float
+    top: _Value
     """The same for the highest."""
-    fullness: float
+    fullness: _Value
     """Of the arc: 2 is a straight slope, 1 an ellipse, and towards 0 a square shoulder."""
-    roundness: float
+    roundness: _Value
     """Of the waist from above: 1 is a rectangle, and 2 an ellipse."""
-    top_roundness: float
+    top_roundness: _Value
 
 
-# For each parameter from the waist on: the usual value, and how far from it the items of a class are.
-_ANY = np.array([[0.3, 0.95, 0.8, 0.7, 1.6, 1.6], [0.5, 0.5, 0.35, 0.8, 0.8, 0.8]])
-_PRISM = np.array([[0.5, 0.98, 0.95, 0.3, 1.4, 1.4], [0.2, 0.02, 0.04, 0.15, 0.8, 0.8]])
-_PILLOW = np.array([[0.25, 0.6, 0.2, 0.95, 1.05, 1.5], [0.15, 0.3, 0.1, 0.25, 0.3, 0.4]])
-_LEAST = [-np.inf, -np.inf, -np.inf, 0.004, 0.004, 0.001, 0, 0, 0, 0.1, 1, 1]
-_MOST = [np.inf, np.inf, np.inf, np.inf, np.inf, np.inf, 1, 1, 1, 2, 2.2, 2.2]
+_SIZE = slice(Shape._fields.index("length"), Shape._fields.index("height") + 1)
+_FORM = slice(Shape._fields.index("waist"), None)
+
+
+class _FormPrior(NamedTuple):
+    """The mean and the standard deviation of each parameter in `_FORM`."""
+
+    waist: tuple[float, float]
+    foot: tuple[float, float]
+    top: tuple[float, float]
+    fullness: tuple[float, float]
+    roundness: tuple[float, float]
+    top_roundness: tuple[float, float]
+
+
+_GENERAL_PRIOR = _FormPrior(
+    waist=(0.3, 0.5),
+    foot=(0.95, 0.5),
+    top=(0.8, 0.35),
+    fullness=(0.7, 0.8),
+    roundness=(1.6, 0.8),
+    top_roundness=(1.6, 0.8),
+)
+_PRISM_PRIOR = _FormPrior(
+    waist=(0.5, 0.2),
+    foot=(0.98, 0.02),
+    top=(0.95, 0.04),
+    fullness=(0.3, 0.15),
+    roundness=(1.4, 0.8),
+    top_roundness=(1.4, 0.8),
+)
+_PILLOW_PRIOR = _FormPrior(
+    waist=(0.25, 0.15),
+    foot=(0.6, 0.3),
+    top=(0.2, 0.1),
+    fullness=(0.95, 0.25),
+    roundness=(1.05, 0.3),
+    top_roundness=(1.5, 0.4),
+)
+_PRISM_BONUS_LOG_ODDS = 2
+"""Most goods have upright sides, and a slight taper is more often an error of the masks."""
+
+
+class _Range(NamedTuple):
+    low: float = -np.inf
+    high: float = np.inf
+    scale: float = 0.2
+    """The size of a typical change, for the solver."""
+
+
+_RANGES = Shape(
+    x=_Range(scale=0.01),
+    y=_Range(scale=0.01),
+    yaw=_Range(scale=0.1),
+    length=_Range(low=0.004, scale=0.01),
+    width=_Range(low=0.004, scale=0.01),
+    height=_Range(low=0.001, scale=0.01),
+    waist=_Range(0, 1),
+    foot=_Range(0, 1),
+    top=_Range(0, 1),
+    fullness=_Range(0.1, 2),
+    roundness=_Range(1, 2.2),
+    top_roundness=_Range(1, 2.2),
+)
+_LOWER_BOUNDS, _UPPER_BOUNDS, _SCALES = np.column_stack(_RANGES)
+_FINITE_DIFFERENCES = 0.01 * _SCALES
+_WIDEST_SIGMAS = 10 * _SCALES
+"""A weak prior that keeps the covariance finite."""
+_START_HEIGHT_SHARE = 0.85
+"""Of the visual hull's."""
+_RELATIVE_COST_TOLERANCE = 1e-3
+_MAX_EVALUATIONS = 30
+
+_MASK_SIGMA_PX = 1.2
+_CORRELATION_FACTOR = 2
+"""Widens the sigma, as neighbouring tangent planes share the error of their mask."""
+_KNOWN_HEIGHT_SIGMA_M = 0.001
+# What is round from above is most often a circle, which two opposite cameras cannot confirm.
+_CIRCLE_MIN_ROUNDNESS = 1.5
+_CIRCLE_LOG_ASPECT_SIGMA = 0.015
+_CIRCLE_WEIGHT = 1.2
+
+_BOXY_MAX_ROUNDNESS = 1.25
+_BOXY_MIN_TOP_SHARE = 0.8
+_BOXY_MAX_FULLNESS = 0.3
+
+_ARC_RAD = np.linspace(0, np.pi / 2, 9)
+"""Where the slices are, from the waist up."""
+_LOWER_ARC = np.s_[:, :0:-2]
+"""Every second one of them, mirrored, from the foot up to below the waist."""
+
+
+class _Slices(NamedTuple):
+    """Each is indexed by shape and slice."""
+
+    heights: Array
+    sizes: Array
+    """As shares of the waist's."""
+    roundness: Array
 
 
 @dataclass(frozen=True)
 class Solid:
-    shape: Shape
+    shape: Shape[float]
     sigma: Array
     """Of its length, width and height."""
-    misfit_m: float
-    """The root mean square distance of the outlines from it."""
+    rms_residual_m: float
+    """The root mean square distance of the tangent planes from it."""
 
     @property
     def is_boxy(self) -> bool:
         shape = self.shape
-        return max(shape.roundness, shape.top_roundness) < 1.25 and (shape.top > 0.8 or shape.fullness < 0.3)
+        rectangular = max(shape.roundness, shape.top_roundness) < _BOXY_MAX_ROUNDNESS
+        square_shouldered = shape.top > _BOXY_MIN_TOP_SHARE or shape.fullness < _BOXY_MAX_FULLNESS
+        return rectangular and square_shouldered
 
-    def furthest(self, normals: Array) -> Array:
+    def support_points(self, normals: Array) -> Array:
         """Its point that reaches furthest along each normal."""
-        shape, axes = self.shape, Cuboid(*self.shape[:6]).rotation
-        heights, sizes, roundness = (part[0] for part in _slices(np.array([shape])))
-        slice_ = _reaches(np.array([shape]), normals)[0].argmax(axis=1)
-        half = np.array([shape.length, shape.width]) / 2
-        level, power = (normals @ axes)[:, :2] * half, roundness[slice_, None]
-        norm = (np.abs(level) ** power).sum(axis=1, keepdims=True) ** (1 / power) + 1e-9
-        spots = np.sign(level) * (np.abs(level) / norm) ** (power - 1) * half * sizes[slice_, None]
-        return np.column_stack([spots, heights[slice_]]) @ axes.T + (shape.x, shape.y, 0)
+        shape = self.shape
+        shapes = np.array([shape])
+        rotation = Cuboid(shape.x, shape.y, shape.yaw, shape.length, shape.width, shape.height).rotation
+        heights, sizes, roundness = (by_shape[0] for by_shape in _slices(shapes))
+        furthest_slice = _support(shapes, normals)[0].argmax(axis=1)
+        half_size = np.array([shape.length, shape.width]) / 2
+        directions = (normals @ rotation)[:, :2] * half_size
+        power = roundness[furthest_slice, None]
+        norms = (np.abs(directions) ** power).sum(axis=1, keepdims=True) ** (1 / power) + 1e-9
+        on_unit_slice = np.sign(directions) * (np.abs(directions) / norms) ** (power - 1)
+        on_slice = on_unit_slice * half_size * sizes[furthest_slice, None]
+        return np.column_stack([on_slice, heights[furthest_slice]]) @ rotation.T + (shape.x, shape.y, 0)
 
     def width_at(self, depth: float) -> float:
         """Of the slice that is this far below the top."""
-        heights, sizes, _ = (part[0] for part in _slices(np.array([self.shape])))
-        return float(np.interp(self.shape.height - depth, heights, sizes)) * min(self.shape.length, self.shape.width)
+        shape = self.shape
+        slices = _slices(np.array([shape]))
+        share = float(np.interp(shape.height - depth, slices.heights[0], slices.sizes[0]))
+        return share * min(shape.length, shape.width)
 
 
-def fit_solid(tangents: Tangents, start: Cuboid, *, pillow: bool, height: float | None = None) -> Solid:
+def fit_solid(tangents: TangentPlanes, start: Cuboid, *, pillow: bool, height: float | None = None) -> Solid:
     """`height` holds the top to within a millimetre or two of a level that is known otherwise."""
     if pillow:
-        return _fit(tangents, start, _PILLOW, height)[0]
-    (prism, prism_cost), (other, other_cost) = (_fit(tangents, start, prior, height) for prior in (_PRISM, _ANY))
-    return prism if prism_cost < other_cost + _PRISM_BONUS else other
+        solid, _ = _fit(tangents, start, _PILLOW_PRIOR, height)
+        return solid
+    prism, prism_cost = _fit(tangents, start, _PRISM_PRIOR, height)
+    general, general_cost = _fit(tangents, start, _GENERAL_PRIOR, height)
+    return prism if prism_cost < general_cost + _PRISM_BONUS_LOG_ODDS else general
 
 
-def _fit(tangents: Tangents, start: Cuboid, prior: Array, height: float | None) -> tuple[Solid, float]:
+def _fit(tangents: TangentPlanes, start: Cuboid, prior: _FormPrior, height: float | None) -> tuple[Solid, float]:
     """The solid, and its negative log-likelihood."""
-    usual, spread = prior
-    # Neighbouring tangents share the error of their mask.
-    errors = _MASK_ERROR_PX * tangents.pixel_m * 2
+    prior_mean, prior_sigma = np.column_stack(prior)
+    plane_sigma_m = _MASK_SIGMA_PX * tangents.pixel_m * _CORRELATION_FACTOR
+
+    def plane_residuals_m(shapes: Array) -> Array:
+        return _support(shapes, tangents.normals).max(axis=2) - tangents.distances
 
     def residuals(shapes: Array) -> Array:
-        gaps = (_reaches(shapes, tangents.normals).max(axis=2) - tangents.distances) / errors
-        known = (shapes[:, 5:6] - height) / 0.001 if height else np.zeros((len(shapes), 0))
-        # What is round from above is most often a circle, which two opposite cameras cannot confirm.
-        oval = (shapes[:, 10:11] - 1.5).clip(0) * np.log(shapes[:, 3:4] / shapes[:, 4:5]) / _NEARLY_CIRCULAR
-        return np.hstack([_robust(gaps), (shapes[:, 6:] - usual) / spread, known, _CIRCLE_WEIGHT * _robust(oval)])
+        """A row for each shape."""
+        shape = _columns(shapes)
+        terms = [_cauchy(plane_residuals_m(shapes) / plane_sigma_m), (shapes[:, _FORM] - prior_mean) / prior_sigma]
+        if height:
+            terms.append((shape.height - height) / _KNOWN_HEIGHT_SIGMA_M)
+        excess_roundness = (shape.roundness - _CIRCLE_MIN_ROUNDNESS).clip(0)
+        ovality = excess_roundness * np.log(shape.length / shape.width) / _CIRCLE_LOG_ASPECT_SIGMA
+        terms.append(_CIRCLE_WEIGHT * _cauchy(ovality))
+        return np.hstack(terms)
 
-    steps = np.array([0.01, 0.01, 0.1, 0.01, 0.01, 0.01, *[0.2] * 6])
+    def jacobian(parameters: Array) -> Array:
+        """By forward differences."""
+        rows = residuals(np.vstack([parameters, parameters + np.diag(_FINITE_DIFFERENCES)]))
+        return (rows[1:] - rows[0]).T / _FINITE_DIFFERENCES
 
-    def jacobian(shape: Array) -> Array:
-        moved = residuals(np.vstack([shape, shape + np.diag(0.01 * steps)]))
-        return (moved[1:] - moved[0]).T / (0.01 * steps)
-
-    first = np.clip([start.x, start.y, start.yaw, *start.size * (1, 1, 0.85), *usual], _LEAST, _MOST)
-    found = scipy.optimize.least_squares(
-        lambda shape: residuals(shape[None])[0], first, jacobian, (_LEAST, _MOST), x_scale=steps, ftol=1e-3, max_nfev=30
+    initial = [start.x, start.y, start.yaw, start.length, start.width, _START_HEIGHT_SHARE * start.height, *prior_mean]
+    result = scipy.optimize.least_squares(
+        lambda parameters: residuals(parameters[None])[0],
+        np.clip(initial, _LOWER_BOUNDS, _UPPER_BOUNDS),
+        jacobian,
+        bounds=(_LOWER_BOUNDS, _UPPER_BOUNDS),
+        x_scale=_SCALES,
+        ftol=_RELATIVE_COST_TOLERANCE,
+        max_nfev=_MAX_EVALUATIONS,
     )
-    covariance = np.linalg.inv(found.jac.T @ found.jac + np.diag((10 * steps) ** -2))
-    gaps = _reaches(found.x[None], tangents.normals)[0].max(axis=1) - tangents.distances
-    misfit_m = float(np.sqrt(np.square(gaps).mean()))
-    return Solid(Shape(*found.x.tolist()), np.sqrt(covariance.diagonal()[3:6]), misfit_m), float(found.cost)
+    covariance = np.linalg.inv(result.jac.T @ result.jac + np.diag(_WIDEST_SIGMAS**-2))
+    sigma = np.sqrt(covariance.diagonal()[_SIZE])
+    rms_residual_m = float(np.sqrt(np.square(plane_residuals_m(result.x[None])).mean()))
+    return Solid(Shape(*result.x.tolist()), sigma, rms_residual_m), float(result.cost)
 
 
-def _robust(residuals: Array) -> Array:
-    """Their squares are the Cauchy loss."""
+def _cauchy(residuals: Array) -> Array:
+    """Residuals whose squares are the Cauchy loss of the given ones."""
     return np.sign(residuals) * np.sqrt(np.log1p(np.square(residuals)))
 
 
-def _slices(shapes: Array) -> tuple[Array, Array, Array]:
-    """For each shape and slice: its height, its size as a share of the waist's, and its roundness."""
-    height, waist, foot, top, fullness, roundness, top_roundness = shapes.T[5:, :, None]
-    rise, run = np.sin(_ARC) ** fullness, np.sin(_ARC[::-1]) ** fullness
-    below = np.s_[:, :0:-2]
-    heights = height * np.hstack([waist * (1 - rise[below]), waist + (1 - waist) * rise])
-    sizes = np.hstack([foot + (1 - foot) * run[below], top + (1 - top) * run])
-    return heights, sizes, roundness + (top_roundness - roundness) * np.hstack([rise[below], rise])
+def _columns(shapes: Array) -> Shape[Array]:
+    """Names the columns of an array that has a row for each shape."""
+    return Shape(*shapes.T[:, :, None])
 
 
-def _reaches(shapes: Array, normals: Array) -> Array:
-    """By shape, normal and slice: how far the slice reaches along the normal."""
-    x, y, yaw, length, width = shapes.T[:5, :, None]
-    heights, sizes, roundness = (part[:, None] for part in _slices(shapes))
-    along = np.abs(normals[:, 0] * np.cos(yaw) + normals[:, 1] * np.sin(yaw)) * length / 2
-    across = np.abs(normals[:, 1] * np.cos(yaw) - normals[:, 0] * np.sin(yaw)) * width / 2
-    level = (along[..., None] ** roundness + across[..., None] ** roundness) ** (1 / roundness)
-    return (normals[:, 0] * x + normals[:, 1] * y)[..., None] + sizes * level + heights * normals[:, 2:]
+def _slices(shapes: Array) -> _Slices:
+    shape = _columns(shapes)
+    rise = np.sin(_ARC_RAD) ** shape.fullness
+    run = np.sin(_ARC_RAD[::-1]) ** shape.fullness
+    lower_heights = shape.waist * (1 - rise[_LOWER_ARC])
+    upper_heights = shape.waist + (1 - shape.waist) * rise
+    lower_sizes = shape.foot + (1 - shape.foot) * run[_LOWER_ARC]
+    upper_sizes = shape.top + (1 - shape.top) * run
+    from_waist = np.hstack([rise[_LOWER_ARC], rise])
+    return _Slices(
+        heights=shape.height * np.hstack([lower_heights, upper_heights]),
+        sizes=np.hstack([lower_sizes, upper_sizes]),
+        roundness=shape.roundness + (shape.top_roundness - shape.roundness) * from_waist,
+    )
+
+
+def _support(shapes: Array, normals: Array) -> Array:
+    """The support function, by shape, normal and slice: how far the slice reaches along the normal."""
+    shape = _columns(shapes)
+    heights, sizes, roundness = (by_shape[:, None] for by_shape in _slices(shapes))
+    normal_x, normal_y, normal_z = normals.T
+    cos, sin = np.cos(shape.yaw), np.sin(shape.yaw)
+    along = np.abs(normal_x * cos + normal_y * sin) * shape.length / 2
+    across = np.abs(normal_y * cos - normal_x * sin) * shape.width / 2
+    of_full_slice = (along[..., None] ** roundness + across[..., None] ** roundness) ** (1 / roundness)
+    of_centre = normal_x * shape.x + normal_y * shape.y
+    return of_centre[..., None] + sizes * of_full_slice + heights * normal_z[:, None]

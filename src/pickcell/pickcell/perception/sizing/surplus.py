@@ -1,63 +1,79 @@
-"""Checks whether the masks show more than a fitted box."""
+"""Checks whether the masks show something outside a fitted box's silhouette."""
 
 import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.perception.detection.maps import Maps
 from pickcell.perception.sizing.edges import EdgeImage
+from pickcell.perception.sizing.model import Z_AXIS
 
-_LEAST_M, _LEAST_PX = 0.005, 4
-"""An outline counts where it reaches past the box by more than both, the second in pixels of its mask."""
-_LEAST_SHARE = 0.04
-"""Of an outline."""
+# An outline counts where it is outside the silhouette by more than both of these.
+_MIN_SURPLUS_M = 0.005
+_MIN_SURPLUS_MASK_PX = 4
+_MIN_FLAT_SURPLUS_M = _MIN_SURPLUS_M / 2
+_MIN_OUTLINE_SHARE = 0.04
+_MIN_VIEWS = 2
 _SURE_LOG_ODDS = -2
 """What the network is less sure of is more often the background than a part of the item."""
-_SAME_PX = 2
-_DEPTHS = np.linspace(-0.8, 0.8, 96)
-"""Along a line of sight, about the box's middle and in lengths of its diagonal."""
-_EVERY = 4
+_TOLERANCE_MASK_PX = 2
+_DEPTHS_IN_DIAGONALS = np.linspace(-0.8, 0.8, 96)
+"""Along a ray, from the box's centre."""
+_MIN_DESCENT_SINE = 0.05
+_OUTLINE_STRIDE = 4
 
 
 def has_surplus(images: list[EdgeImage], corners: Array) -> bool:
     """Whether two views see something stand outside the convex body with these corners."""
-    suspects = [image for image in images if len(_rays_beyond(image, image.view.maps, corners))]
-    if len(suspects) < 2:
+    suspects = [image for image in images if len(_rays_outside(image, image.view.maps, corners))]
+    if len(suspects) < _MIN_VIEWS:
         return False
-    confirmed = 0
-    for image in suspects:
-        sure, others = image.view.maps.weighed(_SURE_LOG_ODDS), [other for other in images if other is not image]
-        rays = _rays_beyond(image, sure, corners)
-        if len(rays):
-            standing = _is_shared(image, rays, others, corners) & ~_is_flat(image, rays, others, corners)
-            confirmed += _EVERY * standing.sum() > _LEAST_SHARE * len(sure.outline)
-    return confirmed >= 2
+    confirmed = [image for image in suspects if _is_confirmed(image, images, corners)]
+    return len(confirmed) >= _MIN_VIEWS
 
 
-def _rays_beyond(image: EdgeImage, maps: Maps, corners: Array) -> Array:
-    """Through the points of the outline that are beyond the box. None if they are only a few."""
-    outline = maps.outline[::_EVERY]
+def _is_confirmed(image: EdgeImage, images: list[EdgeImage], corners: Array) -> bool:
+    """Whether the network is sure of this view's surplus, and the other views show it standing on the table."""
+    sure = image.view.maps.weighed(_SURE_LOG_ODDS)
+    rays = _rays_outside(image, sure, corners)
+    if not len(rays):
+        return False
+    others = [other for other in images if other is not image]
+    standing = _hits_all_masks(image, rays, others, corners) & ~_is_flat(image, rays, others, corners)
+    return bool(_OUTLINE_STRIDE * standing.sum() > _MIN_OUTLINE_SHARE * len(sure.outline))
+
+
+def _rays_outside(image: EdgeImage, maps: Maps, corners: Array) -> Array:
+    """The rays through the outline's points outside the body's silhouette. Empty if these are only a few."""
+    outline = maps.outline[::_OUTLINE_STRIDE]
     if not len(outline):
         return np.zeros((0, 3))
-    least = max(_LEAST_M, _LEAST_PX * image.metres_per_mask_pixel)
-    beyond = image.beyond_m(corners, image.from_frame(outline)) > least
-    if beyond.mean() <= _LEAST_SHARE:
+    threshold_m = max(_MIN_SURPLUS_M, _MIN_SURPLUS_MASK_PX * image.metres_per_mask_pixel)
+    outside = image.outside_silhouette_m(corners, image.from_frame(outline)) > threshold_m
+    if outside.mean() <= _MIN_OUTLINE_SHARE:
         return np.zeros((0, 3))
-    return image.camera.rays(outline[beyond] - image.slide / image.zoom)
+    return image.camera.rays(outline[outside] - image.shift_in_frame)
 
 
-def _is_shared(image: EdgeImage, rays: Array, others: list[EdgeImage], corners: Array) -> Array:
-    """Whether each ray passes a point that is in all other masks. Else it is a mask's error."""
-    eye = image.camera.position
-    depths = np.linalg.norm(corners.mean(axis=0) - eye) + _DEPTHS * np.linalg.norm(np.ptp(corners, axis=0))
-    points = eye + rays[:, None] * depths[:, None]
-    inside = np.all([other.outside_mask_px(points) < _SAME_PX for other in others], axis=0)
-    return np.asarray((inside & (points[..., 2] > 0)).any(axis=1))
+def _hits_all_masks(image: EdgeImage, rays: Array, others: list[EdgeImage], corners: Array) -> Array:
+    """Whether each ray passes a point above the table that is in all other masks. If not, it is a mask's error."""
+    origin = image.camera.position
+    centre_depth = np.linalg.norm(corners.mean(axis=0) - origin)
+    diagonal = np.linalg.norm(np.ptp(corners, axis=0))
+    depths = centre_depth + _DEPTHS_IN_DIAGONALS * diagonal
+    points = origin + rays[:, None] * depths[:, None]
+    inside = np.all([other.outside_mask_px(points) < _TOLERANCE_MASK_PX for other in others], axis=0)
+    above_table = points[..., Z_AXIS] > 0
+    return np.asarray((inside & above_table).any(axis=1))
 
 
 def _is_flat(image: EdgeImage, rays: Array, others: list[EdgeImage], corners: Array) -> Array:
     """Whether each ray meets the table on another view's outline, as at the edge of a shadow or a scrap of paper."""
-    eye = image.camera.position
-    points = eye + rays * eye[2] / np.maximum(-rays[:, 2:], 0.05)
-    on_outline = [np.abs(other.outside_mask_px(points)) < _SAME_PX for other in others]
-    beyond = [other.beyond_m(corners, other.project(points)) > _LEAST_M / 2 for other in others]
-    return np.asarray(np.logical_and(on_outline, beyond).any(axis=0))
+    origin = image.camera.position
+    descent = np.maximum(-rays[:, Z_AXIS, None], _MIN_DESCENT_SINE)
+    points = origin + rays * origin[Z_AXIS] / descent
+    flat = np.zeros(len(rays), bool)
+    for other in others:
+        on_outline = np.abs(other.outside_mask_px(points)) < _TOLERANCE_MASK_PX
+        outside_body = other.outside_silhouette_m(corners, other.project(points)) > _MIN_FLAT_SURPLUS_M
+        flat |= on_outline & outside_body
+    return flat
