@@ -19,8 +19,8 @@ from pickcell.inspector import Inspector
 from pickcell.perception.barcodes import alphabet
 from pickcell.perception.barcodes.decode import zbar_library, zxing
 from pickcell.perception.barcodes.ink import print_on
-from pickcell.perception.barcodes.lines import _valid
 from pickcell.perception.barcodes.reader import BarcodeReader
+from pickcell.perception.barcodes.symbology import passes_check
 from pickcell.perception.barcodes.views import read_views
 from pickcell_train.rendering import artwork, scenes
 from pickcell_train.rendering.raycast import Item
@@ -309,7 +309,7 @@ def test_the_decoders_symbols_and_check_digits_are_those_of_zxing(seed):
         classes[1:-1] = alphabet.CODE128 + (classes[1:-1] - alphabet.CODE128) % 95
     rows = np.tile(classes, (103 if linear else 10, 1))
     rows[:, -1 - linear] = np.arange(len(rows)) + (alphabet.CODE128 if linear else classes[-1] - (classes[-1] - 1) % 10)
-    for row, valid in zip(rows, _valid(rows), strict=True):
+    for row, valid in zip(rows, passes_check(rows), strict=True):
         runs = alphabet.spell(row)[0]
         line = np.pad(np.repeat(np.resize(np.uint8([0, 255]), len(runs)), 2 * runs), 30, constant_values=255)
         assert bool(zxingcpp.read_barcodes(np.tile(line, (3, 1)), try_rotate=False, try_invert=False)) == valid

@@ -11,7 +11,8 @@ from torch.nn import functional as F
 from pickcell.core.arrays import Array
 from pickcell.core.errors import ConfigError
 from pickcell.core.images import read_image
-from pickcell.perception.barcodes.windows import moved, quad_of, window
+from pickcell.perception.barcodes.polygons import quad_of, transformed
+from pickcell.perception.barcodes.rectify import window
 from pickcell_train.training.eodnet import conv
 from pickcell_train.training.loop import Schedule, train
 
@@ -62,7 +63,9 @@ def train_region(folder: Path, checkpoint: Path, steps: int, seed: int) -> nn.Mo
             path, shares = codes[rng.integers(len(codes))]
             polygon = shares * (image := read_image(path)).shape[1::-1] - 0.5
             grey, to_image = window(image, _around(rng, polygon), (WIDTH, HEIGHT))
-            cv2.fillPoly(mask, [np.round(4 * moved(polygon, np.linalg.inv(to_image)) + 1.5).astype(np.int32)], [255])
+            cv2.fillPoly(
+                mask, [np.round(4 * transformed(polygon, np.linalg.inv(to_image)) + 1.5).astype(np.int32)], [255]
+            )
         return grey[..., None], cv2.resize(mask, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA) / np.float32(255)
 
     def criterion(logits: Tensor, masks: list[Array]) -> Tensor:

@@ -1,4 +1,4 @@
-"""zxing-cpp and ZBar, with their formats and texts named as pickcell names them."""
+"""Wraps zxing-cpp and ZBar, and converts their results to pickcell's format names and texts."""
 
 from functools import cache
 from typing import Any
@@ -15,6 +15,7 @@ _ZBAR_FORMATS = {"I25": "ITF"} | {
 }
 _ZXING_FORMATS = {"Code39": "Code39Std"}
 """Asked for any Code 39, zxing-cpp takes some texts for pharmacy codes or Full ASCII, and returns other texts."""
+_UPCA_DIGITS = 12
 
 
 def zxing(
@@ -33,20 +34,28 @@ def zxing(
     codes = []
     for result in results:
         name = result.format.name
-        # zxing-cpp has no text for bytes in a character set that it does not know.
-        text = result.extra["UPCE"] if name == "UPCE" else result.text or result.bytes.decode("latin-1")
-        gs1 = result.content_type == zxingcpp.ContentType.GS1
+        text = _zxing_text(result)
         # GS1 has no UPC-E that starts with 1. Its bars are those of an EAN-13 whose right half is hidden.
         if name == "UPCE" and text.startswith("1"):
             continue
-        codes.append(_code(text, name if name in RETAIL else result.symbology.name, _corners(result), gs1=gs1))
+        if name not in RETAIL:
+            name = result.symbology.name
+        gs1 = result.content_type == zxingcpp.ContentType.GS1
+        codes.append(_barcode(text, name, _corners(result), gs1=gs1))
     return codes
 
 
 def damaged_qr_codes(grey: Array) -> list[Barcode]:
-    """Those whose three finder patterns zxing-cpp sees, and whose errors it cannot correct."""
+    """The QR Codes whose three finder patterns zxing-cpp sees, and whose errors it cannot correct."""
     results = zxingcpp.read_barcodes(grey, zxingcpp.BarcodeFormat.QRCodeModel2, try_invert=False, return_errors=True)
     return [Barcode(None, None, np.array(_corners(result), float)) for result in results if not result.valid]
+
+
+def _zxing_text(result: Any) -> str:
+    if result.format.name == "UPCE":
+        return result.extra["UPCE"]
+    # zxing-cpp has no text for bytes in a character set that it does not know.
+    return result.text or result.bytes.decode("latin-1")
 
 
 def _corners(result: Any) -> list[tuple[int, int]]:
@@ -56,12 +65,13 @@ def _corners(result: Any) -> list[tuple[int, int]]:
 
 def zbar(grey: Array) -> list[Barcode]:
     """ZBar does not tell GS1 codes from others. It guesses at letters beyond ASCII, so those codes are left out."""
-    library, codes = zbar_library(), []
+    library = zbar_library()
+    codes = []
     for result in library.decode(grey, [library.ZBarSymbol[name] for name in _ZBAR_FORMATS]):
         x, y, width, height = result.rect
         corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
         if result.data.isascii():
-            codes.append(_code(result.data.decode(), _ZBAR_FORMATS[result.type], corners))
+            codes.append(_barcode(result.data.decode(), _ZBAR_FORMATS[result.type], corners))
     return codes
 
 
@@ -74,7 +84,12 @@ def zbar_library() -> Any:
     return pyzbar
 
 
-def _code(text: str, name: str, corners: list[tuple[int, int]], *, gs1: bool = False) -> Barcode:
+def _barcode(text: str, name: str, corners: list[tuple[int, int]], *, gs1: bool = False) -> Barcode:
     if name in ("EAN13", "UPCA", "EANUPC"):
-        text, name = (text[-12:], "UPCA") if int(text) < 10**12 else (text, "EAN13")
+        # A UPC-A is an EAN-13 whose first digit is 0.
+        if int(text) < 10**_UPCA_DIGITS:
+            name = "UPCA"
+            text = text[-_UPCA_DIGITS:]
+        else:
+            name = "EAN13"
     return Barcode(text, name, np.array(corners, float), gs1=gs1)

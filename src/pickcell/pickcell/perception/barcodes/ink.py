@@ -5,16 +5,21 @@ import numpy as np
 
 from pickcell.core.arrays import Array, Image
 
-_WIDEST_STROKE_PX, _LEAST_PATCH_PX = 21, 7
-_LEAST_CONTRAST, _NOISE = 0.1, 6
+_MAX_STROKE_PX = 21
+_MIN_PATCH_PX = 7
+_MIN_CONTRAST = 0.1
+"""Ink is darker than the paper around it by this share of the paper's brightness, plus the noise."""
+_NOISE_LEVELS = 6
 
 
 def print_on(face: Image) -> Array:
-    """The corner and the size of the rectangle around all patches of dark strokes. A lone line or edge is none."""
-    paper = cv2.morphologyEx(face, cv2.MORPH_CLOSE, np.ones((_WIDEST_STROKE_PX,) * 2, np.uint8))
-    ink = cv2.transform(cv2.addWeighted(paper, 1 - _LEAST_CONTRAST, face, -1, -_NOISE), np.ones((1, 3)))
-    square = np.ones((_LEAST_PATCH_PX,) * 2, np.uint8)
+    """The corner and the size of the bounding box of all patches of dark strokes. Lone lines and edges are ignored."""
+    paper = cv2.morphologyEx(face, cv2.MORPH_CLOSE, np.ones((_MAX_STROKE_PX, _MAX_STROKE_PX), np.uint8))
+    ink_by_channel = cv2.addWeighted(paper, 1 - _MIN_CONTRAST, face, -1, -_NOISE_LEVELS)
+    ink = cv2.transform(ink_by_channel, np.ones((1, 3)))
+    kernel = np.ones((_MIN_PATCH_PX, _MIN_PATCH_PX), np.uint8)
     # Without the blank border, a line along the face's edge would reach on past it.
-    patches = cv2.morphologyEx(np.pad(ink, len(square)), cv2.MORPH_CLOSE, square)
-    patches = cv2.morphologyEx(patches, cv2.MORPH_OPEN, square)[len(square) :, len(square) :]
-    return np.reshape(cv2.boundingRect(patches), (2, 2))
+    border = _MIN_PATCH_PX
+    patches = cv2.morphologyEx(np.pad(ink, border), cv2.MORPH_CLOSE, kernel)
+    patches = cv2.morphologyEx(patches, cv2.MORPH_OPEN, kernel)
+    return np.reshape(cv2.boundingRect(patches[border:, border:]), (2, 2))

@@ -2,140 +2,233 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from pickcell.core.arrays import Array, Image
 from pickcell.core.barcode import RETAIL, Barcode
+from pickcell.perception.barcodes.bars import measure_bars
 from pickcell.perception.barcodes.decode import zbar, zxing
-from pickcell.perception.barcodes.lines import LineDecoder
-from pickcell.perception.barcodes.looks import lies_on_dark, measure_bars
-from pickcell.perception.barcodes.strips import repaired
-from pickcell.perception.barcodes.verdict import LEAST_VOTES, Tally
-from pickcell.perception.barcodes.windows import contains, moved, overlap, quad_of, sides_of, window
+from pickcell.perception.barcodes.polygons import CENTRE_SLACK_PX, contains, iou, length_of, quad_of, transformed
+from pickcell.perception.barcodes.quiet_zones import has_light_bars
+from pickcell.perception.barcodes.rectify import window
+from pickcell.perception.barcodes.repair import repairs
+from pickcell.perception.barcodes.scan_lines import LENGTH_MULTIPLE, LineDecoder
+from pickcell.perception.barcodes.voting import MIN_VOTES, Tally
 
-_LEAST_SPAN = 0.85
-"""Of the bars. A part of a code can be a valid code itself."""
-_LEAST_SPAN_BESIDE_ADD_ON = 0.55
+
+class _Strip(NamedTuple):
+    """An attempt by zxing-cpp and ZBar."""
+
+    samples: int
+    """Across the bars, without the margins."""
+    sharpening: float
+
+
+class _Scan(NamedTuple):
+    """An attempt by the scan-line network."""
+
+    samples: int
+    """Of one line, with the margins."""
+    lines: int
+    margin_share: float
+
+
+_MIN_LENGTH_PX = 56
+
+_STRIPS = (
+    _Strip(samples=700, sharpening=0),
+    _Strip(samples=500, sharpening=1),
+    _Strip(samples=1000, sharpening=0),
+    _Strip(samples=700, sharpening=2),
+    _Strip(samples=1000, sharpening=1.5),
+    _Strip(samples=380, sharpening=0),
+    _Strip(samples=500, sharpening=3),
+    _Strip(samples=1500, sharpening=1),
+)
+_STRIP_SAMPLES_RANGE = (min(strip.samples for strip in _STRIPS), max(strip.samples for strip in _STRIPS))
+_STRIP_SAMPLES_PER_PX = 2
+_STRIP_ROWS = 24
+_STRIP_MARGIN_SHARE = 0.3
+_UNSHARP_SIGMA_DIVISOR = 170
+"""The sigma of the unsharp mask is the code's length over this."""
+_GLOBAL_THRESHOLD_FROM_SHARPENING = 2
+
+_SCANS = (
+    _Scan(samples=384, lines=5, margin_share=0.13),
+    _Scan(samples=384, lines=11, margin_share=0.19),
+    _Scan(samples=640, lines=5, margin_share=0.08),
+    _Scan(samples=448, lines=5, margin_share=0.35),
+)
+_LONG_SCAN_SAMPLES = 500
+_MAX_LONG_SCAN_SAMPLES_PER_PX = 2.5
+
+_REPAIR_SAMPLES_PER_BAR = 12
+_REPAIR_SAMPLES_RANGE = (448, 1280)
+_REPAIR_ROWS = 32
+_REPAIR_MARGIN_SHARE = 0.17
+
+# A strip's bars are given this mean and standard deviation before they are decoded.
+_MEAN_LEVEL = 128
+_STD_LEVELS = 60
+_STATISTICS_ROW_STEP = 4
+
+# The window in which the other rows of a stacked code are sought.
+_STACK_SIZE_IN_LENGTHS = (1.6, 2.4)
+_STACK_SIZE_PX = (560, 160)
+
+_MAY_BE_PART_FORMATS = ("ITF", "Codabar", "Code39", "EAN8", "UPCE")
+"""A part of a longer code can be a valid code of these formats, so they must span most of the marked bars."""
+_MIN_SPAN_SHARE = 0.85
+_MIN_SPAN_SHARE_BESIDE_ADD_ON = 0.55
 """The marked bars of a UPC-E may include the two digits of an add-on."""
-_UNCHECKED = ("ITF", "Codabar", "Code39")
-_SHORTEST_PX = 56
-_MARGIN = 0.3
-# The samples across the bars, and the sharpening.
-_STRIPS = ((700, 0), (500, 1), (1000, 0), (700, 2), (1000, 1.5), (380, 0), (500, 3), (1500, 1))
-# The samples of a line, the number of lines, and the margin.
-_SCANS = ((384, 5, 0.13), (384, 11, 0.19), (640, 5, 0.08), (448, 5, 0.35))
-_SAMPLES_PER_BAR, _REPAIRED_SAMPLES = 12, (448, 1280)
-_REPAIRED_ROWS, _REPAIRED_MARGIN = 32, 0.17
-_STACK_SIDES, _STACK_PIXELS = (1.6, 2.4), (560, 160)
-"""The window in which the other rows of a stacked code are sought, in lengths of the bars and in pixels."""
+_ITF_QUIET_ZONE_SHARE = 0.02
+"""Of the quad's length. So much must be in the image beyond each end of an ITF."""
 
 
 class LinearReader:
     def __init__(self, readers: Collection[str]) -> None:
-        self._readers, self._decoder = readers, LineDecoder()
-        self.digest = self._decoder.digest
+        self._readers = readers
+        self._line_decoder = LineDecoder()
+        self.digest = self._line_decoder.digest
 
     def __call__(self, image: Image, quad: Array, votes: list[Barcode]) -> list[Barcode]:
         """`votes` are what a search of the whole image has read within the quad.
 
         Bars that give conflicting or doubtful texts are one code without a text.
         """
-        if sides_of(quad)[0] < _SHORTEST_PX and not votes:
+        if length_of(quad) < _MIN_LENGTH_PX and not votes:
             return []
-        light_bars = not votes and lies_on_dark(image, quad)
+        polarities = [image]
+        if not votes and has_light_bars(image, quad):
+            polarities.insert(0, 255 - image)
         doubtful = False
-        for picture in (255 - image, image) if light_bars else (image,):
-            tally = Tally([code for code in votes if _whole(image, code, quad)])
-            if codes := self._as_it_is(picture, quad, tally) or self._repaired(picture, quad, tally):
+        for picture in polarities:
+            tally = Tally([code for code in votes if _is_complete(image, code, quad)])
+            codes = self._read_unrepaired(picture, quad, tally) or self._read_repaired(picture, quad, tally)
+            if codes:
                 return codes
-            doubtful |= tally.suggests_a_code
-        if "zxing" in self._readers and (codes := _stacked(image, quad)):
+            if tally.suggests_a_code:
+                doubtful = True
+        if "zxing" in self._readers and (codes := _read_stacked(image, quad)):
             return codes
         return [Barcode(None, None, quad)] if doubtful else []
 
-    def _as_it_is(self, image: Image, quad: Array, tally: Tally) -> list[Barcode]:
-        attempts = self._attempts(image, quad)
+    def _read_unrepaired(self, image: Image, quad: Array, tally: Tally) -> list[Barcode]:
+        attempts = self._strip_attempts(image, quad)
         tally.votes += next(attempts)
-        if tally.unanimous(LEAST_VOTES) and tally.votes[0].format not in RETAIL:
-            return tally.elected()
+        if tally.unanimous(MIN_VOTES) and tally.votes[0].format not in RETAIL:
+            return tally.winners_by_votes()
 
-        for samples, count, margin in _SCANS if "network" in self._readers else ():
-            if samples >= max(2.5 * sides_of(quad)[0], 500):
-                continue
-            if reading := self._decoder(window(image, quad, (samples, count), margin)[0]):
-                tally.readings.append(reading)
-                if tally.bears_out(reading):
-                    return [reading.code]
+        if "network" in self._readers and (code := self._read_scan_lines(image, quad, tally)):
+            return [code]
 
         for attempt in attempts:
             tally.votes += attempt
-            if tally.unanimous(LEAST_VOTES + 1):
+            if tally.unanimous(MIN_VOTES + 1):
                 break
-        return tally.elected()
+        return tally.winners_by_votes()
 
-    def _attempts(self, image: Image, quad: Array) -> Iterator[list[Barcode]]:
-        """Decodes the straightened region at several sizes and sharpnesses."""
-        longest = max(width for width, _ in _STRIPS)
-        native = int(np.clip(2 * sides_of(quad)[0], 380, longest) * (1 + 2 * _MARGIN))
-        strip, to_image = window(image, quad, (native, 24), _MARGIN)
-        for width, sharpening in _STRIPS:
-            size = round(width * (1 + 2 * _MARGIN))
-            smooth = cv2.resize(
-                strip, (size, len(strip)), interpolation=cv2.INTER_CUBIC if size > native else cv2.INTER_AREA
-            )
-            sharp = smooth + sharpening * (smooth - cv2.GaussianBlur(smooth, (0, 1), width / 170))
-            found = self._decode(sharp, local_threshold=sharpening < 2)
-            yield _placed(found, to_image @ np.diag([native / size, 1, 1]), image, quad)
+    def _read_scan_lines(self, image: Image, quad: Array, tally: Tally) -> Barcode | None:
+        sample_limit = max(_MAX_LONG_SCAN_SAMPLES_PER_PX * length_of(quad), _LONG_SCAN_SAMPLES)
+        for scan in _SCANS:
+            if scan.samples >= sample_limit:
+                continue
+            lines, _ = window(image, quad, (scan.samples, scan.lines), scan.margin_share)
+            if reading := self._line_decoder(lines):
+                tally.readings.append(reading)
+                if tally.confirms(reading):
+                    return reading.code
+        return None
 
-    def _repaired(self, image: Image, quad: Array, tally: Tally) -> list[Barcode]:
-        """The slower second look, at bars that are bent, faint, thin or broken."""
+    def _strip_attempts(self, image: Image, quad: Array) -> Iterator[list[Barcode]]:
+        """Decodes the rectified region at several sizes and sharpnesses."""
+        widening = 1 + 2 * _STRIP_MARGIN_SHARE
+        native_width = int(np.clip(_STRIP_SAMPLES_PER_PX * length_of(quad), *_STRIP_SAMPLES_RANGE) * widening)
+        strip, to_image = window(image, quad, (native_width, _STRIP_ROWS), _STRIP_MARGIN_SHARE)
+        for samples, sharpening in _STRIPS:
+            width = round(samples * widening)
+            interpolation = cv2.INTER_CUBIC if width > native_width else cv2.INTER_AREA
+            resized = cv2.resize(strip, (width, len(strip)), interpolation=interpolation)
+            blurred = cv2.GaussianBlur(resized, (0, 1), samples / _UNSHARP_SIGMA_DIVISOR)
+            sharpened = resized + sharpening * (resized - blurred)
+            found = self._decode(sharpened, local_threshold=sharpening < _GLOBAL_THRESHOLD_FROM_SHARPENING)
+            resized_to_strip = np.diag([native_width / width, 1, 1])
+            yield _codes_of_quad(found, to_image @ resized_to_strip, image, quad)
+
+    def _read_repaired(self, image: Image, quad: Array, tally: Tally) -> list[Barcode]:
+        """The slower second pass, for bars that are bent, faint, thin or broken."""
         bars = measure_bars(image, quad)
         if not (bars.worth_repair or tally.votes):
             return []
-        samples = 16 * int(np.clip(_SAMPLES_PER_BAR * bars.count, *_REPAIRED_SAMPLES) / 16)
-        strip, to_image = window(image, quad, (samples, _REPAIRED_ROWS), _REPAIRED_MARGIN)
-        for lines in repaired(strip):
-            if "network" in self._readers and (reading := self._decoder(lines)):
+        wanted_samples = np.clip(_REPAIR_SAMPLES_PER_BAR * bars.count, *_REPAIR_SAMPLES_RANGE)
+        samples = LENGTH_MULTIPLE * int(wanted_samples / LENGTH_MULTIPLE)
+        strip, to_image = window(image, quad, (samples, _REPAIR_ROWS), _REPAIR_MARGIN_SHARE)
+        for lines in repairs(strip):
+            if "network" in self._readers and (reading := self._line_decoder(lines)):
                 tally.readings.append(reading)
+            widened = cv2.resize(lines, None, fx=2, fy=1, interpolation=cv2.INTER_CUBIC)
             # zxing-cpp wants two rows that agree, so each line is doubled.
-            enlarged = cv2.resize(lines, None, fx=2, fy=1, interpolation=cv2.INTER_CUBIC).repeat(2, axis=0)
-            found = self._decode(enlarged)
-            tally.votes += _placed(found, to_image @ np.diag([0.5, len(strip) / len(enlarged), 1]), image, quad)
-        return tally.weighed()
+            enlarged = widened.repeat(2, axis=0)
+            enlarged_to_strip = np.diag([0.5, len(strip) / len(enlarged), 1])
+            tally.votes += _codes_of_quad(self._decode(enlarged), to_image @ enlarged_to_strip, image, quad)
+        return tally.winner_by_points()
 
     def _decode(self, strip: Array, *, local_threshold: bool = True) -> list[Barcode]:
-        bars = strip[::4, strip.shape[1] // 4 : -strip.shape[1] // 4]
-        grey = (128 + (strip - bars.mean()) * 60 / (bars.std() + 1e-3)).clip(0, 255).astype(np.uint8)
-        found = zxing(grey, upright=True, local_threshold=local_threshold) if "zxing" in self._readers else []
-        return found + (zbar(grey) if "zbar" in self._readers else [])
+        width = strip.shape[1]
+        middle_half = strip[::_STATISTICS_ROW_STEP, width // 4 : -width // 4]
+        levels = _MEAN_LEVEL + (strip - middle_half.mean()) * _STD_LEVELS / (middle_half.std() + 1e-3)
+        grey = levels.clip(0, 255).astype(np.uint8)
+        found = []
+        if "zxing" in self._readers:
+            found += zxing(grey, upright=True, local_threshold=local_threshold)
+        if "zbar" in self._readers:
+            found += zbar(grey)
+        return found
 
 
-def _stacked(image: Image, quad: Array) -> list[Barcode]:
+def _read_stacked(image: Image, quad: Array) -> list[Barcode]:
     """A DataBar in several rows, of which the quad may hold only one."""
-    (x, y), length = quad[1] - quad[0] + quad[2] - quad[3], sides_of(quad)[0]
-    around = quad_of(quad.mean(axis=0), np.arctan2(y, x), length * np.array(_STACK_SIDES))
-    grey, to_image = window(image, around, _STACK_PIXELS)
-    found = zxing(cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8), ("DataBar",), upright=True)
-    codes = [replace(code, polygon=moved(code.polygon, to_image)) for code in found]
-    return [code for code in codes if overlap(code.polygon, quad) > 0]
+    top_left, top_right, bottom_right, bottom_left = quad
+    dx, dy = top_right - top_left + bottom_right - bottom_left
+    around = quad_of(quad.mean(axis=0), np.arctan2(dy, dx), length_of(quad) * np.array(_STACK_SIZE_IN_LENGTHS))
+    grey, to_image = window(image, around, _STACK_SIZE_PX)
+    pixels = cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+    codes = _in_image(zxing(pixels, ("DataBar",), upright=True), to_image)
+    return [code for code in codes if iou(code.polygon, quad) > 0]
 
 
-def _placed(found: list[Barcode], to_image: Array, image: Image, quad: Array) -> list[Barcode]:
-    """Those of a strip's codes that are the quad's own, in the image's pixels."""
-    codes = [replace(code, polygon=moved(code.polygon, to_image)) for code in found]
-    return [code for code in codes if contains(quad, code.centre, 3) and _whole(image, code, quad)]
+def _in_image(codes: list[Barcode], to_image: Array) -> list[Barcode]:
+    return [replace(code, polygon=transformed(code.polygon, to_image)) for code in codes]
 
 
-def _whole(image: Image, code: Barcode, quad: Array) -> bool:
+def _codes_of_quad(found: list[Barcode], to_image: Array, image: Image, quad: Array) -> list[Barcode]:
+    """Those of a strip's codes that are complete and lie in the quad, in the image's pixels."""
+    return [
+        code
+        for code in _in_image(found, to_image)
+        if contains(quad, code.centre, CENTRE_SLACK_PX) and _is_complete(image, code, quad)
+    ]
+
+
+def _is_complete(image: Image, code: Barcode, quad: Array) -> bool:
     """Whether a code without a strong check takes up all the bars, and an ITF ends before the image does."""
-    if code.format not in (*_UNCHECKED, "EAN8", "UPCE"):
+    if code.format not in _MAY_BE_PART_FORMATS:
         return True
-    start, end = (quad[0] + quad[3]) / 2, (quad[1] + quad[2]) / 2
-    along = (code.polygon - start) @ (end - start) / np.square(end - start).sum()
-    if code.format == "UPCE" and min(along.min(), 1 - along.max()) < 1 - _LEAST_SPAN:
-        return bool(np.ptp(along) > _LEAST_SPAN_BESIDE_ADD_ON)
-    ends: Array = start + np.outer((along.min() - 0.02, along.max() + 0.02), end - start)
-    in_sight = ((ends >= 0) & (ends <= np.subtract(image.shape[1::-1], 1))).all()
-    return bool(np.ptp(along) > _LEAST_SPAN and (in_sight or code.format != "ITF"))
+    top_left, top_right, bottom_right, bottom_left = quad
+    start = (top_left + bottom_left) / 2
+    axis = (top_right + bottom_right) / 2 - start
+    # From 0 at the quad's start to 1 at its end.
+    along = (code.polygon - start) @ axis / np.square(axis).sum()
+    span = np.ptp(along)
+    gap_at_nearer_end = min(along.min(), 1 - along.max())
+    if code.format == "UPCE" and gap_at_nearer_end < 1 - _MIN_SPAN_SHARE:
+        return bool(span > _MIN_SPAN_SHARE_BESIDE_ADD_ON)
+    if code.format == "ITF":
+        ends = start + np.outer((along.min() - _ITF_QUIET_ZONE_SHARE, along.max() + _ITF_QUIET_ZONE_SHARE), axis)
+        height, width = image.shape[:2]
+        if not ((ends >= 0) & (ends <= (width - 1, height - 1))).all():
+            return False
+    return bool(span > _MIN_SPAN_SHARE)

@@ -8,156 +8,267 @@ import numpy as np
 
 from pickcell.core.arrays import Array, Image
 from pickcell.core.images import shrunk
-from pickcell.perception.barcodes.windows import contains, ink_contrast, moved, quad_of, sides_of, window
+from pickcell.perception.barcodes.polygons import (
+    UNIT_SQUARE,
+    axes_at,
+    centre_and_size,
+    contains,
+    quad_of,
+    sides_of,
+    transformed,
+)
+from pickcell.perception.barcodes.rectify import ink_contrast, window
 from pickcell.perception.detection.detections import Detection
 from pickcell.perception.detection.detector import Detector
 from pickcell.perception.model import SHIPPED, Model
 
-MOST_CODES = 24
+# Proposing boxes
+MAX_CODES = 24
 """In one image."""
-_LEAST_SCORE = 0.1
-_FAR_SIDE = 160
+_MAX_PROPOSALS = 2 * MAX_CODES
+_MIN_SCORE = 0.1
+_MIN_COARSE_SCORE = 3 * _MIN_SCORE
+_SMALL_SCALE_SIDE_PX = 160
 """The detector misses codes that fill the image unless it sees it this small."""
-_CLOSE_LOOK = 1.8
+_LARGE_SCALE_SHRINK = 1.8
 """A large image is searched once more, at this many of its pixels to one of the detector's."""
-_SEGMENT_SIDE = 180
-_SAME_ANGLE = np.radians(9)
-_SURE_BARS = 2.5
-_LOW = 0.25
+_LARGE_SCALE_MIN_GAIN = 1.25
+"""That is done only if it shows the image this many times as large as the usual scale does."""
+_LARGE_SCALE_MAX_SIDE_PX = 1440
+
+# Clustering line segments
+_CROP_PADDING_SHARE = 0.1
+_CROP_SIDE_PX = 180
+_CROP_MIN_SIDE_PX = 8
+_CROP_MAX_ZOOM = 2
+_CROP_BLUR_SIGMA_PX = 0.6
+_PARALLEL_RAD = np.radians(9)
+_OTHER_DIRECTION_RAD = 3 * _PARALLEL_RAD
+_SEGMENT_LENGTH_EXPONENT = 0.3
+"""A segment's weight in its cluster is its length to this power."""
+
+# Choosing the window for the region network
+_WINDOW_PX = (128, 64)
+_WINDOW_PADDING_PX = 4
+_FIRST_WINDOW_GROWTH = 1.3
+_NEXT_WINDOW_GROWTH = (1.5, 1.6)
+_MAX_WINDOWS = 4
+# A window suits the bars if they take up such shares of its sides.
+_MIN_FILL_SHARE = 0.45
+_MAX_LENGTH_SHARE = 0.85
+_MAX_HEIGHT_SHARE = 0.9
+_LOW_CODE_HEIGHT_SHARE = 0.25
 """The share of a window's height below which the network may overlook the bars."""
-_WINDOW = (128, 64)
+_LOW_CODE_WINDOW_GROWTH = 2
+_SEGMENT_EXTENT_PERCENTILES = (10, 90)
+
+# From the network's mask to a region
+_MASK_ZOOM = 2
+_MIN_MASK_AREA_SHARE = 0.02
+_POLYGON_TOLERANCE_PX = 0.5
+_SUFFICIENT_LOGIT = 2.5
+"""After a region with a higher median logit, the other direction is not tried."""
+_END_TRIM_DIVISOR = 8
+"""The top and bottom are fitted without the mask's first and last eighth."""
+_UPRIGHT_PRIOR_HEIGHT_SHARE = 1 / 8
+"""The assumption that the outer bars are upright weighs as much as a segment of this share of the window's height."""
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     polygon: Array
     quad: Array
-    """As `quad_of` orders it: the first and the last corner are the ends of one outer bar."""
-    sureness: float
+    median_logit: float
+    """The region network's confidence in the bars that it marked."""
 
 
 class Locator:
     def __init__(self) -> None:
-        self._detector, self._marker = (
-            Detector(SHIPPED / "barcode_detector.onnx"),
-            Model(SHIPPED / "barcode_region.onnx"),
-        )
-        self._segments = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE, 1.0)
-        self.digest = hashlib.sha256((self._detector.digest + self._marker.digest).encode()).hexdigest()
+        self._detector = Detector(SHIPPED / "barcode_detector.onnx")
+        self._region_network = Model(SHIPPED / "barcode_region.onnx")
+        self._segment_detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE, 1.0)
+        self.digest = hashlib.sha256((self._detector.digest + self._region_network.digest).encode()).hexdigest()
 
     def propose(self, image: Image, *, coarse: bool = False) -> list[Detection]:
         """Boxes labelled `linear` or `matrix`, best first. Some overlap. No code fills a `coarse` image."""
         longest = max(image.shape[:2])
-        sides = [min(self._detector.side, longest if coarse else max(longest, _FAR_SIDE))]
-        if not coarse and sides != [_FAR_SIDE]:
-            sides.insert(0, _FAR_SIDE)
-        if longest > 1.25 * _CLOSE_LOOK * self._detector.side:
-            sides.append(round(min(longest / _CLOSE_LOOK, 1440)))
-        image = shrunk(image, sides[-1])
-        found = [one for side in sides for one in self._detector(image, _LEAST_SCORE * (3 if coarse else 1), side)]
-        zoom = longest / max(image.shape[:2])
-        found = [one.moved(zoom, 0) for one in found]
-        return sorted(found, key=lambda one: -one.score)[: 2 * MOST_CODES]
+        sides = self._search_sides(longest, coarse=coarse)
+        small = shrunk(image, sides[-1])
+        zoom = longest / max(small.shape[:2])
+        min_score = _MIN_COARSE_SCORE if coarse else _MIN_SCORE
+        found = [one.moved(zoom, 0) for side in sides for one in self._detector(small, min_score, side)]
+        return sorted(found, key=lambda one: -one.score)[:_MAX_PROPOSALS]
 
     def outline(self, image: Image, box: tuple[float, ...]) -> Region | None:
         """The linear code in the box, or None if it holds no bars."""
-        corners = np.reshape(box, (2, 2))
-        centre, size = corners.mean(axis=0) - 0.5, corners[1] - corners[0]
+        centre, size = centre_and_size(box)
         # A low or blurred code's long sides can outweigh its bars, and then the network finds none across them.
         regions = []
-        for segments in self._clusters(image, centre, size):
-            if region := self._fitted(image, centre, size, segments):
+        for segments in self._segment_clusters(image, centre, size):
+            if region := self._region_along(image, centre, size, segments):
                 regions.append(region)
-                if region.sureness > _SURE_BARS:
+                if region.median_logit > _SUFFICIENT_LOGIT:
                     break
-        return max(regions, key=lambda region: region.sureness, default=None)
+        return max(regions, key=lambda region: region.median_logit, default=None)
 
-    def _fitted(self, image: Image, centre: Array, size: Array, segments: Array) -> Region | None:
-        x, y = _aligned(segments).sum(axis=0)
-        angle = np.arctan2(-x, y)
-        # The longest sides that a rectangle at this angle can have within the box.
-        cos, sin = np.abs([np.cos(angle), np.sin(angle)]) + 1e-6
-        quad = quad_of(centre, angle, 1.3 * np.array([(size / (cos, sin)).min(), (size / (sin, cos)).min()]) + 4)
-        if region := self._narrowed(image, quad, angle, segments):
-            return region
-        # A low code that lies aslant fills too little of that rectangle for the network.
-        axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-        low, high = np.percentile(segments.reshape(-1, 2) @ axes.T, (10, 90), axis=0)
-        length, height = sides_of(quad)
-        if high[1] - low[1] > _LOW * height:
+    def _search_sides(self, longest: int, *, coarse: bool) -> list[int]:
+        """The image pyramid: the sizes at which the detector sees an image with this longer side."""
+        if coarse:
+            sides = [min(self._detector.side, longest)]
+        else:
+            usual = min(self._detector.side, max(longest, _SMALL_SCALE_SIDE_PX))
+            sides = [usual] if usual == _SMALL_SCALE_SIDE_PX else [_SMALL_SCALE_SIDE_PX, usual]
+        if longest > _LARGE_SCALE_MIN_GAIN * _LARGE_SCALE_SHRINK * self._detector.side:
+            sides.append(round(min(longest / _LARGE_SCALE_SHRINK, _LARGE_SCALE_MAX_SIDE_PX)))
+        return sides
+
+    def _segment_clusters(self, image: Image, centre: Array, size: Array) -> list[Array]:
+        """The two largest clusters of parallel line segments in the box, as pairs of end points."""
+        segments = self._line_segments(image, centre, size)
+        if segments is None:
+            return []
+        dx, dy = (segments[:, 1] - segments[:, 0]).T
+        angles = np.arctan2(dy, dx)
+        parallel = np.abs(np.sin(angles[:, None] - angles)) < _PARALLEL_RAD
+        support = parallel @ np.hypot(dx, dy) ** _SEGMENT_LENGTH_EXPONENT
+        first = support.argmax()
+        other_direction = np.abs(np.sin(angles - angles[first])) > _OTHER_DIRECTION_RAD
+        second = np.where(other_direction, support, 0).argmax()
+        return [segments[parallel[first]], segments[parallel[second]]]
+
+    def _line_segments(self, image: Image, centre: Array, size: Array) -> Array | None:
+        padded = size + _CROP_PADDING_SHARE * size.max()
+        x0, y0 = (centre - padded / 2).clip(0).astype(int)
+        x1, y1 = (centre + padded / 2 + 1).clip(0).astype(int)
+        crop = image[y0:y1, x0:x1]
+        if not crop.size:
             return None
-        quad = quad_of((low + high) / 2 @ axes, angle, np.array([length, 2 * (high[1] - low[1]) + 4]))
-        return self._narrowed(image, quad, angle, segments)
+        zoom = min(_CROP_SIDE_PX / padded.max(), _CROP_MAX_ZOOM)
+        scaled_size = np.maximum(padded * zoom, _CROP_MIN_SIDE_PX).astype(int)
+        scaled = cv2.resize(crop, scaled_size.tolist(), interpolation=cv2.INTER_AREA)
+        grey = cv2.GaussianBlur(ink_contrast(scaled.astype(np.float32)), (0, 0), _CROP_BLUR_SIGMA_PX)
+        pixels = cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+        found = self._segment_detector.detect(pixels)[0]
+        if found is None:
+            return None
+        crop_height, crop_width = crop.shape[:2]
+        in_crop = (found.reshape(-1, 2, 2) + 0.5) * (crop_width, crop_height) / scaled_size - 0.5
+        return in_crop + np.array([x0, y0])
 
-    def _narrowed(self, image: Image, quad: Array, angle: float, segments: Array) -> Region | None:
-        """Marks the bars, and again in a window that suits them better."""
+    def _region_along(self, image: Image, centre: Array, size: Array, segments: Array) -> Region | None:
+        """The code in the box whose bars are parallel to the segments."""
+        dx, dy = _aligned_vectors(segments).sum(axis=0)
+        angle = np.arctan2(-dx, dy)
+        cos, sin = np.abs([np.cos(angle), np.sin(angle)]) + 1e-6
+        # The longest sides that a rectangle at this angle can have within the box.
+        longest_sides = np.array([(size / (cos, sin)).min(), (size / (sin, cos)).min()])
+        quad = quad_of(centre, angle, _FIRST_WINDOW_GROWTH * longest_sides + _WINDOW_PADDING_PX)
+        if region := self._refined_region(image, quad, angle, segments):
+            return region
+
+        # A low code that lies aslant fills too little of that rectangle for the network.
+        axes = axes_at(angle)
+        low, high = np.percentile(segments.reshape(-1, 2) @ axes.T, _SEGMENT_EXTENT_PERCENTILES, axis=0)
+        _, bar_height = high - low
+        length, height = sides_of(quad)
+        if bar_height > _LOW_CODE_HEIGHT_SHARE * height:
+            return None
+        low_size = np.array([length, _LOW_CODE_WINDOW_GROWTH * bar_height + _WINDOW_PADDING_PX])
+        return self._refined_region(image, quad_of((low + high) / 2 @ axes, angle, low_size), angle, segments)
+
+    def _refined_region(self, image: Image, quad: Array, angle: float, segments: Array) -> Region | None:
+        """Marks the bars, and marks them again in a new window until the window suits their size."""
         region = None
-        for _ in range(4):
-            if not (region := self._mark(image, quad, segments)):
+        for _ in range(_MAX_WINDOWS):
+            region = self._mark(image, quad, segments)
+            if not region:
                 return None
-            shares = sides_of(region.quad) / sides_of(quad)
-            if shares.min() > 0.45 and shares[0] < 0.85 and shares[1] < 0.9:
+            sides = sides_of(region.quad)
+            length_share, height_share = sides / sides_of(quad)
+            if (
+                _MIN_FILL_SHARE < length_share < _MAX_LENGTH_SHARE
+                and _MIN_FILL_SHARE < height_share < _MAX_HEIGHT_SHARE
+            ):
                 break
-            quad = quad_of(region.quad.mean(axis=0), angle, sides_of(region.quad) * (1.5, 1.6) + 4)
+            quad = quad_of(region.quad.mean(axis=0), angle, sides * _NEXT_WINDOW_GROWTH + _WINDOW_PADDING_PX)
         return region
 
-    def _clusters(self, image: Image, centre: Array, size: Array) -> list[Array]:
-        """The two largest clusters of parallel line segments in the box, as pairs of end points."""
-        size = size + 0.1 * size.max()
-        pixels = np.maximum(size * min(_SEGMENT_SIDE / size.max(), 2), 8).astype(int)
-        x0, y0, x1, y1 = np.concatenate([centre - size / 2, centre + size / 2 + 1]).clip(0).astype(int)
-        if not (crop := image[y0:y1, x0:x1]).size:
-            return []
-        grey = ink_contrast(cv2.resize(crop, pixels.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32))
-        grey = cv2.GaussianBlur(grey, (0, 0), 0.6)
-        found = self._segments.detect(cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX).astype(np.uint8))[0]
-        if found is None:
-            return []
-        segments = (found.reshape(-1, 2, 2) + 0.5) * crop.shape[1::-1] / pixels - 0.5 + np.array([x0, y0])
-        x, y = (segments[:, 1] - segments[:, 0]).T
-        angles = np.arctan2(y, x)
-        alike = np.abs(np.sin(angles[:, None] - angles)) < _SAME_ANGLE
-        first = (weights := alike @ np.hypot(x, y) ** 0.3).argmax()
-        second = (weights * (np.abs(np.sin(angles - angles[first])) > 3 * _SAME_ANGLE)).argmax()
-        return [segments[alike[first]], segments[alike[second]]]
-
     def _mark(self, image: Image, quad: Array, segments: Array) -> Region | None:
-        grey, to_image = window(image, quad, _WINDOW)
-        logits = cv2.resize(self._marker.run(grey[..., None])[0][0], None, fx=2, fy=2)
-        contours = cv2.findContours((logits > 0).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        if not contours or cv2.contourArea(contour := max(contours, key=cv2.contourArea)) < 0.02 * logits.size:
+        """The largest patch that the region network marks in this window."""
+        grey, to_image = window(image, quad, _WINDOW_PX)
+        logits = self._region_network.run(grey[..., None])[0][0]
+        logits = cv2.resize(logits, None, fx=_MASK_ZOOM, fy=_MASK_ZOOM)
+        contours, _ = cv2.findContours((logits > 0).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        if not contours:
             return None
-        inside = cv2.fillPoly(np.zeros(logits.shape, np.uint8), [contour], [1]) > 0
-        spread = (contour + np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])).reshape(-1, 2)
-        hull = cv2.convexHull(((spread + 0.5) / 2 - 0.5).astype(np.float32))
-        polygon = cv2.approxPolyDP(hull, 0.5, True)[:, 0]
-        ends = 2 * moved(segments.reshape(-1, 2), np.linalg.inv(to_image)).reshape(-1, 2, 2) + 1
-        bars = ends[[contains(contour, middle) for middle in ends.mean(axis=1)]]
-        quad = moved(_quad(inside, bars) / 2 - 0.5, to_image)
-        return Region(moved(polygon, to_image), quad, float(np.median(logits[inside])))
+        contour = max(contours, key=cv2.contourArea)
+        if cv2.contourArea(contour) < _MIN_MASK_AREA_SHARE * logits.size:
+            return None
+        mask = cv2.fillPoly(np.zeros(logits.shape, np.uint8), [contour], [1]) > 0
+
+        pixel_corners = (contour + UNIT_SQUARE).reshape(-1, 2)
+        hull = cv2.convexHull(_mask_to_window(pixel_corners).astype(np.float32))
+        polygon = cv2.approxPolyDP(hull, _POLYGON_TOLERANCE_PX, True)[:, 0]
+
+        ends_in_window = transformed(segments.reshape(-1, 2), np.linalg.inv(to_image))
+        segments_in_mask = _window_to_mask(ends_in_window).reshape(-1, 2, 2)
+        on_bars = [contains(contour, middle) for middle in segments_in_mask.mean(axis=1)]
+        fitted = _mask_to_window(_fit_quad(mask, segments_in_mask[on_bars]))
+        return Region(transformed(polygon, to_image), transformed(fitted, to_image), float(np.median(logits[mask])))
 
 
-def _aligned(segments: Array) -> Array:
-    """Each segment as a vector, turned to point the same way as the first."""
+def _mask_to_window(points: Array) -> Array:
+    """The mask's coordinates count from a pixel's corner, and the window's from a pixel's middle."""
+    return points / _MASK_ZOOM - 0.5
+
+
+def _window_to_mask(points: Array) -> Array:
+    return _MASK_ZOOM * points + _MASK_ZOOM / 2
+
+
+def _aligned_vectors(segments: Array) -> Array:
+    """Each segment as a vector, flipped to point the same way as the first."""
     vectors = segments[:, 1] - segments[:, 0]
     return np.asarray(vectors * np.sign(vectors @ vectors[0])[:, None])
 
 
-def _quad(mask: Array, bars: Array) -> Array:
+def _fit_quad(mask: Array, segments: Array) -> Array:
     """Straight sides around the mask, of which left and right lean as the segments there do in perspective."""
     columns = np.flatnonzero(mask.any(axis=0))
-    inner = columns[len(columns) // 8 : len(columns) - len(columns) // 8]
-    top = np.polyfit(inner + 0.5, mask[:, inner].argmax(axis=0), 1)
-    bottom = np.polyfit(inner + 0.5, len(mask) - mask[::-1, inner].argmax(axis=0), 1)
-    x = np.array([columns[0], columns[-1] + 1, columns[-1] + 1, columns[0]], float)
-    y = np.concatenate([np.polyval(top, x[:2]), np.polyval(bottom, x[2:])])
-    if (y[:2] >= y[:1:-1]).any():
-        # The mark is a wedge whose sides cross.
-        y = np.repeat(np.flatnonzero(mask.any(axis=1))[[0, -1]] + (0.0, 1.0), 2)
+    ends_x = np.array([columns[0], columns[-1] + 1], float)
+    (top_left, top_right), (bottom_left, bottom_right) = _top_and_bottom(mask, columns, ends_x)
+    left, right = ends_x
+    x = np.array([left, right, right, left])
+    y = np.array([top_left, top_right, bottom_right, bottom_left])
 
+    lean = np.polyval(_fit_lean(segments, ends_x, len(mask)), x)
+    other_end_y = y[::-1]
+    shift = lean * (y - other_end_y) / 2
+    # The sides also move inwards, so that a leaning side ends within the mask's columns.
+    inwards = (1, -1, -1, 1)
+    return np.column_stack([x + shift + np.abs(shift) * inwards, y])
+
+
+def _top_and_bottom(mask: Array, columns: Array, ends_x: Array) -> tuple[Array, Array]:
+    """The y at both ends of a line fitted to the mask's top, and of one fitted to its bottom."""
+    trim = len(columns) // _END_TRIM_DIVISOR
+    inner = columns[trim : len(columns) - trim]
+    top_line = np.polyfit(inner + 0.5, mask[:, inner].argmax(axis=0), 1)
+    bottom_line = np.polyfit(inner + 0.5, len(mask) - mask[::-1, inner].argmax(axis=0), 1)
+    top = np.polyval(top_line, ends_x)
+    bottom = np.polyval(bottom_line, ends_x)
+    if (top >= bottom).any():
+        # The mask is a wedge whose sides cross.
+        rows = np.flatnonzero(mask.any(axis=1))
+        return np.full(2, rows[0], float), np.full(2, rows[-1] + 1, float)
+    return top, bottom
+
+
+def _fit_lean(segments: Array, ends_x: Array, mask_height: int) -> Array:
+    """The bars' dx/dy as a linear polynomial in x, by least squares."""
+    dx, dy = (segments[:, 1] - segments[:, 0]).T
+    x = segments[..., 0].mean(axis=1)
+    segment_rows = np.column_stack([x * dy, dy])
     # Two more rows stand for an upright bar at each end, in case there are few segments.
-    (across, down), places = (bars[:, 1] - bars[:, 0]).T, bars[..., 0].mean(axis=1)
-    rows = np.vstack([np.column_stack([places * down, down]), np.column_stack([x[:2], np.ones(2)]) * len(mask) / 8])
-    lean = np.polyval(np.linalg.lstsq(rows, np.append(across, (0, 0)), rcond=None)[0], x)
-    shift = lean * (y - y[::-1]) / 2
-    return np.column_stack([x + shift + np.abs(shift) * (1, -1, -1, 1), y])
+    prior_rows = np.column_stack([ends_x, np.ones(2)]) * mask_height * _UPRIGHT_PRIOR_HEIGHT_SHARE
+    return np.linalg.lstsq(np.vstack([segment_rows, prior_rows]), np.append(dx, (0, 0)), rcond=None)[0]

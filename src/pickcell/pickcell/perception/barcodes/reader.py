@@ -9,29 +9,58 @@ import numpy as np
 from pickcell.config.barcodes import BarcodeSettings
 from pickcell.core.arrays import Array, Image
 from pickcell.core.barcode import LINEAR, MATRIX, Barcode
+from pickcell.perception.barcodes.bars import measure_bars
 from pickcell.perception.barcodes.decode import zbar_library, zxing
 from pickcell.perception.barcodes.linear import LinearReader
 from pickcell.perception.barcodes.locate import Locator, Region
-from pickcell.perception.barcodes.looks import between_quiet_zones, has_two_tones, looks_like_modules, measure_bars
 from pickcell.perception.barcodes.matrix import read_matrix
+from pickcell.perception.barcodes.matrix_texture import has_two_tones, looks_like_modules
+from pickcell.perception.barcodes.polygons import (
+    CENTRE_SLACK_PX,
+    bounding_quad,
+    centre_and_size,
+    contains,
+    diameter,
+    hull,
+    iou,
+    length_of,
+    quad_of,
+    sides_of,
+)
+from pickcell.perception.barcodes.quiet_zones import between_quiet_zones
 from pickcell.perception.barcodes.stripes import striped_patches
-from pickcell.perception.barcodes.windows import contains, hull, overlap, quad_of, sides_of
 from pickcell.perception.detection.detections import Detection
 
-_LIKELY_LINEAR, _LIKELY_MATRIX = 0.25, 0.55
-"""The detector's scores from which an unread code is reported, if it also looks like one."""
-_DOUBTFUL_MATRIX = 0.35
-"""The score below which a box is decoded only if it shows modules."""
-_SURE_LINEAR, _SURE_MATRIX = 0.6, 0.77
-"""The scores from which a code need not show its single bars or modules, as when it is blurred or smudged."""
-_LIKELY_BARS, _SURE_BARS = 5.0, 8.0
-"""The same two steps in the region network's logits."""
+# From these scores of the detector and logits of the region network, an unread code is reported if it looks like one.
+_LIKELY_LINEAR_SCORE = 0.25
+_LIKELY_MATRIX_SCORE = 0.55
+_LIKELY_BARS_LOGIT = 5.0
+# From these, it need not show its single bars or modules, as when it is blurred or smudged.
+_SURE_LINEAR_SCORE = 0.6
+_SURE_MATRIX_SCORE = 0.77
+_SURE_BARS_LOGIT = 8.0
+_DOUBTFUL_MATRIX_SCORE = 0.35
+"""Below this, a box is decoded only if it shows modules."""
+
+_MIN_COARSE_DIAGONAL_PX = {"linear": 110, "matrix": 60}
+"""In a coarse image, a smaller box is left to zxing-cpp's search of the whole image."""
+_SURE_COARSE_SCORE = 0.4
+"""Above this, such a box is reported as an unread code."""
+
+# When two finds are the same code
+_SAME_BOX_IOU = 0.6
+_SAME_REGION_IOU = 0.8
+_SAME_MATRIX_IOU = 0.1
+_SAME_LINEAR_GROWTH = 1.2
+"""Two finds of one text are enlarged by this, since the rows of a stacked code or of a shadowed one only come close."""
+_FRAGMENT_SHARE = 0.55
+"""Stripes that take up a smaller share of a failed region's diameter are a piece of that code."""
+
+_MIN_VOTE_HEIGHT_PX = 6
+_MIN_VOTE_LENGTH_SHARE = 0.8
+"""A region stands for a code that zxing-cpp found only if it has this share of the code's length."""
 _NEVER_A_PART = ("EAN13", "UPCA", "UPCE", "Code128")
 """No piece of a longer code is a valid code of these formats."""
-_FRAGMENT = 0.55
-"""Stripes that take up a smaller share of bars that were tried are a piece of that code."""
-_LEAST_COARSE_PX, _SURE_COARSE = {"linear": 110, "matrix": 60}, 0.4
-"""In a coarse image, a box with a shorter diagonal is worth no more than the one look by zxing-cpp."""
 
 
 @dataclass
@@ -43,22 +72,26 @@ class _Search:
     """The linear codes that zxing-cpp reads in the whole image, which are yet to be confirmed."""
     read: list[Barcode]
     unread: list[Barcode] = field(default_factory=list)
-    tried: list[Array] = field(default_factory=list)
+    failed: list[Array] = field(default_factory=list)
     """The outlines of bars that gave no text."""
 
     def add(self, codes: list[Barcode]) -> None:
-        self.read += [
-            code for code in codes if code.text is not None and not any(_same(code, other) for other in self.read)
-        ]
+        self.read += [code for code in codes if code.text is not None and not self.has_read(code)]
         self.unread += [code for code in codes if code.text is None]
 
-    def has_read(self, point: Array) -> bool:
-        return any(contains(code.polygon, point, 3) for code in self.read)
+    def add_unread(self, polygon: Array) -> None:
+        self.unread.append(Barcode(None, None, polygon))
+
+    def has_read(self, code: Barcode) -> bool:
+        return any(_is_duplicate(code, other) for other in self.read)
+
+    def has_read_at(self, point: Array) -> bool:
+        return any(contains(code.polygon, point, CENTRE_SLACK_PX) for code in self.read)
 
     def codes(self) -> list[Barcode]:
         codes = list(self.read)
         for code in self.unread:
-            if not any(_part_of(code, other) for other in codes):
+            if not any(_is_part_of(code, other) for other in codes):
                 codes.append(code)
         return codes
 
@@ -68,8 +101,9 @@ class BarcodeReader:
         self._settings = settings or BarcodeSettings()
         self._readers = self._settings.readers
         if "zbar" in self._readers:
-            zbar_library()
-        self._locator, self._linear = Locator(), LinearReader(self._readers)
+            zbar_library()  # Fails now if the library is missing.
+        self._locator = Locator()
+        self._linear = LinearReader(self._readers)
         self.digest = hashlib.sha256((self._locator.digest + self._linear.digest).encode()).hexdigest()[:16]
 
     def __call__(self, image: Image, *, coarse: bool = False, unwarped: bool = False) -> list[Barcode]:
@@ -79,124 +113,152 @@ class BarcodeReader:
         face from straight ahead, where the detector needs no help.
         """
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        plain = zxing(grey, LINEAR + MATRIX) if "zxing" in self._readers else []
-        votes = [code for code in plain if code.format in LINEAR]
-        search = _Search(image, votes, [code for code in plain if code.format in MATRIX])
-        for found in self._locator.propose(image, coarse=coarse):
-            self._try_box(search, found, coarse=coarse)
-        for code in votes:
+        in_whole_image = zxing(grey, LINEAR + MATRIX) if "zxing" in self._readers else []
+        search = _Search(
+            image,
+            votes=[code for code in in_whole_image if code.format in LINEAR],
+            read=[code for code in in_whole_image if code.format in MATRIX],
+        )
+        for detection in self._locator.propose(image, coarse=coarse):
+            self._try_detection(search, detection, coarse=coarse)
+        for code in search.votes:
             self._try_vote(search, code)
-        if not coarse and (search.tried or not (search.read or unwarped)):
+        detector_may_have_missed = not search.read and not unwarped
+        if not coarse and (search.failed or detector_may_have_missed):
             for quad in striped_patches(grey):
                 self._try_stripes(search, quad)
-        return sorted(map(self._settings.interpreted, search.codes()), key=lambda code: code.text is None)
+        codes = [self._settings.interpreted(code) for code in search.codes()]
+        return sorted(codes, key=lambda code: code.text is None)
 
-    def _try_box(self, search: _Search, found: Detection, *, coarse: bool) -> None:
-        corners = np.reshape(found.box, (2, 2))
-        box = quad_of(corners.mean(axis=0) - 0.5, 0, corners[1] - corners[0])
-        if any(overlap(box, _bounds(code.polygon)) > 0.6 for code in search.read):
+    def _try_detection(self, search: _Search, detection: Detection, *, coarse: bool) -> None:
+        centre, size = centre_and_size(detection.box)
+        box = quad_of(centre, 0, size)
+        if any(iou(box, bounding_quad(code.polygon)) > _SAME_BOX_IOU for code in search.read):
             return
-        if coarse and np.linalg.norm(corners[1] - corners[0]) < _LEAST_COARSE_PX[found.label]:
-            if found.score > _SURE_COARSE and (found.label == "linear" or _believable_matrix(search.image, found)):
-                search.add([Barcode(None, None, box)])
-        elif found.label == "matrix":
-            if found.score < _DOUBTFUL_MATRIX and not looks_like_modules(search.image, found.box):
-                return
-            codes = read_matrix(search.image, found.box, self._readers)
+        if coarse and np.linalg.norm(size) < _MIN_COARSE_DIAGONAL_PX[detection.label]:
+            if _looks_like_coarse_code(search.image, detection):
+                search.add_unread(box)
+        elif detection.label == "matrix":
+            self._try_matrix(search, detection, box)
+        else:
+            self._try_linear(search, detection)
+
+    def _try_matrix(self, search: _Search, detection: Detection, box: Array) -> None:
+        if detection.score < _DOUBTFUL_MATRIX_SCORE and not looks_like_modules(search.image, detection.box):
+            return
+        if codes := read_matrix(search.image, detection.box, self._readers):
             search.add(codes)
-            if not codes and _believable_matrix(search.image, found):
-                search.add([Barcode(None, None, box)])
-        elif region := self._locator.outline(search.image, found.box):
-            if any(overlap(region.polygon, code.polygon) > 0.8 for code in search.read + search.unread):
-                return
-            tried = any(overlap(region.polygon, polygon) > 0.8 for polygon in search.tried)
-            if not tried and self._try_bars(search, region):
-                return
-            if _believable_bars(search.image, found, region):
-                search.add([Barcode(None, None, region.polygon)])
+        elif _looks_like_matrix_code(search.image, detection):
+            search.add_unread(box)
+
+    def _try_linear(self, search: _Search, detection: Detection) -> None:
+        region = self._locator.outline(search.image, detection.box)
+        if not region:
+            return
+        if any(iou(region.polygon, code.polygon) > _SAME_REGION_IOU for code in search.read + search.unread):
+            return
+        failed_before = any(iou(region.polygon, polygon) > _SAME_REGION_IOU for polygon in search.failed)
+        if not failed_before and self._try_region(search, region):
+            return
+        if _looks_like_linear_code(search.image, detection, region):
+            search.add_unread(region.polygon)
 
     def _try_vote(self, search: _Search, code: Barcode) -> None:
         """For a code that zxing-cpp found and the detector did not. Its polygon may be a single scan line."""
-        if search.has_read(code.centre) or any(_same(code, other) for other in search.read):
+        if search.has_read_at(code.centre) or search.has_read(code):
             return
-        (x, y), (length, height) = code.polygon[1] - code.polygon[0], sides_of(code.polygon)
-        quad = quad_of(code.centre, np.arctan2(y, x), np.array([length, max(height, 6)]))
-        around = quad_of(code.centre, np.arctan2(y, x), np.array([length, max(height, length / 2)]))
+        dx, dy = code.polygon[1] - code.polygon[0]
+        angle = np.arctan2(dy, dx)
+        length, height = sides_of(code.polygon)
+        quad = quad_of(code.centre, angle, np.array([length, max(height, _MIN_VOTE_HEIGHT_PX)]))
+        around = quad_of(code.centre, angle, np.array([length, max(height, length / 2)]))
         region = self._locator.outline(search.image, (*around.min(axis=0), *around.max(axis=0)))
-        fits = region and contains(region.quad, code.centre, 3) and sides_of(region.quad)[0] > 0.8 * length
-        self._try_bars(search, region if region and fits else Region(quad, quad, 0))
+        if (
+            region
+            and contains(region.quad, code.centre, CENTRE_SLACK_PX)
+            and length_of(region.quad) > _MIN_VOTE_LENGTH_SHARE * length
+        ):
+            self._try_region(search, region)
+        else:
+            self._try_region(search, Region(quad, quad, median_logit=0))
         # Of a stacked code, zxing-cpp has matched rows that no one strip crosses, and has seen each on several lines.
-        if code.format == "DataBar" and not search.has_read(code.centre):
+        if code.format == "DataBar" and not search.has_read_at(code.centre):
             search.add([replace(code, polygon=hull(code.polygon, quad))])
 
     def _try_stripes(self, search: _Search, quad: Array) -> None:
         centre = quad.mean(axis=0)
-        if search.has_read(centre) or any(contains(quad, code.centre) for code in search.read):
+        if search.has_read_at(centre) or any(contains(quad, code.centre) for code in search.read):
             return
-        around = [polygon for polygon in search.tried if contains(polygon, centre)]
-        if any(_diameter(quad) < _FRAGMENT * _diameter(polygon) for polygon in around):
+        failed_here = [polygon for polygon in search.failed if contains(polygon, centre)]
+        if any(diameter(quad) < _FRAGMENT_SHARE * diameter(polygon) for polygon in failed_here):
             return
-        if measure_bars(search.image, quad).believable:
-            self._try_bars(search, Region(hull(quad, *around[:1]), quad, 0))
+        if measure_bars(search.image, quad).like_a_code:
+            polygon = hull(quad, failed_here[0]) if failed_here else hull(quad)
+            self._try_region(search, Region(polygon, quad, median_logit=0))
 
-    def _try_bars(self, search: _Search, region: Region) -> bool:
-        """Whether a code was found there, read or not."""
-        votes = [code for code in search.votes if contains(region.quad, code.centre, 3)]
+    def _try_region(self, search: _Search, region: Region) -> bool:
+        """Reads the bars in the region, and says whether a code was found there, read or not."""
+        votes = [code for code in search.votes if contains(region.quad, code.centre, CENTRE_SLACK_PX)]
         codes = self._linear(search.image, region.quad, votes)
-        if not any(code.text for code in codes) and (refitted := self._refitted(search.image, region.quad, votes)):
-            search.add(refitted)
-            return True
-        if len(codes) == 1:
-            rows = [codes[0].polygon] if codes[0].format == "DataBar" else []
-            codes = [replace(codes[0], polygon=hull(region.polygon, *rows) if rows else region.polygon)]
-        search.add(codes)
         if not any(code.text for code in codes):
-            search.tried.append(region.polygon)
+            if refitted := self._read_between_quiet_zones(search.image, region.quad, votes):
+                search.add(refitted)
+                return True
+            search.failed.append(region.polygon)
+        if len(codes) == 1:
+            code = codes[0]
+            # The other rows of a stacked code may lie outside the region.
+            polygon = hull(region.polygon, code.polygon) if code.format == "DataBar" else region.polygon
+            codes = [replace(code, polygon=polygon)]
+        search.add(codes)
         return bool(codes)
 
-    def _refitted(self, image: Image, quad: Array, votes: list[Barcode]) -> list[Barcode]:
-        """For a mark that misses faint bars or takes in an add-on."""
-        if (fitted := between_quiet_zones(image, quad)) is None:
+    def _read_between_quiet_zones(self, image: Image, quad: Array, votes: list[Barcode]) -> list[Barcode]:
+        """For a quad that misses faint bars or takes in an add-on."""
+        fitted = between_quiet_zones(image, quad)
+        if fitted is None:
             return []
         codes = self._linear(image, fitted, votes)
         return [replace(code, polygon=fitted) for code in codes if code.format in _NEVER_A_PART]
 
 
-def _believable_bars(image: Image, found: Detection, region: Region) -> bool:
-    if found.score < _LIKELY_LINEAR or region.sureness < _LIKELY_BARS:
+def _looks_like_linear_code(image: Image, detection: Detection, region: Region) -> bool:
+    if detection.score < _LIKELY_LINEAR_SCORE or region.median_logit < _LIKELY_BARS_LOGIT:
         return False
     bars = measure_bars(image, region.quad)
-    sure = found.score > _SURE_LINEAR and region.sureness > _SURE_BARS
-    return bars.believable or (sure and (bars.believable_if_blurred or bars.worth_repair))
+    sure = detection.score > _SURE_LINEAR_SCORE and region.median_logit > _SURE_BARS_LOGIT
+    return bars.like_a_code or (sure and (bars.like_a_blurred_code or bars.worth_repair))
 
 
-def _believable_matrix(image: Image, found: Detection) -> bool:
-    if found.score < _LIKELY_MATRIX or not has_two_tones(image, found.box):
+def _looks_like_matrix_code(image: Image, detection: Detection) -> bool:
+    if detection.score < _LIKELY_MATRIX_SCORE or not has_two_tones(image, detection.box):
         return False
-    return found.score > _SURE_MATRIX or looks_like_modules(image, found.box)
+    return detection.score > _SURE_MATRIX_SCORE or looks_like_modules(image, detection.box)
 
 
-def _part_of(unread: Barcode, other: Barcode) -> bool:
-    if other.format == "DataBar" and overlap(unread.polygon, other.polygon) > 0:
+def _looks_like_coarse_code(image: Image, detection: Detection) -> bool:
+    """The bars of a linear code are too fine to be seen, so the detector's score alone decides for one."""
+    if detection.score <= _SURE_COARSE_SCORE:
+        return False
+    return detection.label == "linear" or _looks_like_matrix_code(image, detection)
+
+
+def _is_part_of(unread: Barcode, other: Barcode) -> bool:
+    if other.format == "DataBar" and iou(unread.polygon, other.polygon) > 0:
         return True
     return contains(other.polygon, unread.centre) or contains(unread.polygon, other.centre)
 
 
-def _same(a: Barcode, b: Barcode) -> bool:
-    """One code that was found twice, as opposed to two labels with one text."""
+def _is_duplicate(a: Barcode, b: Barcode) -> bool:
+    """Whether they are one code that was found twice, as opposed to two labels with one text."""
     if a.text != b.text:
         return False
-    if contains(a.polygon, b.centre, 3) or contains(b.polygon, a.centre, 3):
+    if contains(a.polygon, b.centre, CENTRE_SLACK_PX) or contains(b.polygon, a.centre, CENTRE_SLACK_PX):
         return True
     if a.format in MATRIX:
-        return overlap(a.polygon, b.polygon) > 0.1
-    # The rows of a stacked code, or the parts above and below a shadow's edge, only come close.
-    return overlap(*(code.centre + 1.2 * (code.polygon - code.centre) for code in (a, b))) > 0
+        return iou(a.polygon, b.polygon) > _SAME_MATRIX_IOU
+    return iou(_enlarged_polygon(a), _enlarged_polygon(b)) > 0
 
 
-def _diameter(polygon: Array) -> float:
-    return 2 * cv2.minEnclosingCircle(polygon.astype(np.float32))[1]
-
-
-def _bounds(polygon: Array) -> Array:
-    return quad_of((polygon.min(axis=0) + polygon.max(axis=0)) / 2, 0, np.ptp(polygon, axis=0))
+def _enlarged_polygon(code: Barcode) -> Array:
+    return code.centre + _SAME_LINEAR_GROWTH * (code.polygon - code.centre)
