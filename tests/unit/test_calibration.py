@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from pickcell.calibration.adjustment import Sighting
+from pickcell.calibration.board_pdf import save_board
 from pickcell.calibration.boards import Board, Corners
+from pickcell.calibration.bundle_adjustment import Sighting
 from pickcell.calibration.folder import cameras_in
 from pickcell.calibration.lens import calibrate_lens
-from pickcell.calibration.pages import save_board
 from pickcell.calibration.photos import Photos, look_for
 from pickcell.calibration.rig import calibrate_rig
 from pickcell.calibration.robot import locate_robot

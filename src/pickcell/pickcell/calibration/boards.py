@@ -10,19 +10,39 @@ from pickcell.core.arrays import Array, Image
 from pickcell.core.errors import ConfigError
 from pickcell.core.images import shrunk
 
-_MARKER_SETS = [
+_MIN_SQUARES_A_SIDE = 4
+_MAX_SQUARES = 500
+_SEARCH_SIDE_PX = 1400
+_MIN_CORNERS = 8
+_MIN_VARIANCE_SQUARES2 = 0.2
+"""Of the corners' positions, in the direction in which they spread least. Corners on one line give no pose."""
+
+# ChArUco boards
+_DICTIONARIES = [
     cv2.aruco.getPredefinedDictionary(name)
     for name in (cv2.aruco.DICT_4X4_250, cv2.aruco.DICT_5X5_250, cv2.aruco.DICT_6X6_250, cv2.aruco.DICT_7X7_250)
 ]
-"""The first is that of the boards drawn here. OpenCV's sets of other lengths start with the same markers."""
-_FEWEST_MARKERS = 6
-_MISREAD_SHARE = 0.2
-"""So many pairs of markers may seem misplaced."""
-_DIAGONAL_NEIGHBOUR = (0.8, 2.3)
-"""How far it lies along each axis, in marker sides, for markers of 0.5 to 0.85 squares."""
-_MARKER_SHARE = 2 / 3
-_FEWEST_CORNERS = 8
-_SEARCH_SIDE = 1400
+"""The first is that of the boards drawn here. OpenCV's dictionaries of other lengths start with the same markers."""
+_MARKER_SIDE_SQUARES = 2 / 3
+_MIN_MARKERS = 6
+_MAX_MISPLACED_SHARE = 0.2
+"""Of the pairs of neighbouring markers."""
+_DIAGONAL_NEIGHBOUR_MARKER_SIDES = (0.8, 2.3)
+"""How far a marker's diagonal neighbour lies along each axis, for markers of 0.5 to 0.85 squares."""
+
+# Chessboards
+_OUTER_RING_SQUARES = 0.4
+"""The outermost squares of a board are often cut short, so the ring beyond is sampled only this far out."""
+_MAX_OUTER_CONTRAST_SHARE = 0.5
+"""Of the board's contrast. With more in the ring beyond it, the pattern goes on."""
+
+# Subpixel refinement. Its window must hold no other edge than the corner's own, and markers come closer than corners.
+_SPACING_PERCENTILE = 20
+_CHARUCO_WINDOW_SPACINGS = 0.14
+_CHESSBOARD_WINDOW_SPACINGS = 0.25
+_WINDOW_RADIUS_RANGE_PX = (2, 15)
+_BLUR_SIGMA_PX = 0.7
+_SUBPIXEL_CRITERIA = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 0.002)
 
 
 @dataclass(frozen=True)
@@ -42,8 +62,10 @@ class Board:
     charuco: bool
 
     def __post_init__(self) -> None:
-        if min(self.columns, self.rows) < 4 or self.columns * self.rows > 500:
-            raise ConfigError("a board has at least 4 squares each way, and at most 500 in all")
+        if min(self.columns, self.rows) < _MIN_SQUARES_A_SIDE or self.columns * self.rows > _MAX_SQUARES:
+            raise ConfigError(
+                f"a board has at least {_MIN_SQUARES_A_SIDE} squares each way, and at most {_MAX_SQUARES} in all"
+            )
 
     @property
     def size(self) -> Array:
@@ -57,91 +79,132 @@ class Board:
     def drawing(self, square_px: int) -> Image:
         """Grey, with a white border of half a square. `square_px` is a multiple of 18, so that every cell is whole."""
         if self.charuco:
-            pattern = self._layout(_MARKER_SETS[0], legacy=False).generateImage(
-                (self.columns * square_px, self.rows * square_px)
-            )
+            layout = self._layout(_DICTIONARIES[0], legacy=False)
+            pattern = layout.generateImage((self.columns * square_px, self.rows * square_px))
         else:
-            light = np.indices((self.rows, self.columns)).sum(axis=0) % 2
-            pattern = np.kron(255 * light, np.ones((square_px, square_px)))
+            squares = np.where(_light_squares((self.rows, self.columns)), 255, 0)
+            pattern = np.kron(squares, np.ones((square_px, square_px)))
         return np.pad(pattern.astype(np.uint8), square_px // 2, constant_values=255)
 
     def find(self, image: Image) -> Corners | None:
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        numbers, pixels = self._find_charuco(grey) if self.charuco else self._find_chessboard(grey)
-        row, column = np.divmod(numbers, self.columns - 1)
-        points = np.column_stack([column + 1 - self.columns / 2, self.rows / 2 - 1 - row, 0 * row]) * self.square_m
-        if len(points) < _FEWEST_CORNERS or np.linalg.eigvalsh(np.cov(points[:, :2].T))[0] < 0.2 * self.square_m**2:
+        found = self._find_charuco(grey) if self.charuco else self._find_chessboard(grey)
+        if found is None:
             return None
-        # The window must hold no other edge than the corner's own, and markers come closer than the next corner.
-        spacing = np.percentile(scipy.spatial.KDTree(pixels).query(pixels, 2)[0][:, 1], 20)
-        reach = int(np.clip(spacing * (0.14 if self.charuco else 0.25), 2, 15))
-        until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 40, 0.002)
-        smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.7)
-        refined = cv2.cornerSubPix(smooth, pixels.astype(np.float32), (reach, reach), (-1, -1), until)
-        return Corners(points, refined.reshape(-1, 2).astype(float))
+        corner_ids, pixels = found
+        if len(corner_ids) < _MIN_CORNERS:
+            return None
+        points = self._points(corner_ids)
+        least_variance = np.linalg.eigvalsh(np.cov(points[:, :2].T))[0]
+        if least_variance < _MIN_VARIANCE_SQUARES2 * self.square_m**2:
+            return None
+        return Corners(points, self._refined(grey, pixels))
 
-    def _layout(self, markers: cv2.aruco.Dictionary, *, legacy: bool) -> cv2.aruco.CharucoBoard:
+    def _points(self, corner_ids: Array) -> Array:
+        """Inner corners are numbered row by row from the top left."""
+        row, column = np.divmod(corner_ids, self.columns - 1)
+        x = column + 1 - self.columns / 2
+        y = self.rows / 2 - 1 - row
+        return np.column_stack([x, y, np.zeros_like(x)]) * self.square_m
+
+    def _refined(self, grey: Image, pixels: Array) -> Array:
+        distances, _ = scipy.spatial.KDTree(pixels).query(pixels, 2)
+        # The nearest point to each corner is that corner itself.
+        spacing = np.percentile(distances[:, 1], _SPACING_PERCENTILE)
+        share = _CHARUCO_WINDOW_SPACINGS if self.charuco else _CHESSBOARD_WINDOW_SPACINGS
+        radius = int(np.clip(spacing * share, *_WINDOW_RADIUS_RANGE_PX))
+        smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), _BLUR_SIGMA_PX)
+        refined = cv2.cornerSubPix(smooth, pixels.astype(np.float32), (radius, radius), (-1, -1), _SUBPIXEL_CRITERIA)
+        return refined.reshape(-1, 2).astype(float)
+
+    def _layout(self, dictionary: cv2.aruco.Dictionary, *, legacy: bool) -> cv2.aruco.CharucoBoard:
         """Before 4.6, OpenCV started a board that has an even number of rows with a marker, not a black square."""
-        layout = cv2.aruco.CharucoBoard((self.columns, self.rows), 1, _MARKER_SHARE, markers)
+        layout = cv2.aruco.CharucoBoard((self.columns, self.rows), 1, _MARKER_SIDE_SQUARES, dictionary)
         layout.setLegacyPattern(legacy)
         return layout
 
-    def _find_charuco(self, grey: Image) -> tuple[Array, Array]:
+    def _find_charuco(self, grey: Image) -> tuple[Array, Array] | None:
+        """The corners' ids and their pixels."""
         # The markers of a small image are read better when it is enlarged.
-        zoom = max(1, _SEARCH_SIDE // max(grey.shape))
+        zoom = max(1, _SEARCH_SIDE_PX // max(grey.shape))
         large = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-        for markers in _MARKER_SETS:
-            outlines, ids, _ = cv2.aruco.ArucoDetector(markers).detectMarkers(large)
-            if len(outlines) < _FEWEST_MARKERS:
+        for dictionary in _DICTIONARIES:
+            outlines, ids, _ = cv2.aruco.ArucoDetector(dictionary).detectMarkers(large)
+            if len(outlines) < _MIN_MARKERS:
                 continue
-            layouts = [self._layout(markers, legacy=legacy) for legacy in (False, True)]
+            layouts = [self._layout(dictionary, legacy=legacy) for legacy in (False, True)]
             shares = [_share_in_place(layout, np.reshape(outlines, (-1, 4, 2)), ids.ravel()) for layout in layouts]
-            if max(shares) < 1 - _MISREAD_SHARE:
+            if max(shares) < 1 - _MAX_MISPLACED_SHARE:
                 continue
             detector = cv2.aruco.CharucoDetector(layouts[int(np.argmax(shares))])
-            pixels, numbers, _, _ = detector.detectBoard(large, markerCorners=outlines, markerIds=ids)
-            if numbers is not None:
-                return numbers.ravel(), (pixels.reshape(-1, 2) + 0.5) / zoom - 0.5
-        return np.empty(0, int), np.empty((0, 2))
+            pixels, corner_ids, _, _ = detector.detectBoard(large, markerCorners=outlines, markerIds=ids)
+            if corner_ids is not None:
+                return corner_ids.ravel(), (pixels.reshape(-1, 2) + 0.5) / zoom - 0.5
+        return None
 
-    def _find_chessboard(self, grey: Image) -> tuple[Array, Array]:
-        small, nothing = shrunk(grey, _SEARCH_SIDE), (np.empty(0, int), np.empty((0, 2)))
+    def _find_chessboard(self, grey: Image) -> tuple[Array, Array] | None:
+        """The corners' ids and their pixels."""
+        small = shrunk(grey, _SEARCH_SIDE_PX)
         found, pixels = cv2.findChessboardCorners(small, (self.columns - 1, self.rows - 1))
         if not found:
-            return nothing
+            return None
         grid = pixels.reshape(self.rows - 1, self.columns - 1, 2)
-        if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:
+        mirrored = np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0
+        if mirrored:
             grid = grid[::-1]
-        wider = np.pad(grid, ((2, 2), (2, 2), (0, 0)), "reflect", reflect_type="odd")
-        # The outermost squares of a board are often cut short, so the ring beyond is sampled near its inner edge.
-        for lines in (wider, wider.swapaxes(0, 1)):
-            lines[[0, -1]] = 0.4 * lines[[0, -1]] + 0.6 * lines[[1, -2]]
-        shades = cv2.remap(small, (wider[:-1, :-1] + wider[1:, 1:]) / 2, None, cv2.INTER_LINEAR).astype(float)
-        # Each square against the one that follows it: positive where the board is the right way up.
-        shades *= np.indices(shades.shape).sum(axis=0) % 2 * 2 - 1
-        across, down = (shades[:, 1:] + shades[:, :-1])[:, 2:-2], (shades[1:] + shades[:-1])[2:-2]
-        contrast = np.median(across[2:-2])
+
+        contrast, outer_contrasts = _chequer_contrasts(small, grid)
         # Part of a larger board would pass for a whole one, at another place in each photo.
-        if any(np.median(beyond / contrast) > 0.5 for beyond in (across[0], across[-1], down[:, 0], down[:, -1])):
-            return nothing
-        zoom = np.divide(grey.shape, small.shape)[::-1]
-        return np.arange(grid.size // 2), (
-            (grid if contrast > 0 else grid[::-1, ::-1]).reshape(-1, 2) + 0.5
-        ) * zoom - 0.5
+        if any(np.median(side / contrast) > _MAX_OUTER_CONTRAST_SHARE for side in outer_contrasts):
+            return None
+        upright = grid if contrast > 0 else grid[::-1, ::-1]
+        pixels = upright.reshape(-1, 2)
+        zoom_y, zoom_x = np.divide(grey.shape, small.shape)
+        return np.arange(len(pixels)), (pixels + 0.5) * (zoom_x, zoom_y) - 0.5
+
+
+def _light_squares(shape: tuple[int, ...]) -> Array:
+    """A mask of a chequer pattern whose top left square is dark."""
+    return np.indices(shape).sum(axis=0) % 2 == 1
+
+
+def _chequer_contrasts(grey: Image, grid: Array) -> tuple[float, list[Array]]:
+    """The contrast of neighbouring squares: its median within the board, and its values along each side beyond it.
+
+    It is positive where the pattern is that of a board the right way up.
+    """
+    # The grid of inner corners is extrapolated over the board's outermost squares, and over one ring beyond them.
+    rings = 2
+    wider = np.pad(grid, ((rings, rings), (rings, rings), (0, 0)), "reflect", reflect_type="odd")
+    for lines in (wider, wider.swapaxes(0, 1)):
+        lines[[0, -1]] = _OUTER_RING_SQUARES * lines[[0, -1]] + (1 - _OUTER_RING_SQUARES) * lines[[1, -2]]
+    square_centres = (wider[:-1, :-1] + wider[1:, 1:]) / 2
+    shades = cv2.remap(grey, square_centres, None, cv2.INTER_LINEAR).astype(float)
+    signed = np.where(_light_squares(shades.shape), shades, -shades)
+    inner = slice(rings, -rings)
+    across = (signed[:, 1:] + signed[:, :-1])[:, inner]
+    down = (signed[1:] + signed[:-1])[inner]
+    return np.median(across[inner]), [across[0], across[-1], down[:, 0], down[:, -1]]
 
 
 def _share_in_place(layout: cv2.aruco.CharucoBoard, outlines: Array, ids: Array) -> float:
-    """Of the markers that were seen corner to corner, the share of pairs that this layout has so.
+    """Of the pairs of markers that were seen as diagonal neighbours, the share that lie the same way in this layout.
 
     Each marker's neighbours are measured along its own sides, so a lens's distortion does not count.
     """
-    places = np.mean(layout.getObjPoints(), axis=1)[:, :2]
-    known = ids < len(places)
-    outlines, places = outlines[known], places[ids[known]]
-    middles = outlines.mean(axis=1)
-    across, down = (outlines[:, first] + outlines[:, first + 1] - 2 * middles for first in (1, 2))
-    seen = (middles[None] - middles[:, None]) @ np.linalg.pinv(np.stack([across, down], axis=1))
-    nearest, farthest = _DIAGONAL_NEIGHBOUR
-    pairs = ((np.abs(seen) > nearest) & (np.abs(seen) < farthest)).all(axis=2)
-    expected = np.round(places[None] - places[:, None])
-    return float((np.sign(seen) == expected).all(axis=2)[pairs].mean()) if pairs.any() else 0
+    positions = np.mean(layout.getObjPoints(), axis=1)[:, :2]
+    on_board = ids < len(positions)
+    outlines = outlines[on_board]
+    positions = positions[ids[on_board]]
+    centres = outlines.mean(axis=1)
+    _, top_right, bottom_right, bottom_left = outlines.swapaxes(0, 1)
+    across = top_right + bottom_right - 2 * centres
+    down = bottom_right + bottom_left - 2 * centres
+    offsets = (centres[None] - centres[:, None]) @ np.linalg.pinv(np.stack([across, down], axis=1))
+    nearest, farthest = _DIAGONAL_NEIGHBOUR_MARKER_SIDES
+    neighbours = ((np.abs(offsets) > nearest) & (np.abs(offsets) < farthest)).all(axis=2)
+    if not neighbours.any():
+        return 0
+    expected = np.round(positions[None] - positions[:, None])
+    in_place = (np.sign(offsets) == expected).all(axis=2)
+    return float(in_place[neighbours].mean())

@@ -1,6 +1,7 @@
 """Sets up the ratio method from one capture of a standard part in the frame's corner."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,26 @@ from pickcell.perception.detection.outliner import Outliner
 from pickcell.perception.detection.views import OutlinedView
 from pickcell.perception.sizing.ratio_face import find_face
 
+
+class _Mount(NamedTuple):
+    outward: tuple[int, int, int]
+    """The direction from the part to the camera."""
+    up: tuple[int, int, int]
+    """The image's upward direction."""
+    up_axis: int
+    """Which of the part's sides lies along that."""
+    tolerance_share: float
+    """By which the face's height in the image may differ from that side."""
+
+
+# The foot of a side face is lost in the frame or in its shadow, so those have the larger tolerance.
+_MOUNTS = {
+    "top": _Mount(outward=(0, 0, 1), up=(0, 1, 0), up_axis=1, tolerance_share=0.03),
+    "front": _Mount(outward=(0, -1, 0), up=(0, 0, 1), up_axis=2, tolerance_share=0.15),
+    "rear": _Mount(outward=(0, 1, 0), up=(0, 0, 1), up_axis=2, tolerance_share=0.15),
+}
 _NOMINAL_DISTANCE_M = 1.5
-_GLANCE_SIDE = 448
-# For each view: the direction from the part to the camera, the image's upward one, and the part's side along that.
-_MOUNTS = {"top": ((0, 0, 1), (0, 1, 0), 1), "front": ((0, -1, 0), (0, 0, 1), 2), "rear": ((0, 1, 0), (0, 0, 1), 2)}
+_GLANCE_SIDE_PX = 448
 
 
 def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
@@ -31,7 +48,10 @@ def set_up_ratio(folder: Path, size_mm: list[float], corner: Corner) -> Rig:
     for name in ("empty", "standard"):
         if name not in captures:
             raise ConfigError(f"{folder}: {name}_top, {name}_front and {name}_rear are missing")
-    size, faces, cameras, detector = np.divide(size_mm, 1000), {}, {}, Detector()
+    size = np.divide(size_mm, 1000)
+    detector = Detector()
+    faces = {}
+    cameras = {}
     try:
         images = _photos(captures["standard"])
         empty = _photos(captures["empty"])
@@ -50,12 +70,15 @@ def _photos(files: list[Path]) -> dict[str, Image]:
 
 
 def _face(detector: Detector, view: str, image: Image, empty: Image) -> Face:
-    """The part is what the middle of the image shows."""
-    (height, width), (outward, up, _) = image.shape[:2], _MOUNTS[view]
+    """The face of the standard part, which must be at the middle of the image."""
+    height, width = image.shape[:2]
+    mount = _MOUNTS[view]
     middle = np.zeros(3)
-    camera = Camera.looking_at(np.array(outward), middle, np.array(up), width=width, height=height, focal_px=width)
+    camera = Camera.looking_at(
+        np.array(mount.outward), middle, np.array(mount.up), width=width, height=height, focal_px=width
+    )
     outliner = Outliner(detector, camera, empty, ratio=True)
-    glance = outliner.glance(image, _GLANCE_SIDE)
+    glance = outliner.glance(image, _GLANCE_SIDE_PX)
     detections, maps = outliner.outline(image, glance, middle[None])
     if len(maps.outline):
         detections, maps = outliner.outline_again(image, glance, middle[None], maps)
@@ -66,19 +89,31 @@ def _face(detector: Detector, view: str, image: Image, empty: Image) -> Face:
 
 def _nominal_camera(view: str, face: Face, image: Image, size: Array, corner: Corner) -> Camera:
     """Good enough to tell the item from the background. No size is taken from it."""
-    (height, width), (left, top, right, bottom), r = image.shape[:2], face.edges, size[0] / face.width
-    outward, up, side = np.array(_MOUNTS[view][0]), np.array(_MOUNTS[view][1]), size[_MOUNTS[view][2]]
-    # The foot of a side face is lost in the frame or in its shadow.
-    if abs(face.height * r / side - 1) > (0.03 if view == "top" else 0.15):
-        shown = f"{1000 * size[0]:.0f} x {1000 * face.height * r:.0f} mm"
+    height, width = image.shape[:2]
+    left, top, right, bottom = face.edges
+    mount = _MOUNTS[view]
+    pixel_m = size[0] / face.width
+    face_height_m = size[mount.up_axis]
+    if abs(face.height * pixel_m / face_height_m - 1) > mount.tolerance_share:
+        shown = f"{1000 * size[0]:.0f} x {1000 * face.height * pixel_m:.0f} mm"
         raise ConfigError(
             f"the {view} view shows a face of {shown}: check --size-mm, and that the camera is square to it"
         )
     if not (left < width / 2 < right and top < height / 2 < bottom):
         raise ConfigError(f"the middle of the {view} image is not on the standard part: aim the camera square at it")
+
+    outward = np.array(mount.outward)
+    up = np.array(mount.up)
     across = np.cross(up, outward)
-    centre = size / 2 * (-1 if corner == "right" else 1, -1, 1) + outward * size / 2
-    aim = centre + r * (width - left - right) / 2 * across + (side / 2 - r * (height / 2 - top)) * up
-    turn = np.radians(face.turn_deg)
-    position, up = aim + _NOMINAL_DISTANCE_M * outward, np.cos(turn) * up - np.sin(turn) * across
-    return Camera.looking_at(position, aim, up, width=width, height=height, focal_px=_NOMINAL_DISTANCE_M / r)
+    x_sign = -1 if corner == "right" else 1
+    part_centre = size / 2 * (x_sign, -1, 1)
+    face_centre = part_centre + outward * size / 2
+    # From the face's centre to the point at the middle of the image.
+    across_m = pixel_m * (width - left - right) / 2
+    up_m = face_height_m / 2 - pixel_m * (height / 2 - top)
+    aim = face_centre + across_m * across + up_m * up
+    position = aim + _NOMINAL_DISTANCE_M * outward
+    roll = np.radians(face.turn_deg)
+    rolled_up = np.cos(roll) * up - np.sin(roll) * across
+    focal_px = _NOMINAL_DISTANCE_M / pixel_m
+    return Camera.looking_at(position, aim, rolled_up, width=width, height=height, focal_px=focal_px)

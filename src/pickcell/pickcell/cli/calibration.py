@@ -9,10 +9,11 @@ from typing import Annotated
 
 import typer
 
+from pickcell.calibration.board_pdf import save_board
 from pickcell.calibration.boards import Board
 from pickcell.calibration.lens import Lens, calibrate_lens
-from pickcell.calibration.pages import save_board, save_report
 from pickcell.calibration.photos import look_for
+from pickcell.calibration.report import save_report
 from pickcell.calibration.rig import calibrate_rig
 from pickcell.calibration.robot import locate_robot
 from pickcell.calibration.standard import set_up_ratio
@@ -27,6 +28,13 @@ from pickcell.core.text import printable
 
 app = typer.Typer(no_args_is_help=True, help="Make a rig from photos of a printed board or of a standard part.")
 _CHARUCO = "9x6"
+_DEFAULT_SQUARE_MM = 40
+_MIN_SQUARE_MM = 5
+_MAX_SQUARE_MM = 500
+_NOMINAL_SQUARE_MM = 50
+"""For calibrating a lens, which does not depend on the size of the squares."""
+_MAX_THICKNESS_MM = 100
+_MIN_STANDARD_SIDE_MM = 20
 
 
 class LensModel(StrEnum):
@@ -44,7 +52,7 @@ Model = Annotated[LensModel, typer.Option("--lens", case_sensitive=False, help="
 def board(
     out: Annotated[Path, typer.Option(dir_okay=False)] = Path("board.pdf"),
     charuco: Charuco = _CHARUCO,
-    square_mm: Annotated[float, typer.Option(help="The default fits A3 paper.")] = 40,
+    square_mm: Annotated[float, typer.Option(help="The default fits A3 paper.")] = _DEFAULT_SQUARE_MM,
 ) -> None:
     """Draw a ChArUco board as a PDF at true scale."""
     if out.suffix.lower() != ".pdf":
@@ -66,8 +74,9 @@ def lens(
     as_json: AsJson = False,
 ) -> None:
     """Calibrate one camera's lens from its photos of the board."""
-    # A lens does not depend on the size of the squares.
-    fit = calibrate_lens(look_for(_board(charuco, chessboard, 50), "camera", image_paths(paths)), model)
+    pattern = _board(charuco, chessboard, _NOMINAL_SQUARE_MM)
+    photos = look_for(pattern, "camera", image_paths(paths))
+    fit = calibrate_lens(photos, model)
     if out:
         with _creating(out):
             save_camera_info(fit.camera, out)
@@ -88,13 +97,15 @@ def rig(
 ) -> None:
     """Calibrate all cameras from the captures in DIR: table1_*, the board held anyhow, and perhaps empty_*."""
     pattern = _board(charuco, chessboard, square_mm)
-    if not 0 <= thickness_mm <= 100:
-        raise ConfigError("--thickness-mm: expected 0 to 100 millimetres")
+    if not 0 <= thickness_mm <= _MAX_THICKNESS_MM:
+        raise ConfigError(f"--thickness-mm: expected 0 to {_MAX_THICKNESS_MM} millimetres")
+    thickness_m = thickness_mm / 1000
+    names = cameras.replace(",", " ").split()
     with _creating(out):
-        calibration = calibrate_rig(folder, pattern, thickness_mm / 1000, model, cameras.replace(",", " ").split())
+        calibration = calibrate_rig(folder, pattern, thickness_m, model, names)
         save_rig(calibration.rig, out / "rig.yaml")
-        save_report(calibration, pattern, thickness_mm / 1000, out)
-    load_rig(out / "rig.yaml")
+        save_report(calibration, pattern, thickness_m, out)
+    load_rig(out / "rig.yaml")  # Runs the checks that any rig file must pass.
     status = _report(calibration.lenses, as_json=as_json)
     print(f"Look at {out / 'report.html'}, and then run pickcell check --rig {out / 'rig.yaml'}", file=sys.stderr)
     raise typer.Exit(status)
@@ -108,11 +119,12 @@ def ratio(
     out: Annotated[Path, typer.Option(file_okay=False, help="A new folder for the rig.")] = Path("rig"),
 ) -> None:
     """Set up the ratio method, without a board, from the captures empty_* and standard_* in DIR."""
-    if min(sides := numbers("--size-mm", size_mm, 3)) < 20:
-        raise ConfigError("--size-mm: the standard part's sides must be at least 20 millimetres")
+    sides = numbers("--size-mm", size_mm, 3)
+    if min(sides) < _MIN_STANDARD_SIDE_MM:
+        raise ConfigError(f"--size-mm: the standard part's sides must be at least {_MIN_STANDARD_SIDE_MM} millimetres")
     with _creating(out):
         save_rig(set_up_ratio(folder, sides, corner), out / "rig.yaml")
-    load_rig(out / "rig.yaml")
+    load_rig(out / "rig.yaml")  # Runs the checks that any rig file must pass.
     print(f"Now run pickcell check --rig {out / 'rig.yaml'} with a larger box", file=sys.stderr)
 
 
@@ -132,10 +144,13 @@ def robot(
 
 
 def _board(charuco: str, chessboard: str | None, square_mm: float) -> Board:
-    if not 5 <= square_mm <= 500:
-        raise ConfigError("--square-mm: expected 5 to 500 millimetres")
-    option, text = ("--chessboard", chessboard) if chessboard else ("--charuco", charuco)
-    columns, rows = (round(count) + bool(chessboard) for count in numbers(option, text, 2))
+    if not _MIN_SQUARE_MM <= square_mm <= _MAX_SQUARE_MM:
+        raise ConfigError(f"--square-mm: expected {_MIN_SQUARE_MM} to {_MAX_SQUARE_MM} millimetres")
+    if chessboard:
+        # A chessboard is given by its inner corners, and has one more square each way.
+        columns, rows = (round(corners) + 1 for corners in numbers("--chessboard", chessboard, 2))
+    else:
+        columns, rows = (round(squares) for squares in numbers("--charuco", charuco, 2))
     return Board(columns, rows, square_mm / 1000, charuco=not chessboard)
 
 
@@ -143,7 +158,8 @@ def _board(charuco: str, chessboard: str | None, square_mm: float) -> Board:
 def _creating(path: Path) -> Iterator[None]:
     """Records name the calibration that they were made with, so an earlier one is never replaced."""
     try:
-        if any(path.iterdir()) if path.is_dir() else path.exists():
+        occupied = any(path.iterdir()) if path.is_dir() else path.exists()
+        if occupied:
             raise ConfigError(f"{path} exists already, and is kept: choose another --out")
         yield
     except OSError as error:
@@ -151,11 +167,13 @@ def _creating(path: Path) -> Iterator[None]:
 
 
 def _report(lenses: list[Lens], *, as_json: bool) -> int:
-    rows, unreadable = [fit.summary() for fit in lenses], [why for fit in lenses for why in fit.photos.unreadable]
+    """Prints the lenses, and returns the exit status."""
+    rows = [fit.summary() for fit in lenses]
+    unreadable = [why for fit in lenses for why in fit.photos.unreadable]
     if not as_json:
         print_table([photo for row in rows for photo in row["per_photo"]], fields("photo", "error_px", "left_out"))
     columns = fields(*(key for key in rows[0] if key != "per_photo"))
     report(rows, columns | {"advice": lambda row: " ".join(row["advice"])}, as_json=as_json)
     for reason in unreadable:
         print(printable(reason), file=sys.stderr)
-    return int(bool(unreadable))
+    return 1 if unreadable else 0
