@@ -17,6 +17,10 @@ _FISHEYE = ("equidistant", "equi", "fisheye")
 _PINHOLE = ("plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "pinhole", "none")
 _OPENCV_COUNTS = (4, 5, 8, 12, 14)
 """How many coefficients OpenCV's pinhole lenses have. Each model extends the one before."""
+_MAX_MATRIX_NUMBERS = 100
+_MIN_FOCAL_IMAGE_WIDTHS = 0.1
+_MAX_PRINCIPAL_POINT_OFFSET_SHARE = 0.2
+"""From the image's centre, of its width or height."""
 
 
 class _Lenient(Section):
@@ -29,7 +33,9 @@ def _flat(matrix: object) -> object:
     """A matrix is the list under `data`, a plain list, or a list of rows."""
     if isinstance(matrix, dict):
         matrix = next((value for key, value in matrix.items() if key.lower() == "data"), None)
-    if isinstance(matrix, list) and all(isinstance(row, list) and len(row) * len(matrix) <= 100 for row in matrix):
+    if not isinstance(matrix, list):
+        return matrix
+    if all(isinstance(row, list) and len(row) * len(matrix) <= _MAX_MATRIX_NUMBERS for row in matrix):
         return [number for row in matrix for number in row]
     return matrix
 
@@ -59,11 +65,12 @@ class _CameraInfo(_Lenient):
         if len(self.camera_matrix) != 9:
             raise ValueError("camera_matrix needs 9 numbers")
         fx, _, cx, _, fy, cy, *_ = self.camera_matrix
-        if min(fx, fy) < 0.1 * self.image_width:
+        if min(fx, fy) < _MIN_FOCAL_IMAGE_WIDTHS * self.image_width:
             raise ValueError("camera_matrix holds no focal length in pixels: calibrate the camera")
-        if max(abs(cx / self.image_width - 0.5), abs(cy / self.image_height - 0.5)) > 0.2:
+        offset = max(abs(cx / self.image_width - 0.5), abs(cy / self.image_height - 0.5))
+        if offset > _MAX_PRINCIPAL_POINT_OFFSET_SHARE:
             raise ValueError("camera_matrix has its centre far from the image's: is it for another resolution?")
-        self._distortion()
+        self._distortion()  # Raises if the coefficients do not suit the model.
         x, y, width, height = self._window
         if x + width > self.image_width or y + height > self.image_height:
             raise ValueError("roi reaches past the image: it counts pixels of the full sensor, as calibrated")
@@ -73,7 +80,8 @@ class _CameraInfo(_Lenient):
 
     def _distortion(self) -> Array:
         """As many coefficients as one of `LENS_MODELS` has."""
-        numbers, model = self.distortion_coefficients, self.distortion_model
+        numbers = self.distortion_coefficients
+        model = self.distortion_model
         if model in _FISHEYE:
             if len(numbers) != LENS_MODELS["equidistant"]:
                 raise ValueError(f"distortion_coefficients needs 4 numbers for {model}")
@@ -85,12 +93,14 @@ class _CameraInfo(_Lenient):
                 "4 distortion coefficients may be a fisheye's: add distortion_model: equidistant or plumb_bob, "
                 "or in place of an ost.txt take the ost.yaml beside it"
             )
-        if len(numbers) not in _OPENCV_COUNTS and (numbers or model != "none"):
+        no_distortion = model == "none" and not numbers
+        if len(numbers) not in _OPENCV_COUNTS and not no_distortion:
             raise ValueError("distortion_coefficients needs 5 numbers for plumb_bob, or 8 for rational_polynomial")
         count = LENS_MODELS["rational_polynomial" if len(numbers) > LENS_MODELS["plumb_bob"] else "plumb_bob"]
         if any(numbers[count:]):
             raise ValueError("distortion_coefficients has thin prism or tilt terms: calibrate without those")
-        return np.array([*numbers, *[0.0] * count][:count])
+        padded = numbers + [0.0] * count
+        return np.array(padded[:count])
 
     @property
     def _window(self) -> tuple[int, int, int, int]:
@@ -99,11 +109,14 @@ class _CameraInfo(_Lenient):
 
     def camera(self, position: Array, table_from_camera: Array) -> Camera:
         """As in REP 104, the matrix is that of the full sensor; the region is cut out first, and then binned."""
-        matrix, distortion = np.reshape(self.camera_matrix, (3, 3)), self._distortion()
+        matrix = np.reshape(self.camera_matrix, (3, 3))
+        distortion = self._distortion()
         full = Camera(self.image_width, self.image_height, matrix, position, table_from_camera, distortion)
-        (x, y, width, height), across, down = self._window, self.binning_x or 1, self.binning_y or 1
-        whole_bins = full.cropped(x, y, width - width % across, height - height % down)
-        return whole_bins.resized(width // across, height // down)
+        x, y, width, height = self._window
+        binning_x = self.binning_x or 1
+        binning_y = self.binning_y or 1
+        whole_bins = full.cropped(x, y, width - width % binning_x, height - height % binning_y)
+        return whole_bins.resized(width // binning_x, height // binning_y)
 
 
 def load_camera(path: Path, name: str, position: Array, table_from_camera: Array) -> Camera:
@@ -116,7 +129,8 @@ def load_camera(path: Path, name: str, position: Array, table_from_camera: Array
     else:
         lenses = read_lenses(path)
         chosen = [keys for label, keys in lenses.items() if len(lenses) == 1 or _is_called(name, label, keys)]
-    if len(chosen) != 1 and "" in lenses:
+    has_one_unnamed_lens = "" in lenses
+    if len(chosen) != 1 and has_one_unnamed_lens:
         raise ConfigError(f"{path}: it holds one lens, so leave out #{wanted}")
     if len(chosen) != 1:
         example = f"{path.name}#{next(iter(lenses))}"
@@ -126,7 +140,8 @@ def load_camera(path: Path, name: str, position: Array, table_from_camera: Array
 
 def _is_called(name: str, label: str, keys: Keys) -> bool:
     """`left` is the lens `narrow_stereo/left`, and that of the topic `/left/image_raw`."""
-    return name.lower() in [label.lower(), *f"{label}/{keys.get('camera_name', '')}".lower().split("/")]
+    parts = f"{label}/{keys.get('camera_name', '')}".lower().split("/")
+    return name.lower() == label.lower() or name.lower() in parts
 
 
 def save_camera_info(camera: Camera, path: Path) -> None:

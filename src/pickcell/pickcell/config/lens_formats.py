@@ -37,15 +37,17 @@ class _KalibrCamera(Section):
 def read_lenses(path: Path) -> dict[str, Keys]:
     """Each lens in the file by its name there. `camera_name` may name it further, as a ROS topic does."""
     data = read_small(path)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    is_utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_utf_16 else "utf-8-sig", "replace")
     if any(line.strip().lower() == "[image]" for line in text.splitlines()):
         return {name: _as_camera_info(keys) for name, keys in _ost_sections(text, path).items()}
     content = _opencv_xml(text, path) if text.lstrip().startswith("<") else _yaml(text, path)
     if not isinstance(content, dict):
         raise ConfigError(f"{path}: not a lens file of ROS, OpenCV or Kalibr")
-    chain = {name: keys for name, keys in content.items() if re.fullmatch(r"cam\d+", name.lower())}
-    return {name: _kalibr(keys, path) for name, keys in chain.items()} or {"": _as_camera_info(content)}
+    kalibr_chain = {name: keys for name, keys in content.items() if re.fullmatch(r"cam\d+", name.lower())}
+    if kalibr_chain:
+        return {name: _kalibr(keys, path) for name, keys in kalibr_chain.items()}
+    return {"": _as_camera_info(content)}
 
 
 def _yaml(text: str, path: Path) -> object:
@@ -69,17 +71,20 @@ def _ost_sections(text: str, path: Path) -> dict[str, Keys]:
     sections: dict[str, Keys] = {}
     keys: Keys = {}
     numbers: list[str] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        words = line.partition("#")[0].split()
+    for line_number, line in enumerate(text.splitlines(), 1):
+        uncommented, _, _ = line.partition("#")
+        words = uncommented.split()
         heading = " ".join(words).lower()
         if heading == "[image]":
             keys = {}
         elif heading.startswith("[") and heading != "[externals]":
-            if heading.strip("[]") in sections:
-                raise ConfigError(f"{path}: line {number}: {heading} is given twice")
-            sections[heading.strip("[]")] = keys
+            name = heading.strip("[]")
+            if name in sections:
+                raise ConfigError(f"{path}: line {line_number}: {heading} is given twice")
+            sections[name] = keys
         elif heading in _OST_KEYS:
-            numbers = keys[heading] = []
+            numbers = []
+            keys[heading] = numbers
         else:
             numbers += words
     for keys in sections.values():
@@ -94,10 +99,11 @@ def _kalibr(keys: object, path: Path) -> Keys:
     if camera.camera_model != "pinhole" or len(camera.intrinsics) != 4:
         raise ConfigError(f"{path}: camera_model must be pinhole with 4 intrinsics: use pinhole-radtan or pinhole-equi")
     fx, fy, cx, cy = camera.intrinsics
+    width, height = camera.resolution
     return {
         "camera_name": camera.rostopic,
-        "image_width": camera.resolution[0],
-        "image_height": camera.resolution[1],
+        "image_width": width,
+        "image_height": height,
         "camera_matrix": [fx, 0, cx, 0, fy, cy, 0, 0, 1],
         "distortion_model": camera.distortion_model,
         "distortion_coefficients": camera.distortion_coeffs,
@@ -112,7 +118,8 @@ def _as_camera_info(content: Keys) -> Keys:
             keys[key] = found[0]
     size = keys.get("image_size")
     if isinstance(size, list) and len(size) == 2:
-        keys = {"image_width": size[0], "image_height": size[1]} | keys
+        width, height = size
+        keys = {"image_width": width, "image_height": height} | keys
     if "fisheyemodel" in given:
         keys.setdefault("distortion_model", "plumb_bob" if given["fisheyemodel"] in ("0", "false") else "equidistant")
     return keys

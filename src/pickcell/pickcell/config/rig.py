@@ -16,6 +16,8 @@ from pickcell.core.camera_names import in_rig_order
 from pickcell.core.errors import BadInputError
 
 Corner = Literal["left", "right"]
+_DIGEST_SCALE = 1e7
+"""A camera's numbers enter the digest rounded to seven decimals."""
 
 
 class Face(Section):
@@ -27,11 +29,13 @@ class Face(Section):
 
     @property
     def width(self) -> float:
-        return self.edges[2] - self.edges[0]
+        left, _, right, _ = self.edges
+        return right - left
 
     @property
     def height(self) -> float:
-        return self.edges[3] - self.edges[1]
+        _, top, _, bottom = self.edges
+        return bottom - top
 
     @model_validator(mode="after")
     def _has_area(self) -> Self:
@@ -93,12 +97,15 @@ class Rig:
 
     @cached_property
     def digest(self) -> str:
-        """Stands for the rig's numbers and its empty views, however the files that hold them are spelt."""
-        digest = hashlib.sha256(self.standard_part.model_dump_json().encode() if self.standard_part else b"")
+        """A hash of the rig's numbers and its empty views. It does not depend on how their files are written."""
+        digest = hashlib.sha256()
+        if self.standard_part:
+            digest.update(self.standard_part.model_dump_json().encode())
         for name in in_rig_order(sorted(self.cameras, key=str.lower)):
             camera = self.cameras[name]
             parts = (camera.matrix, camera.distortion, camera.position, camera.table_from_camera)
-            digest.update(np.round(1e7 * np.concatenate(parts, axis=None)).astype("<i8").tobytes())
+            rounded = np.round(_DIGEST_SCALE * np.concatenate(parts, axis=None))
+            digest.update(rounded.astype("<i8").tobytes())
             if name in self.empty:
                 digest.update(self.empty[name].tobytes())
         if limits := limits_mm(self):
@@ -106,7 +113,8 @@ class Rig:
         return digest.hexdigest()[:16]
 
     def check_size(self, view: str, image: Image, source: object) -> None:
-        camera, (height, width) = self.cameras[view], image.shape[:2]
+        camera = self.cameras[view]
+        height, width = image.shape[:2]
         if (width, height) != (camera.width, camera.height):
             calibrated = f"the {view} camera is calibrated for {camera.width}x{camera.height}"
             raise BadInputError(f"{source}: the image is {width}x{height}, but {calibrated}")

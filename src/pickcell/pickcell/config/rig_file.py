@@ -22,9 +22,11 @@ from pickcell.core.images import SUFFIXES, read_image
 
 _FARTHEST_M = 10
 _NARROWEST_ZONE_MM = 20
-_LEAST_LIKENESS = 0.7
+_MIN_RANGE_LIMIT_MM = 1
+_QUATERNION_NORM_TOLERANCE = 0.01
+_MIN_KEY_SIMILARITY = 0.7
 """Of a misspelt key to the right one. Two swapped letters of `empty` leave 0.8."""
-_ITEM_REACH = 0.3
+_ITEM_REACH_SHARE = 0.3
 """How far from its middle an item may reach, as a share of the measuring cameras' distance."""
 
 
@@ -55,9 +57,18 @@ def _misspelt(key: str, value: object, absent: list[str]) -> str | None:
     """Which of the absent keys was meant. Apart from `empty` they hold several numbers, unlike a note `zone: A3`."""
     if "empty" in absent and isinstance(value, str) and PurePath(value).suffix.lower() in SUFFIXES:
         return "empty"
-    fitting = [one for one in absent if (one == "empty") == isinstance(value, str)]
-    sharing_a_word = [one for one in fitting if one.split("_")[0] in key.replace("-", "_").split("_")]
-    return next(iter(get_close_matches(key, fitting, cutoff=_LEAST_LIKENESS) + sharing_a_word), None)
+    if isinstance(value, str):
+        candidates = [name for name in absent if name == "empty"]
+    else:
+        candidates = [name for name in absent if name != "empty"]
+    if similar := get_close_matches(key, candidates, cutoff=_MIN_KEY_SIMILARITY):
+        return similar[0]
+    words = key.replace("-", "_").split("_")
+    for name in candidates:
+        first_word = name.split("_")[0]
+        if first_word in words:
+            return name
+    return None
 
 
 class _Open(Section):
@@ -66,7 +77,7 @@ class _Open(Section):
     model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="after")
-    def _ignores_nothing_of_ours(self) -> Self:
+    def _has_no_misplaced_keys(self) -> Self:
         absent = [key for key in type(self).model_fields if key not in self.model_fields_set]
         for key, value in (self.model_extra or {}).items():
             if isinstance(value, dict) and "camera_info" in map(str.lower, value):
@@ -94,7 +105,8 @@ class _Mount(_Open):
     @field_validator("quat_xyzw")
     @classmethod
     def _is_rotation(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
-        if abs((length := np.linalg.norm(quaternion)) - 1) > 0.01:
+        length = np.linalg.norm(quaternion)
+        if abs(length - 1) > _QUATERNION_NORM_TOLERANCE:
             raise ValueError(f"not a rotation: its length is {length:.3g}, not 1")
         return quaternion
 
@@ -111,8 +123,8 @@ class _RangeMm(Section):
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
-        if min(self.least_length, self.least_height, self.longest) < 1:
-            raise ValueError("each limit is at least 1: the unit is millimetres")
+        if min(self.least_length, self.least_height, self.longest) < _MIN_RANGE_LIMIT_MM:
+            raise ValueError(f"each limit is at least {_MIN_RANGE_LIMIT_MM}: the unit is millimetres")
         if max(self.least_length, self.least_height) >= self.longest:
             raise ValueError("longest must be more than least_length and least_height")
         return self
@@ -133,16 +145,20 @@ class _RigFile(_Open):
     @model_validator(mode="after")
     def _suits_its_method(self) -> Self:
         with_empty = tuple(name for name, mount in self.cameras.items() if mount.empty)
-        if self.standard_part and not tuple(self.cameras) == with_empty == PAPER_CAMERAS:
+        suits_ratio_method = tuple(self.cameras) == PAPER_CAMERAS and with_empty == PAPER_CAMERAS
+        if self.standard_part and not suits_ratio_method:
             raise ValueError("standard_part needs just the cameras top, front and rear, each with an empty view")
         return self
 
 
 def _matrix_of(quat_xyzw: tuple[float, ...]) -> Array:
-    """Importing SciPy's rotations would double the time that a command takes to start."""
-    axis = np.array(quat_xyzw[:3])
-    sine = float(np.linalg.norm(axis))
-    return cv2.Rodrigues(axis * 2 * np.arctan2(sine, quat_xyzw[3]) / max(sine, 1e-300))[0]
+    """The rotation matrix. Importing SciPy's rotations would double the time that a command takes to start."""
+    *xyz, w = quat_xyzw
+    vector = np.array(xyz)
+    half_angle_sine = float(np.linalg.norm(vector))
+    angle = 2 * np.arctan2(half_angle_sine, w)
+    matrix, _ = cv2.Rodrigues(vector * angle / max(half_angle_sine, 1e-300))
+    return matrix
 
 
 def load_rig(path: Path | str) -> Rig:
@@ -152,8 +168,9 @@ def load_rig(path: Path | str) -> Rig:
         name: load_camera(path.parent / mount.camera_info, name, np.array(mount.xyz), _matrix_of(mount.quat_xyzw))
         for name, mount in file.cameras.items()
     }
-    spans = {axis: (low / 1000, high / 1000) for axis, (low, high) in file.zone_mm or ()}
-    zone = Zone(**spans) if spans else None
+    zone = None
+    if file.zone_mm:
+        zone = Zone(**{axis: (low / 1000, high / 1000) for axis, (low, high) in file.zone_mm})
     size_range = SizeRange(**{key: mm / 1000 for key, mm in file.range_mm})
     rig = Rig(cameras, {}, file.standard_part, zone, size_range)
     for name, mount in file.cameras.items():
@@ -169,19 +186,20 @@ def load_rig(path: Path | str) -> Rig:
 
 def _check_aim(rig: Rig, path: Path) -> None:
     advice = "check xyz, with z up, and that quat_xyzw has w last and is the optical frame's, with z ahead"
-    blind = [name for name in rig.cameras if name not in rig.measuring]
-    if len(rig.measuring) < (len(rig.cameras) if rig.standard_part else FEWEST_CAMERAS):
+    others = [name for name in rig.cameras if name not in rig.measuring]
+    needed = len(rig.cameras) if rig.standard_part else FEWEST_CAMERAS
+    if len(rig.measuring) < needed:
         spot = "the middle of zone_mm" if rig.zone else "one spot on the table"
         raise ConfigError(
-            f"{path}: too few cameras above the table look at {spot} ({', '.join(blind)} do not): {advice}"
+            f"{path}: too few cameras above the table look at {spot} ({', '.join(others)} do not): {advice}"
         )
     middle = rig.zone.middle if rig.zone else rig.focus * (1, 1, 0)
-    reach_m = _ITEM_REACH * float(
-        np.median([np.linalg.norm(rig.cameras[one].position - middle) for one in rig.measuring])
-    )
+    distances = [np.linalg.norm(rig.cameras[name].position - middle) for name in rig.measuring]
+    reach_m = _ITEM_REACH_SHARE * float(np.median(distances))
     if rig.zone:
-        reach_m = max(reach_m, float(np.hypot(np.ptp(rig.zone.x), np.ptp(rig.zone.y))) / 2)
-    if astray := [name for name in blind if not sees_near(rig.cameras[name], middle, reach_m)]:
+        zone_diagonal = float(np.hypot(np.ptp(rig.zone.x), np.ptp(rig.zone.y)))
+        reach_m = max(reach_m, zone_diagonal / 2)
+    if astray := [name for name in others if not sees_near(rig.cameras[name], middle, reach_m)]:
         raise ConfigError(f"{path}: the other cameras look at an item, but {', '.join(astray)} cannot see it: {advice}")
 
 
@@ -190,13 +208,14 @@ def save_rig(rig: Rig, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     mounts = {}
     for name, camera in rig.cameras.items():
-        files = {"camera_info": f"{name}.lens.yaml" if name.lower() == path.stem.lower() else f"{name}.yaml"}
+        named_like_rig_file = name.lower() == path.stem.lower()
+        files = {"camera_info": f"{name}.lens.yaml" if named_like_rig_file else f"{name}.yaml"}
         save_camera_info(camera, path.parent / files["camera_info"])
         if name in rig.empty:
             files["empty"] = f"{name}_empty.png"
             PilImage.fromarray(rig.empty[name]).save(path.parent / files["empty"], compress_level=1)
-        turn = scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera)
-        mounts[name] = files | {"xyz": camera.position.tolist(), "quat_xyzw": turn.as_quat().tolist()}
+        rotation = scipy.spatial.transform.Rotation.from_matrix(camera.table_from_camera)
+        mounts[name] = files | {"xyz": camera.position.tolist(), "quat_xyzw": rotation.as_quat().tolist()}
     part = {"standard_part": rig.standard_part.model_dump()} if rig.standard_part else {}
     content = {"cameras": mounts} | part | limits_mm(rig)
     path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None))

@@ -9,7 +9,14 @@ from pickcell.core.arrays import Array
 
 LENS_MODELS = {"equidistant": 4, "plumb_bob": 5, "rational_polynomial": 8}
 """How many distortion coefficients each has."""
-_SLOPES = np.tan(np.radians(np.linspace(0, 87, 4000)))
+_MIN_DEPTH_M = 1e-3
+_TANGENTIAL_TERMS = slice(2, 4)
+"""p1 and p2 among a pinhole lens's coefficients."""
+_TANGENTIAL_ITERATIONS = 6
+_TABLE_RADII = np.tan(np.radians(np.linspace(0, 87, 4000)))
+"""The undistorted radii, in normalised image coordinates, at which the radial distortion is tabulated."""
+_TABLE_REACH_RATIO = 1.3
+"""The table ends at this many times the radius of the image's farthest corner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +50,27 @@ class Camera:
         """Pixels of table points, over any leading dimensions. A point behind the camera lands far outside."""
         # With one row for each coordinate, NumPy's inner loops are long.
         local = self.table_from_camera.T @ points.reshape(-1, 3).T - self._position_in_camera
-        x, y = ideal = local[:2] / np.maximum(local[2], 1e-3)
-        if self._bends:
+        normalised = local[:2] / np.maximum(local[2], _MIN_DEPTH_M)
+        if self._has_distortion:
+            x, y = normalised
             # Outside the image the polynomial folds back, so it is held at its last value.
-            ideal = ideal * self._radial(np.minimum(x * x + y * y, self._radii[0][-1] ** 2))
-            if self._slants:
-                ideal += self._tangential(x, y)
-        pixels = ideal * self.matrix.diagonal()[:2, None] + self.matrix[:2, 2:]
+            normalised = normalised * self._radial(np.minimum(x * x + y * y, self._max_radius_squared))
+            if self._has_tangential:
+                normalised += self._tangential(x, y)
+        pixels = normalised * self._focal_px + self._principal_point
         return np.ascontiguousarray(pixels.T).reshape(*points.shape[:-1], 2)
 
     def sees(self, points: Array) -> Array:
-        (x, y), axis = np.moveaxis(self.project(points), -1, 0), self.table_from_camera[:, 2]
-        ahead = points @ axis > self.position @ axis
+        x, y = np.moveaxis(self.project(points), -1, 0)
+        optical_axis = self.table_from_camera[:, 2]
+        ahead = points @ optical_axis > self.position @ optical_axis
         return np.asarray(ahead & (x >= 0) & (y >= 0) & (x <= self.width - 1) & (y <= self.height - 1))
 
     def rays(self, pixels: Array) -> Array:
         """Unit directions in the table frame through `pixels`, over any leading dimensions."""
-        seen = (np.ascontiguousarray(pixels.reshape(-1, 2).T) - self.matrix[:2, 2:]) / self.matrix.diagonal()[:2, None]
-        (ideal, bent), rays = self._radii, np.ones((3, seen.shape[1]))
-        rays[:2] = seen
-        for _ in range(6 if self._slants else self._bends):
-            u, v = radial = seen - self._tangential(*rays[:2]) if self._slants else seen
-            rays[:2] = radial * np.interp(np.sqrt(u * u + v * v), bent, ideal / bent)
+        distorted = (np.ascontiguousarray(pixels.reshape(-1, 2).T) - self._principal_point) / self._focal_px
+        rays = np.ones((3, distorted.shape[1]))
+        rays[:2] = self._undistorted(distorted)
         rays /= np.sqrt(np.square(rays).sum(axis=0))
         return (self.table_from_camera @ rays).T.reshape(*pixels.shape[:-1], 3)
 
@@ -80,38 +86,81 @@ class Camera:
     def metres_per_pixel(self, point: Array) -> float:
         return float(np.linalg.norm(point - self.position) / self.matrix[0, 0])
 
+    def _undistorted(self, distorted: Array) -> Array:
+        """Inverts the lens, in normalised coordinates. Tangential distortion takes a fixed-point iteration."""
+        if not self._has_distortion:
+            return distorted
+        if not self._has_tangential:
+            return self._without_radial(distorted)
+        estimate = distorted
+        for _ in range(_TANGENTIAL_ITERATIONS):
+            estimate = self._without_radial(distorted - self._tangential(*estimate))
+        return estimate
+
+    def _without_radial(self, distorted: Array) -> Array:
+        x, y = distorted
+        undistorted_radii, distorted_radii = self._radius_table
+        return distorted * np.interp(np.sqrt(x * x + y * y), distorted_radii, undistorted_radii / distorted_radii)
+
     def _radial(self, r2: Array) -> Array:
+        """The factor of the radial distortion, for squared undistorted radii."""
         if len(self.distortion) == LENS_MODELS["equidistant"]:
             k1, k2, k3, k4 = self.distortion
-            a2 = np.square(angle := np.arctan(radius := np.sqrt(r2 + 1e-24)))
+            radius = np.sqrt(r2 + 1e-24)
+            angle = np.arctan(radius)
+            a2 = np.square(angle)
             return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4)))) / radius
-        k1, k2, _, _, k3, k4, k5, k6 = [*self.distortion, 0, 0, 0][:8]
-        above = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
-        return above / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else above
+        k1, k2, _, _, k3, *rational = self.distortion
+        numerator = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        if not any(rational):
+            return numerator
+        k4, k5, k6 = rational
+        return numerator / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
 
     def _tangential(self, x: Array, y: Array) -> Array:
-        (p1, p2), squares = self.distortion[2:4], np.array([x * x, x * y, y * y])
-        hold = np.minimum(1, self._radii[0][-1] ** 2 / (squares[0] + squares[2] + 1e-24))
-        return np.array([[3 * p2, 2 * p1, p2], [p1, 2 * p2, 3 * p1]]) @ squares * hold
+        """The shift by tangential distortion. Beyond the table's largest radius it stops growing."""
+        p1, p2 = self.distortion[_TANGENTIAL_TERMS]
+        products = np.array([x * x, x * y, y * y])
+        xx, _, yy = products
+        limit = np.minimum(1, self._max_radius_squared / (xx + yy + 1e-24))
+        return np.array([[3 * p2, 2 * p1, p2], [p1, 2 * p2, 3 * p1]]) @ products * limit
+
+    @property
+    def _focal_px(self) -> Array:
+        """fx and fy, as a column."""
+        return self.matrix.diagonal()[:2, None]
+
+    @property
+    def _principal_point(self) -> Array:
+        """cx and cy, as a column."""
+        return self.matrix[:2, 2:]
 
     @cached_property
-    def _bends(self) -> bool:
+    def _has_distortion(self) -> bool:
         return self.lens_model == "equidistant" or bool(self.distortion.any())
 
     @cached_property
-    def _slants(self) -> bool:
-        return self.lens_model != "equidistant" and bool(self.distortion[2:4].any())
+    def _has_tangential(self) -> bool:
+        return self.lens_model != "equidistant" and bool(self.distortion[_TANGENTIAL_TERMS].any())
 
     @cached_property
     def _position_in_camera(self) -> Array:
         return self.table_from_camera.T @ self.position[:, None]
 
     @cached_property
-    def _radii(self) -> tuple[Array, Array]:
-        """Distances from the axis before and after the lens, until the latter turns back or is well past the image."""
-        ideal = _SLOPES + 1e-9
-        bent = ideal * self._radial(ideal**2)
-        corner = np.maximum(self.matrix[:2, 2], (self.width, self.height) - self.matrix[:2, 2])
-        sound = (np.diff(bent) > 0) & (bent[1:] < 1.3 * np.linalg.norm(corner / self.matrix.diagonal()[:2]))
-        count = int(np.append(sound, False).argmin()) + 1
-        return ideal[:count], bent[:count]
+    def _max_radius_squared(self) -> float:
+        undistorted_radii, _ = self._radius_table
+        return undistorted_radii[-1] ** 2
+
+    @cached_property
+    def _radius_table(self) -> tuple[Array, Array]:
+        """Undistorted radii and their distorted ones, until the latter turn back or are well past the image."""
+        undistorted = _TABLE_RADII + 1e-9
+        distorted = undistorted * self._radial(undistorted**2)
+        centre = self._principal_point.ravel()
+        farthest_corner = np.maximum(centre, (self.width, self.height) - centre)
+        corner_radius = np.linalg.norm(farthest_corner / self._focal_px.ravel())
+        valid_steps = (np.diff(distorted) > 0) & (distorted[1:] < _TABLE_REACH_RATIO * corner_radius)
+        first_invalid_step = int(np.append(valid_steps, False).argmin())
+        count = first_invalid_step + 1
+        return undistorted[:count], distorted[:count]

@@ -21,7 +21,11 @@ _WEIGHTS = {
     "330": ("gross_weight_kg", 1.0),
     "340": ("gross_weight_kg", _KG_PER_LB),
 }
+_GTIN_NAMES = {"01": "gtin", "02": "content_gtin"}
 _GTIN_LENGTHS = (8, 12, 13, 14)
+_FULL_GTIN_DIGITS = 14
+_COUNTRY_DIGITS = 3
+_GROUP_SEPARATOR = "\x1d"
 _DIGITAL_LINK = re.compile(
     r"https?://[^/?#]+(?:/[^/?#]*)*?"
     # The path ends in a key, such as a GTIN or an SSCC, and up to three qualifiers.
@@ -35,7 +39,7 @@ def gs1_fields(code: Barcode) -> Fields | None:
     """None for a code that holds none. A field that breaks GS1's rules is left out, and the others are kept."""
     if code.text is None:
         return None
-    if code.format in RETAIL or (code.format == "ITF" and len(code.text) == 14):
+    if code.format in RETAIL or (code.format == "ITF" and len(code.text) == _FULL_GTIN_DIGITS):
         return _product_number(code.text, code.format)
     if code.gs1:
         elements = _parsed(_message_elements(code.text))
@@ -48,41 +52,52 @@ def gs1_fields(code: Barcode) -> Fields | None:
     return {name: value for element in elements for name, value in _named(element).items()}
 
 
-def _product_number(text: str, name: str | None) -> Fields | None:
+def _product_number(text: str, format_name: str | None) -> Fields | None:
     from biip import ParseError
     from biip.gtin import Gtin
     from biip.upc import Upc
 
     try:
-        return {"gtin": (Upc if name == "UPCE" else Gtin).parse(text).as_gtin_14()}
+        number = Upc.parse(text) if format_name == "UPCE" else Gtin.parse(text)
+        return {"gtin": number.as_gtin_14()}
     except ParseError:
         return None
 
 
 def _message_elements(text: str) -> Iterator[tuple[str, str]]:
-    """Each identifier and its value. A value ends at its fixed length, or else at the next separator."""
+    """Each application identifier and its value. A value ends at its fixed length, or else at the next separator."""
     from biip import ParseError
     from biip.gs1_application_identifiers import GS1ApplicationIdentifier
 
-    for part in text.strip().split("\x1d"):
+    for part in text.strip().split(_GROUP_SEPARATOR):
         rest = part
         # After an unknown identifier, only a separator tells where the next field starts.
         with suppress(ParseError):
             while rest:
                 identifier = GS1ApplicationIdentifier.extract(rest)
-                fixed = re.fullmatch(r"N\d(\+[NX]\d+)+", identifier.format)
-                end = sum(map(int, re.findall(r"\d+", identifier.format))) if fixed else len(rest)
+                end = _fixed_length(identifier.format)
+                if end is None:
+                    end = len(rest)
                 yield identifier.ai, rest[len(identifier.ai) : end]
                 rest = rest[end:]
 
 
+def _fixed_length(gs1_format: str) -> int | None:
+    """Of an identifier and its value together, from a format such as `N2+N14`. None if the length varies."""
+    if not re.fullmatch(r"N\d(\+[NX]\d+)+", gs1_format):
+        return None
+    return sum(map(int, re.findall(r"\d+", gs1_format)))
+
+
 def _link_elements(path: str, query: str) -> Iterator[tuple[str, str]]:
-    segments = path.split("/")[1:]
+    segments = path.removeprefix("/").split("/")
     pairs = list(zip(segments[::2], segments[1::2], strict=True))
     pairs += re.findall(r"(?:^|[&;])([0-9]{2,4})=([^&;]*)", query)
     for identifier, value in pairs:
-        short_gtin = identifier == "01" and len(value) in _GTIN_LENGTHS
-        yield identifier, value.zfill(14) if short_gtin else unquote(value)
+        if identifier == "01" and len(value) in _GTIN_LENGTHS:
+            yield identifier, value.zfill(_FULL_GTIN_DIGITS)
+        else:
+            yield identifier, unquote(value)
 
 
 def _parsed(pairs: Iterator[tuple[str, str]]) -> list["GS1ElementString"]:
@@ -102,15 +117,17 @@ def _named(element: "GS1ElementString") -> Fields:
     identifier = element.ai.ai
     if identifier == "00" and element.sscc:
         return {"sscc": element.value}
-    if identifier in ("01", "02") and element.gtin:
-        return {"gtin" if identifier == "01" else "content_gtin": element.value}
+    if identifier in _GTIN_NAMES and element.gtin:
+        return {_GTIN_NAMES[identifier]: element.value}
     if identifier in _TEXTS:
         return {_TEXTS[identifier]: element.value}
     if identifier == "421":
-        return {"country": element.value[:3], "postcode": element.value[3:]}
+        return {"country": element.value[:_COUNTRY_DIGITS], "postcode": element.value[_COUNTRY_DIGITS:]}
     if identifier in _DATES and element.date:
         return {_DATES[identifier]: element.date.isoformat()}
-    if identifier[:3] in _WEIGHTS and element.decimal is not None:
-        name, kg_per_unit = _WEIGHTS[identifier[:3]]
+    # The fourth digit of a weight's identifier counts its decimals.
+    family = identifier[:3]
+    if family in _WEIGHTS and element.decimal is not None:
+        name, kg_per_unit = _WEIGHTS[family]
         return {name: round(float(element.decimal) * kg_per_unit, 6)}
     return {}

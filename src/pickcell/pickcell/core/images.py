@@ -24,17 +24,23 @@ _FORMATS = {
     "AVIF": ".avif",
     "GIF": ".gif",
 }
-_UNREAD = ".heic .heif .hif .jxl .jp2 .j2k .tga .exr .hdr .psd .ico .pcx .qoi"
+_UNSUPPORTED = ".heic .heif .hif .jxl .jp2 .j2k .tga .exr .hdr .psd .ico .pcx .qoi"
 _RAW = ".raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw"
 """Many of these are TIFF files, of which Pillow would read only the thumbnail."""
-_OTHER_SUFFIXES = frozenset(f"{_UNREAD} {_RAW}".split())
+_OTHER_SUFFIXES = frozenset(f"{_UNSUPPORTED} {_RAW}".split())
 SUFFIXES = frozenset(" ".join(_FORMATS.values()).split()) | _OTHER_SUFFIXES
 """Of every kind of photo, so that one in a format that cannot be read is reported."""
 MAX_MEGAPIXELS = 64
-_HOT_SHARE, _FEWEST_HOT = 0.001, 12
-"""So many of a sensor's pixels may be hot. Demosaicing spreads each over up to nine."""
+_HOT_PIXEL_SHARE = 0.001
+"""This share of a sensor's pixels may be hot."""
+_MIN_HOT_ALLOWANCE_PX = 12
+"""Even in a small image, since demosaicing spreads each hot pixel over up to nine."""
+_HOT_ALLOWANCE_DIVISOR = 10
+"""But never more than a tenth of the pixels."""
 _SMALLEST_HIGHLIGHT_PX = 4
 """A bright square with this side is part of the scene."""
+_MAX_BLUR_VARIANCE_PX2 = 0.6
+"""The most for which `reduced` blurs with three taps."""
 _log = logging.getLogger(__name__)
 
 
@@ -42,7 +48,8 @@ def image_paths(paths: Iterable[Path]) -> list[Path]:
     """The paths, with each folder replaced by the images in it. A folder without any stays, to be reported."""
     found = []
     for path in paths:
-        found += (images_in(path) if path.is_dir() else []) or [path]
+        images = images_in(path) if path.is_dir() else []
+        found += images or [path]
         warn_of_subfolders(path)
     return found
 
@@ -104,47 +111,57 @@ def decode_image(source: Path | BinaryIO, path: str) -> Image:
 def shrunk(image: Image, longest: int) -> Image:
     """The image, made smaller if its longer side is over `longest` pixels."""
     size = size_within(image, longest)
-    return image if size == image.shape[1::-1] else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return image if size == _size_of(image) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def size_within(image: Image, longest: int) -> tuple[int, int]:
-    scale = min(1, longest / max(image.shape[:2]))
-    return max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    height, width = image.shape[:2]
+    scale = min(1, longest / max(height, width))
+    return max(1, round(width * scale)), max(1, round(height * scale))
 
 
 def reduced(image: Image, size: tuple[int, int]) -> Image:
     """As sharp as OpenCV's averaging to this width and height, and several times as fast."""
-    while all(side % 2 == 0 and side >= 2 * wanted for side, wanted in zip(image.shape[1::-1], size, strict=True)):
+    while all(side % 2 == 0 and side >= 2 * wanted for side, wanted in zip(_size_of(image), size, strict=True)):
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    if size == image.shape[1::-1]:
+    if size == _size_of(image):
         return image
-    # The blur makes up what interpolating lacks of the variance of a mean over the larger pixel.
-    variance = (max(image.shape[1] / size[0], image.shape[0] / size[1], 1) ** 2 - 1) / 12
-    if variance > 0.6:
+    width, height = _size_of(image)
+    factor = max(width / size[0], height / size[1], 1)
+    # A box filter of width w has the variance w² / 12. The blur adds what interpolating alone lacks of that.
+    variance = (factor**2 - 1) / 12
+    if variance > _MAX_BLUR_VARIANCE_PX2:
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    blur = np.array([variance / 2, 1 - variance, variance / 2], np.float32)
-    return cv2.resize(cv2.sepFilter2D(image, -1, blur, blur), size)
+    kernel = np.array([variance / 2, 1 - variance, variance / 2], np.float32)
+    return cv2.resize(cv2.sepFilter2D(image, -1, kernel, kernel), size)
 
 
 def to_8_bits(deep: Array) -> Image:
     """Cameras put 10, 12 or 16 bits into 16-bit pixels. The brightest tell how many, unless they are hot pixels."""
     pixels = deep.shape[0] * deep.shape[1]
-    most_hot = min(max(_FEWEST_HOT, _HOT_SHARE * pixels), pixels / 10)
-    square = np.ones((_SMALLEST_HIGHLIGHT_PX,) * 2, np.uint8)
+    hot_allowance = max(_MIN_HOT_ALLOWANCE_PX, _HOT_PIXEL_SHARE * pixels)
+    hot_allowance = min(hot_allowance, pixels / _HOT_ALLOWANCE_DIVISOR)
+    highlight = np.ones((_SMALLEST_HIGHLIGHT_PX, _SMALLEST_HIGHLIGHT_PX), np.uint8)
     peaks = deep if deep.ndim == 2 else np.maximum(np.maximum(deep[..., 0], deep[..., 1]), deep[..., 2])
-    bits = most_bits = int(peaks.max()).bit_length()
+    brightest_bits = int(peaks.max()).bit_length()
+    bits = brightest_bits
     while bits > 8:
-        bright = (peaks >= 1 << bits - 1).view(np.uint8)
-        if np.count_nonzero(bright) > most_hot or cv2.erode(bright, square, borderValue=(0,)).any():
+        uses_top_bit = (peaks >= 2 ** (bits - 1)).view(np.uint8)
+        if np.count_nonzero(uses_top_bit) > hot_allowance or cv2.erode(uses_top_bit, highlight, borderValue=(0,)).any():
             break
         bits -= 1
-    if bits < most_bits:
-        deep = np.minimum(deep, (1 << bits) - 1)
+    if bits < brightest_bits:
+        deep = np.minimum(deep, 2**bits - 1)
     return (deep >> max(0, bits - 8)).astype(np.uint8)
 
 
+def _size_of(image: Image) -> tuple[int, int]:
+    """The width and the height, in OpenCV's order."""
+    return image.shape[1], image.shape[0]
+
+
 def _is_deep_colour(file: ImageFile.ImageFile) -> bool:
-    """Pillow keeps only the high byte of these, which for 10 bits is nearly black."""
+    """Whether its colours have over 8 bits. Pillow keeps only their high byte, which for 10 bits is nearly black."""
     if file.mode not in ("RGB", "RGBA"):
         return False
     if isinstance(file, TiffImagePlugin.TiffImageFile):
@@ -157,9 +174,11 @@ def _is_deep_colour(file: ImageFile.ImageFile) -> bool:
 
 def _deep_colours(source: Path | BinaryIO) -> Image:
     """Upright, as OpenCV applies the EXIF rotation."""
-    if not isinstance(source, Path):
+    if isinstance(source, Path):
+        data = source.read_bytes()
+    else:
         source.seek(0)
-    data = source.read_bytes() if isinstance(source, Path) else source.read()
+        data = source.read()
     deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
     if deep is None:
         raise ValueError("its 16-bit colours cannot be decoded")
@@ -168,14 +187,14 @@ def _deep_colours(source: Path | BinaryIO) -> Image:
 
 def _as_rgb(image: PilImage.Image, deep_colours: Image | None) -> Image:
     if deep_colours is not None:
-        alpha = image.split()[3:]
+        _red, _green, _blue, *alpha = image.split()
         image = PilImage.fromarray(np.dstack([deep_colours, *map(np.asarray, alpha)]))
     elif image.mode.startswith("I"):
         image = PilImage.fromarray(to_8_bits(np.asarray(image)))
     elif image.mode == "F":
         # Floating-point pixels run from 0 to 1, or are a sensor's counts.
         values = np.nan_to_num(np.asarray(image)).clip(0, 2**16 - 1)
-        scale = 255 if np.quantile(values, 1 - _HOT_SHARE) <= 1 else 1
+        scale = 255 if np.quantile(values, 1 - _HOT_PIXEL_SHARE) <= 1 else 1
         image = PilImage.fromarray(to_8_bits(np.rint(scale * values).astype(np.int32)))
     if image.has_transparency_data:
         image = PilImage.alpha_composite(PilImage.new("RGBA", image.size, "white"), image.convert("RGBA"))

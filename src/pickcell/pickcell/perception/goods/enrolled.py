@@ -1,6 +1,6 @@
 """A site's own goods: a folder of photos, as `GOODS/PRODUCT/*.png`, against which the classifier compares an item.
 
-The photos are what is kept. Their looks are only a cache, so the folder works with any later model.
+The photos are what is kept. Their embeddings are only a cache, so the folder works with any later model.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from pickcell.core.images import images_in, read_image, shrunk
 
 MOST_PHOTOS = 200
 """Of one product."""
-_KEPT_PX = 320
+_STORED_SIDE_PX = 320
 
 
 def plain_name(option: str, text: str) -> str:
@@ -31,32 +31,36 @@ def plain_name(option: str, text: str) -> str:
 
 def add_photos(product: Path, photos: Iterable[Image]) -> None:
     """A photo is named by its pixels, so adding it twice changes nothing."""
-    named = {
-        f"{hashlib.sha256(small.tobytes()).hexdigest()[:12]}.png": small
-        for small in (shrunk(photo, _KEPT_PX) for photo in photos)
-    }
+    named = {}
+    for photo in photos:
+        small = shrunk(photo, _STORED_SIDE_PX)
+        digest = hashlib.sha256(small.tobytes()).hexdigest()[:12]
+        named[f"{digest}.png"] = small
     if len(named.keys() | {path.name for path in images_in(product)}) > MOST_PHOTOS:
         raise ConfigError(f"{product}: a product may have up to {MOST_PHOTOS} photos")
     try:
         product.mkdir(parents=True, exist_ok=True)
+        partial = product / ".partial"
         for name, pixels in named.items():
-            PilImage.fromarray(pixels).save(partial := product / ".partial", "PNG")
+            PilImage.fromarray(pixels).save(partial, "PNG")
             partial.replace(product / name)
     except OSError as error:
         raise ConfigError(f"{product}: {error.strerror}") from None
 
 
 def looks_of(product: Path, look: Callable[[Image], Array], model: str) -> Array:
-    """One row for each photo in each quarter turn."""
-    paths, cache = images_in(product), product / ".looks.npz"
+    """The product's embeddings: a row for each photo in each quarter turn. `look` embeds one photo."""
+    paths = images_in(product)
+    cache = product / ".looks.npz"
     key = repr((model, [(path.name, path.stat().st_size) for path in paths]))
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(cache) as stored:
         if stored["key"] == key:
             return np.asarray(stored["looks"])
     try:
-        looks = np.array([look(np.rot90(photo, turns)) for photo in map(read_image, paths) for turns in range(4)])
+        photos = map(read_image, paths)
+        embeddings = np.array([look(np.rot90(photo, turns)) for photo in photos for turns in range(4)])
     except BadInputError as error:
         raise ConfigError(error.reason) from None
     with suppress(OSError):
-        np.savez(cache, key=key, looks=looks)
-    return looks
+        np.savez(cache, key=key, looks=embeddings)
+    return embeddings

@@ -1,4 +1,4 @@
-"""Compares looks, discounting the ways in which the looks of any goods vary. It is a linear discriminant."""
+"""Compares embeddings (`looks`) by a linear discriminant, which discounts the directions in which all goods vary."""
 
 from pathlib import Path
 
@@ -6,22 +6,27 @@ import numpy as np
 
 from pickcell.core.arrays import Array
 
-_DIRECTIONS, _LEAST_VARIANCE = 64, 0.003
+_PRINCIPAL_COMPONENTS = 64
+_REGULARISING_VARIANCE = 0.003
+"""A component with this variance is discounted by half, and one with far more almost wholly."""
 
 
 def save_usual(looks: Array, path: Path) -> None:
-    """The mean of many goods' looks, and the directions in which they vary most."""
-    _, spreads, directions = np.linalg.svd(looks - (mean := looks.mean(axis=0)), full_matrices=False)
-    variances = spreads[:_DIRECTIONS] ** 2 / len(looks)
-    weights = np.sqrt(variances / (variances + _LEAST_VARIANCE))[:, None]
-    np.savez(path, mean=mean, directions=(weights * directions[:_DIRECTIONS]).astype(np.float16))
+    """Stores the mean of many goods' embeddings, and their weighted principal components."""
+    mean = looks.mean(axis=0)
+    _, singular_values, components = np.linalg.svd(looks - mean, full_matrices=False)
+    variances = singular_values[:_PRINCIPAL_COMPONENTS] ** 2 / len(looks)
+    weights = np.sqrt(variances / (variances + _REGULARISING_VARIANCE))
+    directions = weights[:, None] * components[:_PRINCIPAL_COMPONENTS]
+    np.savez(path, mean=mean, directions=directions.astype(np.float16))
 
 
 def templates(products: list[Array], usual: Path) -> Array:
-    """A row for each product. Times a look, it gives 1 for that product's mean look and about 0 for other goods."""
+    """A row for each product. Its dot product is 1 with that product's mean embedding, and about 0 with other goods."""
     with np.load(usual) as stored:
-        mean, directions = stored["mean"], stored["directions"].astype(np.float32)
-    means = np.array([looks.mean(axis=0) for looks in products])
-    rows = means - mean
+        usual_mean = stored["mean"]
+        directions = stored["directions"].astype(np.float32)
+    product_means = np.array([embeddings.mean(axis=0) for embeddings in products])
+    rows = product_means - usual_mean
     rows -= rows @ directions.T @ directions
-    return rows / (rows * means).sum(axis=1, keepdims=True)
+    return rows / (rows * product_means).sum(axis=1, keepdims=True)

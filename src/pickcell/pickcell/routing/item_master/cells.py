@@ -20,12 +20,18 @@ _LIST_MARK = re.compile(r" ?[,;|/] ?|\s+")
 _NUMBER_FORMAT = re.compile(
     r"\d([.,]\d+)?[Ee][+-]\d+|\d[.,]\d+[Ee]\d+|(?P<whole>\d{1,3}([.,]\d{3}){2,}|\d+(?=[.,]))([.,]0+)?"
 )
+"""A barcode that a spreadsheet has written as a number: with an exponent, or `whole` with separators or decimals."""
 _GARBLED_NUMBER = re.compile(r"(?=.*[^ -~])([^ -~]{0,3}[0-9]){8,18}[^ -~]{0,3}")
+"""Digits with letters beyond ASCII among them."""
 _PLAIN_NUMBER = re.compile(r"(?:\d{1,20}[.,]?|\d{0,20}[.,]\d{1,20})(?:e[+-]?\d\d?)?")
-_GROUPED_NUMBER = re.compile(r"([1-9]\d{0,2}(?:([ '\u2019.,])\d{3})+)(?:(?!\2)[.,](\d+))?")
-_ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER_AND_UNIT = re.compile(r"([\d.,][\d.,'\u2019 ]{0,40}?(?:e[+-]?\d\d?)?) *([^\W\d]*)\.?")
-_POUNDS_AND_OUNCES = re.compile(r"(\d+) ?lbs?\.? ?([\d.]+ ?oz)\.?")
+_GROUPED_NUMBER = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?:(?P<separator>[ '\u2019.,])\d{3})+)(?:(?!(?P=separator))[.,](?P<decimals>\d+))?"
+)
+"""With thousands separators, and perhaps a decimal mark that differs from them."""
+_AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+"""Such as `1,250`, whose comma may be a decimal mark or a thousands separator."""
+_NUMBER_AND_UNIT = re.compile(r"(?P<number>[\d.,][\d.,'\u2019 ]{0,40}?(?:e[+-]?\d\d?)?) *(?P<unit>[^\W\d]*)\.?")
+_POUNDS_AND_OUNCES = re.compile(r"(?P<pounds>\d+) ?lbs?\.? ?(?P<ounces>[\d.]+ ?oz)\.?")
 
 
 def is_blank(cell: str) -> bool:
@@ -43,43 +49,56 @@ def barcodes_in(cell: str) -> list[str]:
         return []
     if text.isascii() and text.isalnum():
         return [text]
-    if _is_gs1_key(digits := text.replace(" ", "").replace("-", "")):
+    digits = text.replace(" ", "").replace("-", "")
+    if _is_gs1_key(digits):
         return [text, digits]
     if number := _NUMBER_FORMAT.fullmatch(text):
         return [_digits_of(number)]
-    if len(parts := _LIST_MARK.split(text.rstrip(",;|"))) > 1 and all(map(_is_gs1_key, parts)):
+    parts = _LIST_MARK.split(text.rstrip(",;|"))
+    if len(parts) > 1 and all(map(_is_gs1_key, parts)):
         return parts
     if "\N{REPLACEMENT CHARACTER}" in text or _GARBLED_NUMBER.fullmatch(_DASH.sub("", text)):
         raise ValueError(f"the barcode {quoted(text)} has letters of another encoding: save the file as UTF-8")
     compact = "".join(text.split())
+    spellings = [text, compact]
     digits = _GS1_PUNCTUATION.sub("", compact)
-    return list(dict.fromkeys([text, compact, digits if _is_gs1_key(digits) else text]))
+    if _is_gs1_key(digits):
+        spellings.append(digits)
+    return list(dict.fromkeys(spellings))
 
 
 def milligrams(cell: str, unit: str) -> int:
-    """0 for an unknown mass. `unit` is a spelling, and holds for a cell that has none of its own."""
+    """0 for an unknown mass. `unit` is as the file spells it, and applies to a cell that has none of its own."""
     if _PLAIN_NUMBER.fullmatch(cell):
-        number, value = cell, float(cell.replace(",", "."))
-    elif (text := cleaned(cell).lower()) in _BLANKS or text == "na":
-        return 0
-    elif match := _NUMBER_AND_UNIT.fullmatch(text):
-        number, unit = match[1], match[2] or unit
-        value = _value(number, cell)
-    elif both := _POUNDS_AND_OUNCES.fullmatch(text):
-        return milligrams(both[1], "lb") + milligrams(both[2], "oz")
+        number = cell
+        value = float(cell.replace(",", "."))
     else:
-        raise ValueError(f"the mass {quoted(cell)} is no plain number")
+        text = cleaned(cell).lower()
+        if text in _BLANKS or text == "na":
+            return 0
+        if match := _NUMBER_AND_UNIT.fullmatch(text):
+            number = match["number"]
+            unit = match["unit"] or unit
+            value = _value(number, cell)
+        elif match := _POUNDS_AND_OUNCES.fullmatch(text):
+            return milligrams(match["pounds"], "lb") + milligrams(match["ounces"], "oz")
+        else:
+            raise ValueError(f"the mass {quoted(cell)} is no plain number")
     if not value:
         return 0
-    if not (known := UNITS.get(unit)) and is_blank(unit):
-        raise ValueError("the mass has no unit: put it in the header, as in mass_kg, or give item_master.mass_unit")
-    known = known or unit_named(unit)
+    symbol = UNITS.get(unit)
+    if not symbol:
+        if is_blank(unit):
+            raise ValueError("the mass has no unit: put it in the header, as in mass_kg, or give item_master.mass_unit")
+        symbol = unit_named(unit)
     # Read as thousands, a number in a larger unit would be too heavy.
-    if known in ("mg", "g", "oz") and _ONE_GROUP.fullmatch(number):
+    if symbol in ("mg", "g", "oz") and _AMBIGUOUS_NUMBER.fullmatch(number):
         raise ValueError(f"the mass {quoted(cell)} may have a decimal mark or a thousands separator: write it without")
-    if (mass := value * MILLIGRAMS[known]) > HEAVIEST_KG * MILLIGRAMS["kg"]:
-        raise ValueError(f"the mass {quoted(cell)} is over {HEAVIEST_KG} kg: is its unit {known}?")
-    return round(mass) or 1
+    mass_mg = value * MILLIGRAMS[symbol]
+    if mass_mg > HEAVIEST_KG * MILLIGRAMS["kg"]:
+        raise ValueError(f"the mass {quoted(cell)} is over {HEAVIEST_KG} kg: is its unit {symbol}?")
+    # A tiny mass must not round to 0, which means unknown.
+    return round(mass_mg) or 1
 
 
 def name_in(cell: str, kind: str, choices: Collection[str] | None) -> str | None:
@@ -92,14 +111,19 @@ def name_in(cell: str, kind: str, choices: Collection[str] | None) -> str | None
     if choices is None:
         return text
     joined = re.sub(r"[\s-]+", "_", text)
-    return joined if joined in choices else one_of(kind, quoted(text)[1:-1], choices)
+    if joined in choices:
+        return joined
+    without_quotes = quoted(text)[1:-1]
+    return one_of(kind, without_quotes, choices)
 
 
 def _value(number: str, cell: str) -> float:
     if _PLAIN_NUMBER.fullmatch(number):
         return float(number.replace(",", "."))
     if grouped := _GROUPED_NUMBER.fullmatch(number):
-        return float(re.sub(r"\D", "", grouped[1]) + "." + (grouped[3] or "0"))
+        whole = re.sub(r"\D", "", grouped["whole"])
+        decimals = grouped["decimals"] or "0"
+        return float(f"{whole}.{decimals}")
     raise ValueError(f"the mass {quoted(cell)} is no plain number")
 
 
@@ -112,7 +136,8 @@ def _digits_of(number: re.Match[str]) -> str:
         raise ValueError(
             f"a spreadsheet has turned the barcode into {number[0]} and lost digits: format the column as text"
         )
+    digits = number["whole"].replace(",", "").replace(".", "")
     # A GTIN matches without its leading zeros. Any other number may have had some.
-    if not _is_gs1_key(digits := number["whole"].replace(",", "").replace(".", "")):
+    if not _is_gs1_key(digits):
         raise ValueError(f"a spreadsheet has written the barcode {number[0]} as a number: format the column as text")
     return digits

@@ -72,7 +72,7 @@ class Column:
 
 
 def words_of(header: str) -> tuple[str, ...]:
-    """In lower case and without accents, and parted also where the case changes and at digits."""
+    """The header's words, in lower case and without accents. camelCase is split, and digits are words of their own."""
     letters = "".join(char for char in unicodedata.normalize("NFKD", header) if not unicodedata.combining(char))
     parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2}|[A-Z][a-z])(?=[A-Z][a-z])", " ", letters)
     return tuple(re.findall(r"[^\W\d_]+|\d+", parted.casefold()))
@@ -84,12 +84,14 @@ def column(index: int, header: str) -> Column:
     # A compound such as `grossweight` or `weightkg` has several words.
     parts = _WEIGHT.sub(" weight ", " ".join(words)).split()
     # Before the weight, `gr` is short for gross.
-    spelt = [word for word in (parts[1:] if parts[:1] == ["gr"] else parts) if word in UNITS]
-    units = {UNITS[word] for word in spelt}
+    starts_with_gross = parts[:1] == ["gr"]
+    possible_units = parts[1:] if starts_with_gross else parts
+    unit_words = [word for word in possible_units if word in UNITS]
+    units = {UNITS[word] for word in unit_words}
     unit = units.pop() if len(units) == 1 else None
     pack = next((name for name, names in reversed(_PACKS.items()) if names & set(parts)), "item")
-    if "weight" in parts or spelt:
-        role = _mass_role([word for word in parts if word not in _PACKS.get(pack, ())], spelt)
+    if "weight" in parts or unit_words:
+        role = _mass_role([word for word in parts if word not in _PACKS.get(pack, ())], unit_words)
     else:
         role = _role(words)
     return Column(index, " ".join(header.split()), words, role, unit, pack)
@@ -97,7 +99,8 @@ def column(index: int, header: str) -> Column:
 
 def _mass_role(words: list[str], units: list[str]) -> Role | None:
     others = set(words) - {"weight", *units}
-    if others & _OF_MONEY or ("weight" not in words and units == ["g"] and words[-1] != "g"):
+    g_is_no_unit = "weight" not in words and units == ["g"] and words[-1] != "g"
+    if others & _OF_MONEY or g_is_no_unit:
         return None
     if others & _NOT_ITS_MASS:
         return Role.OTHER_MASS
@@ -116,12 +119,14 @@ def _names_a_unit(words: list[str]) -> bool:
     text = " ".join(words)
     if re.search(r"\b(per|pro|je)\b", text):
         return False
-    after = words[words.index("weight") :]
-    return bool(_UNIT & set(after) or (_UNIT - {"unit"}) & set(words) or re.search(r"\bunit (of|for)\b", text))
+    after_weight = set(words[words.index("weight") :])
+    unambiguous_unit_words = _UNIT - {"unit"}
+    return bool(_UNIT & after_weight or unambiguous_unit_words & set(words) or re.search(r"\bunit (of|for)\b", text))
 
 
 def _role(words: tuple[str, ...]) -> Role | None:
-    text, core = " ".join(words), set(words) - _OF_A_NAME
+    text = " ".join(words)
+    core = set(words) - _OF_A_NAME
     if _BARCODE.search(text):
         return None if core & _ABOUT_A_BARCODE else Role.BARCODE
     if text == "gewei":

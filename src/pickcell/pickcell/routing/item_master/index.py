@@ -17,6 +17,7 @@ _DIGEST_BYTES = 8
 # Big-endian, so that sorting the bytes sorts by digest and then by row.
 _LISTING = struct.Struct(f">{_DIGEST_BYTES}sIII")
 _FIELDS = np.dtype([("digest", ">u8"), ("row", ">u4"), ("mass_mg", ">u4"), ("names", ">u4")])
+_MAX_FIELD = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Master:
         """Which rows and columns were taken."""
 
     def matches(self, codes: Iterable[Barcode]) -> set[Entry]:
-        """Of a row that lists both a case and the item in it, the case is what lies on the table."""
+        """One entry for each matching row. If both a case and the item in it match, the heavier one is taken."""
         if not self._listings.size:
             return set()
         entries = [entry for code in codes for text in _spellings(code) for entry in self._listed(text)]
@@ -51,19 +52,23 @@ class Master:
         return {by_row[row] for row in sorted(by_row)}
 
     def conflicts(self) -> Iterator[tuple[int, int]]:
-        """Each row that lists a code with other values than an earlier row, and that row."""
+        """Pairs of a row and an earlier one that list the same code with different values."""
         listed = self._listings.view(_FIELDS)
         before, after = listed[:-1], listed[1:]
         differs = (before["mass_mg"] != after["mass_mg"]) | (before["names"] != after["names"])
-        found = np.flatnonzero(differs & (before["digest"] == after["digest"]) & (before["row"] != after["row"]))
-        return ((int(after["row"][at]), int(before["row"][at])) for at in found[after["row"][found].argsort()])
+        same_code = before["digest"] == after["digest"]
+        found = np.flatnonzero(differs & same_code & (before["row"] != after["row"]))
+        in_row_order = found[after["row"][found].argsort()]
+        return ((int(after["row"][at]), int(before["row"][at])) for at in in_row_order)
 
     def _listed(self, text: str) -> Iterator[Entry]:
-        largest = 2**32 - 1
-        start, end = self._listings.searchsorted([listing(text, 0, 0, 0), listing(text, largest, largest, largest)])
+        lowest = listing(text, 0, 0, 0)
+        highest = listing(text, _MAX_FIELD, _MAX_FIELD, _MAX_FIELD)
+        start, end = self._listings.searchsorted([lowest, highest])
         for _, row, mass_mg, names in self._listings[start:end].view(_FIELDS).tolist():
             goods, tool, bin = self._names[names]
-            yield Entry(goods, mass_mg / 1000 or None, tool, bin, row)
+            mass_g = mass_mg / 1000 if mass_mg else None
+            yield Entry(goods, mass_g, tool, bin, row)
 
 
 def _spellings(code: Barcode) -> set[str]:
@@ -74,5 +79,8 @@ def _spellings(code: Barcode) -> set[str]:
     numbers = [str(fields[name]) for name in ("gtin", "sscc") if name in fields]
     if code.format == "UPCE":
         numbers.append(code.text)
-    shortened = (number[start:] for number in numbers for start in range(len(number) - len(number.lstrip("0")) + 1))
-    return {code.text, *shortened}
+    spellings = {code.text}
+    for number in numbers:
+        leading_zeros = len(number) - len(number.lstrip("0"))
+        spellings.update(number[start:] for start in range(leading_zeros + 1))
+    return spellings

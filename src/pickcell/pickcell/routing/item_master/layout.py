@@ -8,7 +8,7 @@ from pickcell.core.text import quoted
 from pickcell.routing.item_master.headers import Column, Role, column, words_of
 
 _NAMES = {Role.GOODS: "class", Role.TOOL: "tool", Role.BIN: "bin"}
-_LONGEST_HEADER = 200
+_MAX_HEADER_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Weight:
     column: Column
     unit_column: Column | None
     usual_unit: str
-    """Holds where neither the cell nor the unit's column gives one. It may be empty."""
+    """Applies where neither the cell nor the unit's column gives one. It may be empty."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Layout:
 
 
 def columns_of(row: Sequence[str], names: ColumnNames) -> list[Column]:
-    """A role that the sorting file names columns for has those and no others."""
+    """The columns of a header row. If the sorting file names columns for a role, no others get that role."""
     named = {Role(role): headers for role, headers in names if headers is not None}
     roles = {_spelling(header): role for role, headers in named.items() for header in headers}
     settled: set[Role | None] = set(named)
@@ -63,9 +63,11 @@ def columns_of(row: Sequence[str], names: ColumnNames) -> list[Column]:
     if Role.MASS_UNIT in named:
         settled.add(Role.ANY_UNIT)
     columns = []
-    for index, header in enumerate(cell[:_LONGEST_HEADER] for cell in row):
+    for index, cell in enumerate(row):
+        header = cell[:_MAX_HEADER_CHARS]
         found = column(index, header)
-        columns.append(replace(found, role=roles.get(_spelling(header), None if found.role in settled else found.role)))
+        guessed_role = None if found.role in settled else found.role
+        columns.append(replace(found, role=roles.get(_spelling(header), guessed_role)))
     return columns
 
 
@@ -76,12 +78,17 @@ def lay_out(columns: list[Column], settings: MasterSettings) -> Layout:
         if missing := [header for header in headers or [] if _spelling(header) not in spellings]:
             raise ValueError(f"there is no column {quoted(missing[0])}, only {listed(columns)}")
     masses = _having(columns, Role.MASS)
-    doubtful = _having(columns, Role.DOUBTFUL_MASS) or ([] if masses else _having(columns, Role.OTHER_MASS))
+    doubtful = _having(columns, Role.DOUBTFUL_MASS)
+    if not doubtful and not masses:
+        doubtful = _having(columns, Role.OTHER_MASS)
     if doubtful:
         raise ValueError(f"{listed(doubtful)} may or may not be the item's mass: {_advice('mass')}")
     if {"lb", "oz"} <= {one.unit for one in masses} and settings.columns.mass is None:
         raise ValueError(f"{listed(masses)} may be one mass each, or add up to one: {_advice('mass')}")
-    names = {name: found for role, name in _NAMES.items() if (found := _only(_having(columns, role), name))}
+    names = {}
+    for role, name in _NAMES.items():
+        if found := _only(_having(columns, role), name):
+            names[name] = found
     if not masses and not names:
         raise ValueError(f"none of {listed(columns)} is a class, mass, tool or bin: name them in item_master.columns")
     weights = [_weight(one, columns, settings) for one in masses]
@@ -114,7 +121,9 @@ def _only(columns: list[Column], name: str) -> Column | None:
 def _weight(mass: Column, columns: list[Column], settings: MasterSettings) -> Weight:
     def distance(unit: Column) -> tuple[int, bool, int]:
         """`Net weight unit` belongs to `Net weight`. Otherwise a unit follows its number."""
-        return len(set(unit.words) ^ set(mass.words)), unit.index < mass.index, abs(unit.index - mass.index)
+        differing_words = len(set(unit.words) ^ set(mass.words))
+        comes_before = unit.index < mass.index
+        return differing_words, comes_before, abs(unit.index - mass.index)
 
     units = _having(columns, Role.MASS_UNIT)
     if not units and not mass.unit and not settings.mass_unit:
@@ -134,7 +143,8 @@ def _packs(barcodes: list[Column], weights: list[Weight], names: ColumnNames) ->
             Pack([one for one in barcodes if one.pack == level], [one for one in weights if one.column.pack == level])
             for level in levels
         ]
-    if not weights or (names.mass is not None and (len(levels) == 1 or names.barcode is not None)):
+    paired_by_settings = names.mass is not None and (len(levels) == 1 or names.barcode is not None)
+    if not weights or paired_by_settings:
         return [Pack(barcodes, weights)]
     both = listed([*barcodes, *(weight.column for weight in weights)])
     raise ValueError(

@@ -16,7 +16,7 @@ from pickcell.routing.item_master.cells import barcodes_in, is_blank, milligrams
 from pickcell.routing.item_master.index import Master, Names, listing
 from pickcell.routing.item_master.layout import Layout, Weight, lay_out, listed
 from pickcell.routing.item_master.problems import BadRows
-from pickcell.routing.item_master.tables import SEPARATORS, Table, open_table
+from pickcell.routing.item_master.tables import EIGHT_DIGITS, SEPARATORS, Table, open_table
 
 Choices = dict[str, Collection[str] | None]
 """What a `class`, a `tool` and a `bin` may be. None allows any."""
@@ -27,6 +27,7 @@ _DIGIT = re.compile(r"\d")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt)\W*", re.IGNORECASE)
 _LIKE_A_CODE = re.compile(r"[\w.=\"'-]*\d{4}[\w.\"-]*|\d[\d -]{7,}")
 _ONLY_A_BARCODE = "with nothing but a barcode"
+_TOTALS_OR_COMMENTS = "of totals or comments"
 _OPEN_QUOTE = "a quote is opened and not closed, so it swallows what follows"
 
 
@@ -60,7 +61,9 @@ def _is_a_number(text: str) -> bool:
 
 class _Reader:
     def __init__(self, table: Table, layout: Layout, choices: Choices) -> None:
-        self._table, self._layout, self._choices = table, layout, choices
+        self._table = table
+        self._layout = layout
+        self._choices = choices
         self._width = len(table.header.cells)
         self._name_cells = itemgetter(*(one.index for one in layout.names.values())) if layout.names else None
         self._positions: dict[object, int] = {}
@@ -98,18 +101,21 @@ class _Reader:
             self._check_shape(row)
             row += [""] * (self._width - len(row))
         names = self._names_of(row)
-        listings, has_code, has_value = b"", False, False
+        listings = b""
+        has_code = False
+        has_value = False
         for pack in self._layout.packs:
             mass_mg = 0
             for weight in pack.weights:
                 # The greatest is the gross weight, where the row has one.
                 mass_mg = max(mass_mg, self._mass_of(row, weight))
-            says_something = bool(mass_mg or names != _NO_NAMES)
-            has_value |= says_something
+            pack_has_value = mass_mg != 0 or names != _NO_NAMES
+            if pack_has_value:
+                has_value = True
             for column in pack.barcodes:
                 for text in barcodes_in(row[column.index]):
                     has_code = True
-                    if says_something and (_is_a_number(text) or not self._is_a_note(row)):
+                    if pack_has_value and (_is_a_number(text) or not self._is_a_note(row)):
                         listings += listing(text, number, mass_mg, names)
         if listings:
             self.listings += listings
@@ -118,19 +124,26 @@ class _Reader:
             self._leave_out(row, has_code=has_code, has_value=has_value)
 
     def _names_of(self, row: list[str]) -> int:
+        """The position in `names` of the row's class, tool and bin."""
         if not self._name_cells:
             return _NO_NAMES
-        if (position := self._positions.get(cells := self._name_cells(row))) is None:
+        cells = self._name_cells(row)
+        position = self._positions.get(cells)
+        if position is None:
             found = {
                 kind: name_in(row[one.index], kind, self._choices[kind]) for kind, one in self._layout.names.items()
             }
             names = found.get("class"), found.get("tool"), found.get("bin")
-            position = self._positions[cells] = self.names.setdefault(names, len(self.names))
+            position = self.names.setdefault(names, len(self.names))
+            self._positions[cells] = position
         return position
 
     def _mass_of(self, row: list[str], weight: Weight) -> int:
         cell = row[weight.column.index]
-        if not weight.unit_column or is_blank(unit := row[weight.unit_column.index]):
+        if not weight.unit_column:
+            return self._milligrams(cell, weight.usual_unit)
+        unit = row[weight.unit_column.index]
+        if is_blank(unit):
             return self._milligrams(cell, weight.usual_unit)
         mass_mg = self._milligrams(cell, unit)
         if mass_mg and weight.column.unit and unit_named(unit) != weight.column.unit:
@@ -138,21 +151,24 @@ class _Reader:
         return mass_mg
 
     def _check_shape(self, row: list[str]) -> None:
-        """A lost quote or separator moves cells without making any of them wrong."""
-        if not (separator := self._table.separator):
+        """Refuses a row whose cells a lost quote or separator has shifted, though each may look valid."""
+        separator = self._table.separator
+        if not separator:
             return
-        shifted = len(row) > self._width and any(self._is_a_parted_mass(row, one) for one in self._layout.weights)
+        shifted = len(row) > self._width and any(self._is_split_mass(row, one) for one in self._layout.weights)
         if shifted or any(cell.strip() for cell in row[self._width :]):
             raise ValueError("more cells than the header has: is a decimal comma not in quotes?")
-        if len(row) == 1 and re.search(rf"[{SEPARATORS}]", row[0]) and re.search(r"\d{8}", row[0]):
+        if len(row) == 1 and re.search(rf"[{SEPARATORS}]", row[0]) and EIGHT_DIGITS.search(row[0]):
             raise ValueError(f"it is one cell, where the header's cells are parted by {quoted(separator)}")
-        if 1 < len(row) < self._width <= len(row) + row[-1].count(separator):
+        missing_cells = self._width - len(row)
+        if len(row) > 1 and 0 < missing_cells <= row[-1].count(separator):
             raise ValueError(_OPEN_QUOTE)
         lines = (line for cell in row if "\n" in cell for line in cell.splitlines())
         if any(separator in line and self._has_a_code(line.split(separator)) for line in lines):
             raise ValueError(_OPEN_QUOTE)
 
-    def _is_a_parted_mass(self, row: list[str], weight: Weight) -> bool:
+    def _is_split_mass(self, row: list[str], weight: Weight) -> bool:
+        """Whether a decimal comma may have split the mass into this cell and the next."""
         cells = row[weight.column.index : weight.column.index + 2]
         return self._table.separator == "," and all(cell.isdigit() for cell in cells)
 
@@ -169,7 +185,7 @@ class _Reader:
 
     def _leave_out(self, row: list[str], *, has_code: bool, has_value: bool) -> None:
         if self._is_a_note(row):
-            self.left_out["of totals or comments"] += 1
+            self.left_out[_TOTALS_OR_COMMENTS] += 1
         elif has_code:
             self.left_out[_ONLY_A_BARCODE] += 1
         elif has_value and all(is_blank(row[index]) for index in self._unused):
@@ -178,10 +194,10 @@ class _Reader:
             self.left_out["with no barcode"] += 1
 
     def _refuse(self, number: int, row: list[str], cause: str) -> None:
-        """A repeated header, a total and a comment are no bad rows."""
+        """Records a bad row, unless it is a repeated header, a total or a comment."""
         if [cleaned(cell) for cell in row[: self._width]] == [cleaned(cell) for cell in self._table.header.cells]:
             return
         if self._is_a_note(row) and cause != _OPEN_QUOTE:
-            self.left_out["of totals or comments"] += 1
+            self.left_out[_TOTALS_OR_COMMENTS] += 1
         else:
             self.bad.add(number, cause)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 
@@ -20,9 +21,13 @@ from pickcell.routing.item_master.layout import columns_of
 MAX_BYTES = 500_000_000
 """Of a CSV file, or of a workbook's contents once they are unpacked."""
 SEPARATORS = ",;\t|"
+EIGHT_DIGITS = re.compile(r"\d{8}")
+"""As many as the shortest GTIN has."""
 _HEADER_WITHIN_ROWS = 30
 _SAMPLE_BYTES = 1 << 18
-"""Hold the header, and tell the encoding."""
+"""The start of the file, from which its encoding is detected."""
+_MAX_BYTES_PER_LETTER = 4
+_LAST_ASCII = 0x7F
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _EXACT_BELOW = 1e15
 """A spreadsheet keeps 15 digits of a number."""
@@ -32,13 +37,22 @@ _NO_HEADER = (
 )
 
 
+class _Merit(NamedTuple):
+    """Ranks the header above a title, and above itself as split by a wrong separator. Earlier fields count first."""
+
+    fully_split: bool
+    """No cell still holds a semicolon or a tab."""
+    next_row_is_as_wide: bool
+    roles: int
+    filled_cells: int
+
+
 @dataclass(frozen=True)
 class Header:
     number: int
     cells: list[str]
     columns: list[Column]
-    merit: tuple[bool, bool, int, int]
-    """Tells it from a title, and from itself as parted by another separator."""
+    merit: _Merit
 
 
 @dataclass(frozen=True)
@@ -71,11 +85,12 @@ def _check_size(size: int) -> None:
 def _encoding(sample: bytes) -> str:
     end = len(sample)
     # A sample that ends inside a letter fits no encoding.
-    while len(sample) == _SAMPLE_BYTES and end and sample[end - 1] > 0x7F:
-        end -= 4
+    while len(sample) == _SAMPLE_BYTES and end and sample[end - 1] > _LAST_ASCII:
+        end -= _MAX_BYTES_PER_LETTER
     # A table of numbers does not look like language, so every encoding that decodes it is a candidate.
     matches = charset_normalizer.from_bytes(sample[:end], threshold=1)
-    if not (best := matches.best()):
+    best = matches.best()
+    if not best:
         raise ValueError(_NO_HEADER)
     is_utf_8 = any({"ascii", "utf_8"} & set(match.could_be_from_charset) for match in matches)
     return "utf-8-sig" if is_utf_8 else best.encoding
@@ -90,7 +105,8 @@ def _csv(text: io.TextIOWrapper, settings: MasterSettings) -> Table:
     if not headers:
         raise ValueError(_NO_HEADER)
     separator = max(headers, key=lambda one: headers[one].merit)
-    return Table(headers[separator], islice(rows(separator), headers[separator].number, None), separator)
+    best = headers[separator]
+    return Table(best, islice(rows(separator), best.number, None), separator)
 
 
 def _sheet(file: io.BufferedReader, settings: MasterSettings) -> Table:
@@ -105,8 +121,11 @@ def _sheet(file: io.BufferedReader, settings: MasterSettings) -> Table:
         sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         if settings.sheet is None:
             names = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
-        elif not (names := [one.name for one in sheets if one.name.strip().lower() == settings.sheet.strip().lower()]):
-            raise ValueError(f"there is no sheet {quoted(settings.sheet)}, only {_listed(book.sheet_names)}")
+        else:
+            wanted = settings.sheet.strip().lower()
+            names = [one.name for one in sheets if one.name.strip().lower() == wanted]
+            if not names:
+                raise ValueError(f"there is no sheet {quoted(settings.sheet)}, only {_listed(book.sheet_names)}")
         for name in names:
             cells = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows(preserve_errors=True)
             rows = ([cell if type(cell) is str else _text(cell) for cell in row] for row in cells)
@@ -139,15 +158,20 @@ def _header(rows: Iterator[list[str]], settings: MasterSettings) -> Header | Non
     headers: list[Header] = []
     for number, cells in enumerate(first[:_HEADER_WITHIN_ROWS], 1):
         # Below the header, a product may be called `barcode scanner, 200 g`.
-        if headers and any(re.search(r"\d{8}", cell) for cell in cells):
+        if headers and any(EIGHT_DIGITS.search(cell) for cell in cells):
             break
         columns = columns_of(cells, settings.columns)
         roles = {one.role for one in columns} - {None}
-        filled = sum(bool(one.header) for one in columns)
+        filled = len([one for one in columns if one.header])
         if Role.BARCODE in roles and filled > 1:
             below = next((row for row in first[number:] if any(row)), cells)
-            parted = not any(separator in cell for cell in cells for separator in ";\t")
-            headers.append(Header(number, cells, columns, (parted, len(below) >= len(cells), len(roles), filled)))
+            merit = _Merit(
+                fully_split=not any(separator in cell for cell in cells for separator in ";\t"),
+                next_row_is_as_wide=len(below) >= len(cells),
+                roles=len(roles),
+                filled_cells=filled,
+            )
+            headers.append(Header(number, cells, columns, merit))
     return max(headers, key=lambda header: header.merit, default=None)
 
 
