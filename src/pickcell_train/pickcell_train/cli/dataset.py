@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,8 +13,9 @@ from pickcell.core.errors import ConfigError
 from pickcell.core.images import SUFFIXES
 from pickcell.core.record import Json
 from pickcell.core.text import printable
-from pickcell_train.datasets.annotations import files_under
-from pickcell_train.datasets.dataset import NOTHING_FOUND, Dataset, read_dataset
+
+if TYPE_CHECKING:
+    from pickcell_train.datasets.dataset import Dataset
 
 app = typer.Typer()
 _DECIMALS = 5
@@ -22,6 +24,9 @@ _DECIMALS = 5
 @app.command()
 def dataset(data: Data, as_json: AsJson = False) -> None:
     """Show each labelled photo as it is understood: its split, its boxes in shares of the sides, and its problems."""
+    from pickcell_train.datasets.annotations import files_under
+    from pickcell_train.datasets.dataset import NOTHING_FOUND, read_dataset
+
     found = read_dataset(data)
     if not found.photos and not found.left_out:
         raise ConfigError(f"{data}: {NOTHING_FOUND}")
@@ -31,12 +36,13 @@ def dataset(data: Data, as_json: AsJson = False) -> None:
     }
     status = report(_rows(found), columns, as_json=as_json)
     named = {photo.path for photo in found.photos} | {problem.image for problem in found.left_out}
-    if others := [path for path in files_under(data.absolute(), *SUFFIXES) if path not in named]:
+    others = [path for path in files_under(data.absolute(), *SUFFIXES) if path not in named]
+    if others:
         print(printable(f"Other photos, which are not used: {len(others)}, such as {others[0]}"), file=sys.stderr)
     raise typer.Exit(status)
 
 
-def _rows(found: Dataset) -> Iterator[Json]:
+def _rows(found: "Dataset") -> Iterator[Json]:
     for photo in found.photos:
         outlines = {row: points.astype(float).round(_DECIMALS).tolist() for row, points in photo.outlines.items()}
         yield {

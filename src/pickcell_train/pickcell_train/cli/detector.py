@@ -1,38 +1,31 @@
 """The commands that retrain the detector. They import the training libraries only when they run."""
 
-import logging
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import typer
 
 from pickcell.cli.options import AsJson, Data, DetectorFile
 from pickcell.cli.output import fields, report
-from pickcell.config.yaml_files import read_yaml
-from pickcell.core.errors import BadInputError, ConfigError
-from pickcell.core.images import image_paths, read_image
+from pickcell.core.errors import ConfigError
 from pickcell.core.record import Json
-from pickcell.core.text import printable
 from pickcell.perception.detection.detector import MIN_SCORE, Detector
-from pickcell_train.datasets.annotations import TEST, TRAIN, VAL
-from pickcell_train.datasets.dataset import Dataset, Parts, find_copies, open_dataset, part
-from pickcell_train.datasets.photos import Photo
-from pickcell_train.training import scenarios
-from pickcell_train.training.composer import Composer
-from pickcell_train.training.recipe import Recipe
+from pickcell_train.cli.extras import needs_extras
+from pickcell_train.cli.messages import say, show_training_log
+
+if TYPE_CHECKING:
+    from pickcell_train.datasets.dataset import Dataset
 
 app = typer.Typer()
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")]
 RecipeFile = Annotated[Path | None, typer.Option("--recipe", help="A YAML file of training settings.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32)]
 _SCORES = fields("photos", "objects", "precision", "recall", "f1", "ap50", "ap50_95")
-_NAMED_COPIES = 10
+_EXAMPLES_ON_SHEET = 20
 
 
 class Split(StrEnum):
@@ -44,6 +37,7 @@ class Split(StrEnum):
 
 
 @app.command()
+@needs_extras("train")
 def train(
     data: Data,
     out: Out = Path("training"),
@@ -55,22 +49,26 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train the detector on labelled photos. The same command resumes an interrupted training."""
-    recipe = _recipe(recipe_file)
+    from pickcell_train.cli import inputs
+
+    recipe = inputs.load_recipe(recipe_file)
     recipe = recipe.model_copy(update={"steps": steps or recipe.steps})
-    with _training_into(out):
+    with _working_in(out):
         from pickcell_train.training.jobs import train_detector
 
-        datasets = [_open(path) for path in (data, extra) if path]
-        parts, more = _part(datasets[0]), [photo for dataset in datasets[1:] for photo in dataset.photos]
-        leaked = _name_copies(find_copies(more, parts.val), "left out of training")
-        scores = train_detector(parts, [photo for photo in more if photo not in leaked], source, recipe, seed, out)
+        dataset = inputs.load_dataset(data)
+        extra_dataset = inputs.load_dataset(extra) if extra else None
+        parts = inputs.split_for_training(dataset)
+        extra_photos = inputs.without_copies(extra_dataset.photos, parts.val) if extra_dataset else []
+        scores = train_detector(parts, extra_photos, source, recipe, seed, out)
     if scores:
         report(scores, fields("model") | _SCORES, as_json=as_json)
-    _say(f"Next: pickcell export {out}")
-    raise typer.Exit(any(dataset.problems for dataset in datasets))
+    say(f"Next: pickcell export {out}")
+    raise typer.Exit(_exit_status(dataset, extra_dataset))
 
 
 @app.command()
+@needs_extras("train")
 def evaluate(
     data: Data,
     detector: DetectorFile = None,
@@ -82,28 +80,34 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a detector on labelled photos, and draw its precision-recall curve and worst mistakes."""
-    with _training_into(out):
-        from pickcell_train.training import evaluation, pictures
+    from pickcell_train.cli import inputs
+    from pickcell_train.datasets.dataset import find_copies
+    from pickcell_train.training import evaluation, pictures
 
-        model, dataset = Detector(detector), _open(data)
+    with _working_in(out):
+        model = Detector(detector)
+        dataset = inputs.load_dataset(data)
         if not set(model.labels) & set(dataset.classes):
-            known, shown = ", ".join(model.labels), ", ".join(dataset.classes)
+            shown = ", ".join(dataset.classes)
+            known = ", ".join(model.labels)
             raise ConfigError(f"{data}: its classes are {shown}, but the detector knows {known}")
         if split == Split.HELD_OUT:
-            split = next((Split(name) for name in (TEST, VAL) if dataset.split(name)), Split.ALL)
-        if not (photos := dataset.photos if split == Split.ALL else dataset.split(split)):
+            split = _held_out_split(dataset)
+        photos = dataset.photos if split == Split.ALL else dataset.split(split)
+        if not photos:
             raise ConfigError(f"{data}: there is no {split} split")
-        leaks = find_copies(photos, dataset.split(TRAIN)) if split in (Split.VAL, Split.TEST) else []
-        _name_copies(leaks, "scored all the same")
-        pictures.save_evaluation(out, result := evaluation.evaluate(model, photos, min_score))
+        leaks = find_copies(photos, dataset.split(Split.TRAIN)) if split in (Split.VAL, Split.TEST) else []
+        inputs.report_leaks(leaks, "scored all the same")
+        result = evaluation.evaluate(model, photos, min_score)
+        pictures.save_evaluation(out, result)
     row: Json = {"split": split, **result.figures, "bad_files": len(dataset.problems), "leaks": len(leaks)}
-    errors = {"errors": lambda row: ", ".join(f"{count} {kind}" for kind, count in row["errors"].items() if count)}
-    report([row], fields("split") | _SCORES | errors, as_json=as_json)
-    _say(f"The curve and the worst mistakes are in {out}")
-    raise typer.Exit(bool(dataset.problems))
+    report([row], fields("split") | _SCORES | {"errors": _errors_cell}, as_json=as_json)
+    say(f"The curve and the worst mistakes are in {out}")
+    raise typer.Exit(_exit_status(dataset))
 
 
 @app.command()
+@needs_extras("train")
 def augment(
     data: Data,
     out: Out = Path("augmentation"),
@@ -120,15 +124,21 @@ def augment(
     as_json: AsJson = False,
 ) -> None:
     """Draw a sheet of augmented photos, and write a recipe for train."""
-    recipe = _recipe(recipe_file)
-    if scenario:
-        recipe = recipe.model_copy(update={"scenarios": dict(map(_measure, scenario))})
-    with _training_into(out):
-        from pickcell_train.training import jobs, pictures
+    from pickcell_train.cli import inputs
 
-        parts = _part(dataset := _open(data))
-        compose, rng = Composer(parts.train, [], jobs.labels_of(parts.train), recipe), np.random.default_rng(seed)
-        pictures.save_examples(out / "sheet.jpg", (compose(rng) for _ in range(20)))
+    recipe = inputs.load_recipe(recipe_file)
+    if scenario:
+        measured = {folder.resolve().name: inputs.measure_scenario(folder) for folder in scenario}
+        recipe = recipe.model_copy(update={"scenarios": measured})
+    with _working_in(out):
+        from pickcell_train.training import jobs, pictures
+        from pickcell_train.training.composer import Composer
+
+        dataset = inputs.load_dataset(data)
+        parts = inputs.split_for_training(dataset)
+        compose = Composer(parts.train, [], jobs.labels_of(parts.train), recipe)
+        rng = np.random.default_rng(seed)
+        pictures.save_examples(out / "sheet.jpg", (compose(rng) for _ in range(_EXAMPLES_ON_SHEET)))
         if search:
             best = jobs.search_recipe(
                 parts,
@@ -145,11 +155,12 @@ def augment(
             jobs.write_recipe(recipe, out / "recipe.yaml")
             rows = [{"scenario": name, **look.model_dump()} for name, look in recipe.scenarios.items()]
             report(rows, fields(*rows[0]), as_json=as_json)
-    _say(f"sheet.jpg and recipe.yaml are in {out}")
-    raise typer.Exit(bool(dataset.problems))
+    say(f"sheet.jpg and recipe.yaml are in {out}")
+    raise typer.Exit(_exit_status(dataset))
 
 
 @app.command()
+@needs_extras("train")
 def export(
     weights: Annotated[Path, typer.Argument(exists=True, help="The folder of a training, or a weights file.")],
     out: Annotated[
@@ -158,67 +169,42 @@ def export(
     side: Annotated[int | None, typer.Option(min=64, max=2048, help="Another input size, in pixels.")] = None,
 ) -> None:
     """Write a trained detector as an ONNX file, after checking it against PyTorch."""
-    out = out or (weights if weights.is_dir() else weights.parent) / "detector.onnx"
-    with _training_into(out.parent):
-        from pickcell_train.training.detector import Trainable
-        from pickcell_train.training.eodnet import Decoded
-        from pickcell_train.training.export import export
+    from pickcell_train.training.detector import Trainable
+    from pickcell_train.training.eodnet import Decoded
+    from pickcell_train.training.export import export as export_onnx
 
+    if out is None:
+        folder = weights if weights.is_dir() else weights.parent
+        out = folder / "detector.onnx"
+    with _working_in(out.parent):
         model = Trainable.load(weights)
-        export(Decoded(model.network), out, "detect", (side or model.side, side or model.side, 3), model.labels)
+        side = side or model.side
+        export_onnx(Decoded(model.network), out, "detect", (side, side, 3), model.labels)
     print(out)
 
 
 @contextmanager
-def _training_into(folder: Path) -> Iterator[None]:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("pickcell_train").setLevel(logging.INFO)
+def _working_in(folder: Path) -> Iterator[None]:
+    """Makes the folder, shows the training's log, and turns a file error into a message."""
+    show_training_log()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield
-    except ModuleNotFoundError as error:
-        raise ConfigError(f'{error.name} is missing: install pickcell with its training extra, ".[train]"') from None
     except OSError as error:
         raise ConfigError(str(error)) from None
 
 
-def _recipe(path: Path | None) -> Recipe:
-    return read_yaml(path, Recipe) if path else Recipe()
+def _held_out_split(dataset: "Dataset") -> Split:
+    for split in (Split.TEST, Split.VAL):
+        if dataset.split(split):
+            return split
+    return Split.ALL
 
 
-def _measure(folder: Path) -> tuple[str, scenarios.Scenario]:
-    try:
-        return folder.resolve().name, scenarios.measure(map(read_image, image_paths([folder])))
-    except BadInputError as error:
-        raise ConfigError(error.reason) from None
+def _errors_cell(row: Json) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in row["errors"].items() if count)
 
 
-def _open(path: Path) -> Dataset:
-    dataset = open_dataset(path)
-    for problem in dataset.problems:
-        _say(problem)
-    blank, classes = sum(not photo.classes for photo in dataset.photos), ", ".join(dataset.classes)
-    _say(f"{path}: {len(dataset.photos)} photos of {classes}, of which {blank} show nothing")
-    if dataset.problems:
-        _say(f"Bad files left out: {len(dataset.problems)}")
-    return dataset
-
-
-def _part(dataset: Dataset) -> Parts:
-    parts = part(dataset)
-    _name_copies(parts.leaks, "left out of training")
-    _say(f"{len(parts.train)} photos for training, {len(parts.val)} for validation")
-    return parts
-
-
-def _name_copies(leaks: list[tuple[Photo, Photo]], fate: str) -> set[Photo]:
-    for photo, other in leaks[:_NAMED_COPIES]:
-        _say(f"{photo.path} is a copy of {other.path}")
-    if leaks:
-        _say(f"{len(leaks)} photos are on both sides of the split, and are {fate}")
-    return {photo for photo, _ in leaks}
-
-
-def _say(news: str) -> None:
-    if os.environ.get("RANK", "0") == "0":
-        print(printable(news), file=sys.stderr)
+def _exit_status(*datasets: "Dataset | None") -> int:
+    """1 if some file was left out as bad."""
+    return 1 if any(dataset.problems for dataset in datasets if dataset) else 0

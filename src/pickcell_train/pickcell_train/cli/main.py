@@ -1,11 +1,10 @@
 """`pickcell-train`. Its exit statuses are those of `pickcell`."""
 
-import logging
-
 import typer
 
 from pickcell.cli.running import run
 from pickcell_train.cli import models, site
+from pickcell_train.cli.messages import show_training_log
 
 app = typer.Typer(
     help="Read data sets, render images and train the networks.",
@@ -18,6 +17,5 @@ app.add_typer(models.app)
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("pickcell_train").setLevel(logging.INFO)
+    show_training_log()
     run(app, "pickcell-train")

@@ -1,4 +1,7 @@
-"""Renders training data, and makes the models other than the detectors."""
+"""Renders training data, and makes the models other than the detectors.
+
+Each command imports what it needs when it runs, so that the others and `--help` work without the extras.
+"""
 
 from itertools import chain
 from pathlib import Path
@@ -7,19 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from pickcell.core.images import read_image
-from pickcell.perception.goods.classifier import Classifier
-from pickcell.perception.goods.likeness import save_usual
-from pickcell_train.datasets.dataset import open_dataset
-from pickcell_train.rendering.materials import Assets
-from pickcell_train.training import goods_photos
-from pickcell_train.training.classifier import train_classifier
-from pickcell_train.training.export import export
-from pickcell_train.training.line_reader import LENGTH, train_line_reader
-from pickcell_train.training.pasted import write_close_ups, write_pasted
-from pickcell_train.training.printed import write_codes
-from pickcell_train.training.region import HEIGHT, WIDTH, train_region
-from pickcell_train.training.rendered import write_scenes
+from pickcell_train.cli.extras import needs_extras
 
 app = typer.Typer()
 Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False)]
@@ -29,20 +20,26 @@ Out = Annotated[Path, typer.Option(help="The ONNX file. Training resumes from a 
 @app.command()
 def render(out: Path, count: int = 900, seed: int = 1) -> None:
     """Ray-cast table scenes with their outlines."""
+    from pickcell_train.training.rendered import write_scenes
+
     write_scenes(out, count, seed)
 
 
 @app.command()
+@needs_extras("render")
 def trace(photos: Folder, lights: Folder, scans: Folder, out: Path, count: int = 4000, seed: int = 1) -> None:
     """Path-trace scenes with their outlines, from JPEG photos, HDR panoramas and textured OBJ files."""
+    from pickcell_train.rendering.materials import Assets
     from pickcell_train.training.traced import write_traced
 
     write_traced(out, Assets.found_in(photos, lights, scans), count, seed)
 
 
 @app.command()
+@needs_extras("train", "render")
 def outline(data: Folder, out: Path, label: str = "carton") -> None:
     """Have SAM 2.1 turn the boxes of a data set into the outlines of whole items."""
+    from pickcell_train.datasets.dataset import open_dataset
     from pickcell_train.training.teacher import write_outlined
 
     write_outlined(open_dataset(data).photos, label, out)
@@ -51,6 +48,10 @@ def outline(data: Folder, out: Path, label: str = "carton") -> None:
 @app.command()
 def paste(products: Folder, cartons: Folder, out: Path, count: int = 1400, seed: int = 1) -> None:
     """Crop the outlined PRODUCTS, and paste them and the outlined CARTONS on other ground."""
+    from pickcell_train.datasets.dataset import open_dataset
+    from pickcell_train.rendering.materials import Assets
+    from pickcell_train.training.pasted import write_close_ups, write_pasted
+
     photos = open_dataset(products).photos
     write_close_ups(out, photos)
     assets = Assets([photo.path for photo in photos], [], [])
@@ -58,48 +59,76 @@ def paste(products: Folder, cartons: Folder, out: Path, count: int = 1400, seed:
 
 
 @app.command()
+@needs_extras("train")
 def goods(freiburg: Folder, office: Folder, pantry: Folder, cartons: Folder, out: Path, products: int = 130) -> None:
     """Gather and split the classifier's photos, and render products of every class."""
-    sources = (
+    from pickcell_train.training import goods_photos
+
+    photos = chain(
         goods_photos.freiburg(freiburg),
         goods_photos.office(office),
         goods_photos.pantry(pantry),
         goods_photos.cartons(cartons),
+        goods_photos.rendered(products),
     )
-    goods_photos.write_photos(out, chain(*sources, goods_photos.rendered(products)))
+    goods_photos.write_photos(out, photos)
 
 
 @app.command()
+@needs_extras("train")
 def classifier(
     folder: Folder, out: Out, design: Literal["shipped", "colour", "grey"] = "shipped", steps: int = 3500, seed: int = 0
 ) -> None:
     """Train the goods classifier, or the paper's baseline in colour or grey."""
-    model, side = train_classifier(folder, design, out.with_suffix(".safetensors"), steps, seed)
+    from pickcell_train.training.classifier import train_classifier
+    from pickcell_train.training.export import export
+
+    model, side = train_classifier(folder, design, _checkpoint_beside(out), steps, seed)
     export(model, out, "classify", (side, side, 3), model.labels, halved=True)
 
 
 @app.command()
 def looks(folder: Folder, model: Path) -> None:
     """Write usual_looks.npz beside the classifier MODEL, from the validation photos. Enrolled goods need it."""
-    look = Classifier(path=model).look
-    found = [look(read_image(path)) for path in sorted(folder.glob("val/*/*/*.jpg"))]
-    save_usual(np.array(found), model.with_name("usual_looks.npz"))
+    from pickcell.core.images import read_image
+    from pickcell.perception.goods.classifier import Classifier
+    from pickcell.perception.goods.likeness import save_usual
+
+    embed = Classifier(path=model).look
+    embeddings = [embed(read_image(path)) for path in sorted(folder.glob("val/*/*/*.jpg"))]
+    save_usual(np.array(embeddings), model.with_name("usual_looks.npz"))
 
 
 @app.command()
+@needs_extras("train")
 def codes(backgrounds: Folder, out: Path, count: int = 4500, seed: int = 1) -> None:
     """Render barcodes over the JPEG photos in BACKGROUNDS, for the locator and the region network."""
+    from pickcell_train.training.printed import write_codes
+
     write_codes(out, sorted(backgrounds.rglob("*.jpg")), count, seed)
 
 
 @app.command()
+@needs_extras("train")
 def region(folder: Folder, out: Out, steps: int = 6000, seed: int = 0) -> None:
     """Train the region network on rendered barcodes."""
-    network = train_region(folder, out.with_suffix(".safetensors"), steps, seed)
+    from pickcell_train.training.export import export
+    from pickcell_train.training.region import HEIGHT, WIDTH, train_region
+
+    network = train_region(folder, _checkpoint_beside(out), steps, seed)
     export(network, out, "mark bars", (HEIGHT, WIDTH, 1))
 
 
 @app.command()
+@needs_extras("train")
 def lines(out: Out, steps: int = 11000, seed: int = 0) -> None:
     """Train the scan-line network on lines that are synthesised as it goes."""
-    export(train_line_reader(out.with_suffix(".safetensors"), steps, seed), out, "read lines", (1, LENGTH, 1))
+    from pickcell_train.training.export import export
+    from pickcell_train.training.line_reader import LENGTH, train_line_reader
+
+    network = train_line_reader(_checkpoint_beside(out), steps, seed)
+    export(network, out, "read lines", (1, LENGTH, 1))
+
+
+def _checkpoint_beside(model: Path) -> Path:
+    return model.with_suffix(".safetensors")

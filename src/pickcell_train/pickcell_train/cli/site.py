@@ -1,4 +1,7 @@
-"""The commands with which a site retrains the detector. `pickcell` offers them too, through an entry point."""
+"""The commands with which a site retrains the detector. `pickcell` offers them too, through an entry point.
+
+`pickcell` imports this module at every start, so each command imports the data sets and the training when it runs.
+"""
 
 import typer
 
