@@ -20,6 +20,24 @@ from pickcell_train.training.mask_loss import mask_loss
 from pickcell_train.training.recipe import Part, Recipe
 from pickcell_train.training.tensors import write_tensors
 
+WITHOUT_EXTRAS = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "matplotlib", "pycocotools", "drjit", "mitsuba", "transformers"]))
+from pickcell_train.cli.main import main
+main()
+"""
+ADDED_MODULES = """
+import sys, pickcell.cli.main
+before = set(sys.modules)
+import pickcell_train.cli.site
+print(*set(sys.modules) - before)
+"""
+
+
+def run_without_extras(arguments, folder):
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, *arguments.split()]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
 
 @pytest.fixture
 def discs(tmp_path):
@@ -34,6 +52,33 @@ def discs(tmp_path):
     (tmp_path / "data" / "classes.txt").write_text("Disc")
     (tmp_path / "small.yaml").write_text("{side: 96, batch: 6, boundary_share: 0, mosaic_share: 0}")
     return tmp_path
+
+
+def test_the_entry_point_adds_only_its_commands_to_the_start_of_pickcell():
+    added = subprocess.check_output([sys.executable, "-c", ADDED_MODULES], text=True).split()
+    assert [name for name in added if not name.startswith("pickcell_train.cli")] == ["pickcell_train"]
+
+
+def test_the_help_needs_no_extra(tmp_path):
+    done = run_without_extras("--help", tmp_path)
+    assert done.returncode == 0
+    assert "classifier" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extras"),
+    [
+        ("train .", "train"),
+        ("lines --out a.onnx", "train"),
+        ("trace . . . a", "render"),
+        ("outline . a", "train,render"),
+    ],
+)
+def test_a_command_names_the_extras_that_it_lacks(tmp_path, arguments, extras):
+    done = run_without_extras(arguments, tmp_path)
+    assert done.returncode == 2
+    (message,) = done.stderr.splitlines()
+    assert message.endswith(f'pip install ".[{extras}]"')
 
 
 def test_a_site_trains_exports_and_uses_its_own_detector(cli, discs, monkeypatch):
@@ -94,17 +139,26 @@ def test_each_part_can_be_switched_off(part):
     assert loss(Recipe(without=[part])) != loss(Recipe(without=[]))
 
 
-def test_fine_tuning_keeps_the_shape_of_weights_from_before_the_neck_could_narrow(tmp_path):
-    stored = start_from("scratch", ["a"], Recipe(width=48, fine_width=48, without=[]), 0).network.state_dict()
-    write_tensors(
-        path := tmp_path / "w.safetensors", stored, {"labels": ["a"], "side": 384, "width": 48, "without": []}
-    )
-    torch.testing.assert_close(start_from(str(path), ["a"], Recipe(), 1).network.state_dict(), stored)
-    assert start_from(str(path), ["a"], Recipe(fine_width=16), 1).shape == {
-        "width": 48,
-        "fine_width": 16,
-        "without": [],
-    }
+def test_fine_tuning_keeps_the_shape_of_earlier_weights_where_the_recipe_names_none(tmp_path):
+    path = tmp_path / "w.safetensors"
+    start_from("scratch", ["a"], Recipe(width=48, fine_width=24, without=[]), 0).save(path)
+    model = start_from(str(path), ["a"], Recipe(fine_width=16), 1)
+    assert model.shape == {"width": 48, "fine_width": 16, "without": []}
+
+
+@pytest.mark.parametrize("key", ["labels", "side", "width", "fine_width", "without"])
+def test_weights_whose_metadata_lacks_a_key_are_refused_by_name(tmp_path, key):
+    metadata = {"labels": ["a"], "side": 384, "width": 48, "fine_width": 24, "without": []}
+    del metadata[key]
+    write_tensors(tmp_path / "w.safetensors", {}, metadata)
+    with pytest.raises(ConfigError, match=rf"w\.safetensors: its metadata lacks {key}:"):
+        Trainable.load(tmp_path / "w.safetensors")
+
+
+def test_a_checkpoint_is_not_taken_for_weights(tmp_path):
+    write_tensors(tmp_path / "checkpoint.safetensors", {}, {"run": "a"})
+    with pytest.raises(ConfigError, match="is a checkpoint"):
+        Trainable.load(tmp_path / "checkpoint.safetensors")
 
 
 def test_weights_of_the_first_release_open_whole_and_can_gain_masks(tmp_path):

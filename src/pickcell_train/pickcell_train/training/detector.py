@@ -25,6 +25,8 @@ from pickcell_train.training.tensors import read_tensors, write_tensors
 WEIGHTS = "weights.safetensors"
 SHIPPED_WEIGHTS = SHIPPED / "detector.safetensors"
 SHAPE = ("width", "fine_width", "without")
+_METADATA_KEYS = ("labels", "side", *SHAPE)
+_CLASS_LAYER = re.compile(r"heads\.\d\.scores\.\d\.(weight|bias)")
 
 
 @dataclass
@@ -41,25 +43,35 @@ class Trainable:
         return {name: getattr(self.network, name) for name in SHAPE}
 
     def run(self, image: Array) -> list[Array]:
+        batch = torch.tensor(image).permute(2, 0, 1)[None].float()
         with torch.no_grad():
-            levels = Decoded(self.network).eval()(torch.tensor(image).permute(2, 0, 1)[None].float())
+            levels = Decoded(self.network).eval()(batch)
         return [level[0].numpy() for level in levels]
 
     def save(self, path: Path, dtype: torch.dtype = torch.float32) -> None:
-        tensors = {name: v.to(dtype) if v.ndim > 1 else v for name, v in self.network.state_dict().items()}
+        """`dtype` is that of the kernels. Biases and batch norms keep theirs."""
+        weights = self.network.state_dict()
+        tensors = {name: value.to(dtype) if value.ndim > 1 else value for name, value in weights.items()}
         write_tensors(path, tensors, {"labels": self.labels, "side": self.side, **self.shape})
 
     @classmethod
     def load(cls, path: Path) -> "Trainable":
         """`path` is a weights file, or the folder of a finished training."""
-        tensors, facts = read_tensors(path := path / WEIGHTS if path.is_dir() else path)
-        if "labels" not in facts:
+        if path.is_dir():
+            path = path / WEIGHTS
+        tensors, metadata = read_tensors(path)
+        if "run" in metadata:
             raise ConfigError(f"{path} is a checkpoint: run the same training again to finish it and get {WEIGHTS}")
-        has_masks = any(name.startswith("masks.") for name in tensors)
-        without = set(facts["without"]) | (set() if has_masks else {"masks"})
-        network = EODNet(len(facts["labels"]), facts["width"], facts.get("fine_width", facts["width"]), without)
+        missing = [key for key in _METADATA_KEYS if key not in metadata]
+        if missing:
+            raise ConfigError(f"{path}: its metadata lacks {', '.join(missing)}: train the detector again")
+        without = set(metadata["without"])
+        # Release 0.1.0 had no mask head, and its files do not list one as left out.
+        if not any(name.startswith("masks.") for name in tensors):
+            without.add("masks")
+        network = EODNet(len(metadata["labels"]), metadata["width"], metadata["fine_width"], without)
         network.load_state_dict(tensors)
-        return cls(network.eval(), facts["labels"], facts["side"])
+        return cls(network.eval(), metadata["labels"], metadata["side"])
 
 
 def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Trainable:
@@ -67,7 +79,8 @@ def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Tra
 
     Earlier weights keep their shape wherever the recipe names none. Layers that they lack start at random.
     """
-    shape, earlier = recipe.model_dump(include=set(SHAPE)), None
+    shape = recipe.model_dump(include=set(SHAPE))
+    earlier = None
     if source not in ("imagenet", "scratch"):
         earlier = Trainable.load(SHIPPED_WEIGHTS if source == "shipped" else Path(source))
         shape = earlier.shape | recipe.model_dump(include=set(SHAPE), exclude_unset=True)
@@ -76,7 +89,8 @@ def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Tra
     if source == "imagenet":
         network.backbone.load_imagenet()
     elif earlier:
-        own, weights = network.state_dict(), earlier.network.state_dict()
+        own = network.state_dict()
+        weights = earlier.network.state_dict()
         fitting = {name: value for name, value in weights.items() if name in own and own[name].shape == value.shape}
         network.load_state_dict(fitting | _class_rows(earlier, network, labels), strict=False)
         network.backbone.freeze()
@@ -85,21 +99,26 @@ def start_from(source: str, labels: list[str], recipe: Recipe, seed: int) -> Tra
 
 def _class_rows(earlier: Trainable, network: EODNet, labels: list[str]) -> dict[str, torch.Tensor]:
     """The network's last scoring layers, with the rows of the earlier weights."""
-    own, weights, layers = network.state_dict(), earlier.network.state_dict(), {}
-    for name in own.keys() & weights.keys():
-        if (
-            re.fullmatch(r"heads\.\d\.scores\.\d\.(weight|bias)", name)
-            and weights[name].shape[1:] == own[name].shape[1:]
-        ):
-            layers[name] = own[name].clone()
-            # A new class starts as an item of no known class, or else as the first.
-            other = earlier.labels.index("item") if "item" in earlier.labels else 0
-            for row, label in enumerate(labels):
-                layers[name][row] = weights[name][earlier.labels.index(label) if label in earlier.labels else other]
-    return layers
+    own = network.state_dict()
+    weights = earlier.network.state_dict()
+    rows = [_earlier_row(label, earlier.labels) for label in labels]
+    return {
+        name: weights[name][rows]
+        for name in own.keys() & weights.keys()
+        if _CLASS_LAYER.fullmatch(name) and weights[name].shape[1:] == own[name].shape[1:]
+    }
+
+
+def _earlier_row(label: str, earlier_labels: list[str]) -> int:
+    """A new class starts as an item of no known class, or else as the first."""
+    for name in (label, "item"):
+        if name in earlier_labels:
+            return earlier_labels.index(name)
+    return 0
 
 
 def fingerprint(recipe: Recipe, seed: int, photos: list[Photo]) -> str:
+    """A hash of a training's settings and data."""
     digest = hashlib.sha256(f"{recipe.model_dump_json()} {seed}".encode())
     for photo in photos:
         digest.update(photo.thumbnail.tobytes() + photo.boxes.tobytes() + repr(photo.classes).encode())
@@ -110,13 +129,16 @@ def fit(
     model: Trainable, photos: list[Photo], extra: list[Photo], recipe: Recipe, seed: int, checkpoint: Path | None = None
 ) -> list[float]:
     """Trains the model in place, and returns each step's loss."""
-    start = sum(parameter.detach().double().abs().sum().item() for parameter in model.network.parameters())
-    run = f"{fingerprint(recipe, seed, photos + extra)} {start:.1f}"
+    weights_checksum = sum(parameter.detach().double().abs().sum().item() for parameter in model.network.parameters())
+    run = f"{fingerprint(recipe, seed, photos + extra)} {weights_checksum:.1f}"
     schedule = Schedule(recipe.steps, recipe.batch, recipe.rate, seed, recipe.weight_decay, checkpoint, run)
 
     def criterion(outputs: list[torch.Tensor], targets: list[Target]) -> torch.Tensor:
-        levels, masks, device = outputs[: len(STRIDES)], outputs[len(STRIDES) :], outputs[0].device
-        loss = detection_loss(levels, [torch.tensor(target.boxes).float().to(device) for target in targets], recipe)
+        levels = outputs[: len(STRIDES)]
+        masks = outputs[len(STRIDES) :]
+        device = outputs[0].device
+        boxes = [torch.tensor(target.boxes).float().to(device) for target in targets]
+        loss = detection_loss(levels, boxes, recipe)
         if not masks:
             return loss
         maps = torch.from_numpy(np.stack([target.maps() for target in targets])).to(device)
