@@ -33,7 +33,9 @@ CHANGES: dict[str, dict[str, object]] = {
     "no scenarios, shifts, turns or shear": {"scenario_share": 0, "translate": 0, "rotate_deg": 0, "shear_deg": 0},
     "no boundary synthesis": {"boundary_share": 0},
 }
-_KEPT_SIDE = 256
+_KEPT_SIDE_PX = 256
+_POPULATION = 6
+_GENERATIONS = 3
 
 
 def darken(image: Image) -> Array:
@@ -49,22 +51,26 @@ def fog(image: Image) -> Array:
 
 def _small(photos: list[Photo], change: Callable[[Image], Array] = np.asarray) -> list[Photo]:
     """Uncompressed, since decoding would cost as much as these small trainings."""
-    images = (change(shrunk(photo.pixels(), _KEPT_SIDE)).clip(0, 255).astype(np.uint8) for photo in photos)
+    images = (change(shrunk(photo.pixels(), _KEPT_SIDE_PX)).clip(0, 255).astype(np.uint8) for photo in photos)
     return [replace(photo, encoded=cv2.imencode(".bmp", image)[1]) for photo, image in zip(photos, images, strict=True)]
 
 
 class Trials:
     def __init__(self, data: Path, log: Path) -> None:
-        parts, self._log = part(open_dataset(data)), log
+        parts = part(open_dataset(data))
         one_copy_each = list({photo.original: photo for photo in parts.val}.values())
-        self._train, self._val = _small(parts.train), [_small(one_copy_each, f) for f in (np.asarray, darken, fog)]
+        self._train = _small(parts.train)
+        self._val = [_small(one_copy_each, change) for change in (np.asarray, darken, fog)]
+        self._log = log
         log.touch()
 
     def scores(self, recipe: Recipe, seed: int, conditions: int = 3) -> list[list[float]]:
         """AP50 and AP50-95 on clean, darkened and fogged photos."""
         known = dict(map(json.loads, self._log.read_text().splitlines()))
-        if (run := fingerprint(recipe, seed, self._train)) not in known:
-            fit(model := start_from("imagenet", ["carton"], recipe, seed), self._train, [], recipe, seed)
+        run = fingerprint(recipe, seed, self._train)
+        if run not in known:
+            model = start_from("imagenet", ["carton"], recipe, seed)
+            fit(model, self._train, [], recipe, seed)
             figures = [evaluate(Detector(model), photos).figures for photos in self._val[:conditions]]
             known[run] = [[row["ap50"], row["ap50_95"]] for row in figures]
             with self._log.open("a") as file:
@@ -73,9 +79,10 @@ class Trials:
 
     def search(self, seed: int, *, guided: bool) -> list[tuple[Array, float]]:
         def fitness(genome: Array) -> float:
-            return float(np.dot(self.scores(search.express(genome, PROXY), seed, 1)[0], (0.1, 0.9)))
+            clean = self.scores(search.express(genome, PROXY), seed, conditions=1)[0]
+            return float(np.dot(clean, (0.1, 0.9)))
 
-        return list(search.evolve(fitness, population=6, generations=3, guided=guided, seed=seed))
+        return list(search.evolve(fitness, population=_POPULATION, generations=_GENERATIONS, guided=guided, seed=seed))
 
 
 def _print_row(name: str, by_seed: list[list[float]]) -> None:
@@ -89,7 +96,8 @@ def main(
     seeds: Annotated[str, typer.Option(help="With commas between them.")] = "0,1,2",
 ) -> None:
     """Prints rows of a table: the mean and the standard deviation over the seeds."""
-    trials, numbers = Trials(data, log), list(map(int, seeds.split(",")))
+    trials = Trials(data, log)
+    numbers = list(map(int, seeds.split(",")))
 
     def ap50(recipe: Recipe, seed: int) -> list[float]:
         return [scores[0] for scores in trials.scores(recipe, seed)]
@@ -97,14 +105,15 @@ def main(
     print("AP50 on clean, darkened and fogged photos")
     for name, change in CHANGES.items():
         _print_row(name, [ap50(PAPER.model_copy(update=change), seed) for seed in numbers])
-    guided, plain = ([trials.search(seed, guided=kind) for seed in numbers] for kind in (True, False))
+    guided = [trials.search(seed, guided=True) for seed in numbers]
+    plain = [trials.search(seed, guided=False) for seed in numbers]
     winners = [search.express(max(run, key=lambda trial: trial[1])[0], PAPER) for run in guided]
     _print_row("settings from the guided search", list(map(ap50, winners, numbers)))
 
     print("The best fitness, and the mean of the last generation")
     for name, runs in (("guided", guided), ("plain", plain)):
         fitness = [[score for _, score in run] for run in runs]
-        _print_row(name, [[max(run), float(np.mean(run[-6:]))] for run in fitness])
+        _print_row(name, [[max(run), float(np.mean(run[-_POPULATION:]))] for run in fitness])
 
 
 if __name__ == "__main__":

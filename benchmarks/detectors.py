@@ -35,13 +35,16 @@ class Yolo:
 
     def __call__(self, image: Image, min_score: float) -> list[Detection]:
         size = np.array(image.shape[1::-1])
-        width, height = fitted = np.round(size * self.side / size.max()).astype(int)
-        x, y = corner = (self.side - fitted) // 2
+        fitted = np.round(size * self.side / size.max()).astype(int)
+        corner = (self.side - fitted) // 2
+        width, height = fitted
+        x, y = corner
         canvas = np.full((self.side, self.side, 3), 114, np.uint8)
         canvas[y : y + height, x : x + width] = cv2.resize(image, (width, height))
         rows = self.run(canvas)
         rows[:, :2] -= rows[:, 2:4] / 2 + corner
-        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), min_score, self.max_overlap))]
+        kept = cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), min_score, self.max_overlap)
+        rows = rows[list(kept)]
         boxes = np.column_stack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]) * np.tile(size / fitted, 2)
         boxes = boxes.clip(0, np.tile(size, 2))
         return [Detection("carton", float(row[4]), tuple(box)) for row, box in zip(rows, boxes, strict=True)]
@@ -56,7 +59,9 @@ def main(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(yolo, options, providers=["CPUExecutionProvider"])
-    peer, ours, photos = Yolo(session, 0.7), Model(eodnet), open_dataset(data).photos
+    peer = Yolo(session, max_overlap=0.7)
+    ours = Model(eodnet)
+    photos = open_dataset(data).photos
     ours.side = peer.side
     print("EODNet", evaluate(Detector(ours), photos).figures)
     # Ultralytics suppresses overlaps from 0.7 and pickcell from 0.55, so the peer is scored both ways.

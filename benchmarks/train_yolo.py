@@ -28,10 +28,13 @@ def main(
     side: int = 416,
 ) -> None:
     """Writes OUT/weights/last.onnx, and the CPU time into OUT/training.json."""
-    photos, rendered, out = photos.absolute(), rendered.absolute(), out.absolute()
+    photos = photos.absolute()
+    rendered = rendered.absolute()
+    out = out.absolute()
     out.mkdir(parents=True)
     folders = {"train": [f"{photos}/train/images", f"{rendered}/images"], "val": f"{photos}/val/images"}
-    (data := out / "data.yaml").write_text(yaml.safe_dump(folders | {"names": ["carton"]}))
+    data = out / "data.yaml"
+    data.write_text(yaml.safe_dump(folders | {"names": ["carton"]}))
 
     def run(*arguments: str) -> None:
         subprocess.run([yolo, *arguments, f"imgsz={side}"], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})

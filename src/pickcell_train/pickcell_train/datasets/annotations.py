@@ -8,9 +8,18 @@ from pathlib import Path, PureWindowsPath
 from pickcell.core.arrays import Array
 from pickcell.core.images import SUFFIXES
 
-TRAIN, VAL, TEST = "train", "val", "test"
-SPLIT_WORDS = {"train": TRAIN, "training": TRAIN, "val": VAL, "valid": VAL, "validation": VAL}
-SPLIT_WORDS |= {"test": TEST, "testing": TEST}
+TRAIN = "train"
+VAL = "val"
+TEST = "test"
+SPLIT_WORDS = {
+    "train": TRAIN,
+    "training": TRAIN,
+    "val": VAL,
+    "valid": VAL,
+    "validation": VAL,
+    "test": TEST,
+    "testing": TEST,
+}
 _CARTON_NAMES = ("box", "boxes", "cartons", "parcel", "parcels", "package", "packages", "cardboard box")
 
 
@@ -29,7 +38,8 @@ class Annotation:
         """`points` are a polygon's, or two opposite corners of an upright box."""
         if len(points) > 2:
             self.outlines[len(self.boxes)] = points
-        (x0, y0), (x1, y1) = points.min(axis=0), points.max(axis=0)
+        x0, y0 = points.min(axis=0)
+        x1, y1 = points.max(axis=0)
         self.boxes.append((name, x0, y0, x1, y1))
 
 
@@ -40,6 +50,13 @@ class Problem:
     reason: str
     image: Path | None = None
     split: str | None = None
+
+    @classmethod
+    def in_file(cls, labels: Path, error: ValueError, image: Path | None, split: str) -> "Problem":
+        """For one entry of a file that labels many photos. `image` is None if the entry's photo was not found."""
+        if image:
+            return cls(f"{labels}: {image.name}: {error}", image, split)
+        return cls(f"{labels}: {error}", None, split)
 
 
 Found = Annotation | Problem
@@ -58,14 +75,15 @@ class PhotoIndex:
         return PureWindowsPath(name).name.lower() in self._by_name
 
     def find(self, name: str, labels: Path, split: str) -> Path:
-        """Raises a ValueError unless exactly one fits."""
+        """The photo that the file `labels` calls `name`. Raises a ValueError unless exactly one fits."""
         stated = PureWindowsPath(name)
         namesakes = self._by_name.get(stated.name.lower(), [])
         places = [base.joinpath(*stated.parts) for base in (labels.parent, self.root)]
         exact = [photo for photo in namesakes if photo in places]
         by_tail = [photo for photo in namesakes if photo.parts[-len(stated.parts) :] == stated.parts] or namesakes
         in_split = [photo for photo in by_tail if split_of(photo.parent.relative_to(self.root)) == split]
-        if len(matches := exact or in_split or by_tail) != 1:
+        matches = exact or in_split or by_tail
+        if len(matches) != 1:
             raise ValueError(f"{len(matches)} images under {self.root} are named {stated.name}")
         return matches[0]
 
@@ -84,6 +102,8 @@ def class_name(name: object) -> str:
 def files_under(folder: Path, *suffixes: str) -> list[Path]:
     """At any depth, in any letter case, and without what macOS and editors hide there."""
     found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes)
-    return sorted(
-        path for path in found if not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-    )
+    return sorted(path for path in found if not _is_hidden(path.relative_to(folder)))
+
+
+def _is_hidden(relative: Path) -> bool:
+    return any(part.startswith((".", "__")) for part in relative.parts)

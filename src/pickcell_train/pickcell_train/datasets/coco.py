@@ -40,7 +40,7 @@ class _Object(BaseModel):
 
     @property
     def is_a_crowd(self) -> bool:
-        """CVAT calls every painted mask one."""
+        """CVAT sets `iscrowd` on every painted mask, so those do not count."""
         is_painted = isinstance(self.segmentation, dict) and self.cvat.occluded is not None
         return bool(self.iscrowd) and not is_painted
 
@@ -77,7 +77,7 @@ class _File(BaseModel):
 
 
 def is_coco(content: bytes) -> bool:
-    """Also one that is damaged, but not COCO's captions, nor the `notes.json` of Label Studio's export to YOLO."""
+    """True for a damaged file too. False for COCO's captions, and for the `notes.json` in Label Studio's YOLO."""
     if b'"categories"' in content:
         return b'"images"' in content or b'"annotations"' in content
     return b'"images"' in content and b'"file_name"' in content and b'"caption"' not in content
@@ -90,8 +90,8 @@ def read_coco(path: Path, photos: PhotoIndex) -> Iterator[Found]:
     except ValueError as error:
         yield Problem(f"{path}: {error}")
         return
-    names = {str(one.id): class_name(one.name) for one in content.categories}
-    uses = Counter(str(image.id) for image in content.images)
+    names = {str(category.id): class_name(category.name) for category in content.categories}
+    id_counts = Counter(str(image.id) for image in content.images)
     objects = defaultdict(list)
     for one in content.annotations:
         if not one.is_a_crowd:
@@ -100,19 +100,21 @@ def read_coco(path: Path, photos: PhotoIndex) -> Iterator[Found]:
         photo = None
         try:
             photo = photos.find(image.file_name, path, split)
-            if uses[str(image.id)] > 1:
+            if id_counts[str(image.id)] > 1:
                 raise ValueError(f"another image has its id, {image.id}")
             size = (image.width, image.height) if image.width and image.height else None
             yield _annotated(Annotation(photo, split, size=size), objects[str(image.id)], names)
         except ValueError as error:
-            yield Problem(f"{path}: {f'{photo.name}: ' if photo else ''}{error}", photo, split)
-    if strays := sorted(objects.keys() - uses.keys()):
+            yield Problem.in_file(path, error, photo, split)
+    strays = sorted(objects.keys() - id_counts.keys())
+    if strays:
         yield Problem(f"{path}: annotations name {len(strays)} images that it does not list, such as id {strays[0]}")
 
 
 def _annotated(annotation: Annotation, objects: list[_Object], names: dict[str, str]) -> Annotation:
     for one in objects:
-        if not names.get(str(one.category_id)):
+        name = names.get(str(one.category_id))
+        if not name:
             raise ValueError(f"category {one.category_id} has no name")
-        one.add_to(annotation, names[str(one.category_id)])
+        one.add_to(annotation, name)
     return annotation

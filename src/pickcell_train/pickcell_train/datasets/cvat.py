@@ -27,18 +27,26 @@ def read_cvat(path: Path, photos: PhotoIndex) -> Iterator[Found]:
         yield Problem(f"{path}: it holds a video's tracks: export it as CVAT for images")
     for image in tree.findall("image"):
         subset = image.get("subset") or tree.findtext("meta/*/subset") or ""
-        photo, split = None, split_of(path.relative_to(photos.root) / subset)
+        split = split_of(path.relative_to(photos.root) / subset)
+        photo = None
         try:
             photo = photos.find(image.get("name", ""), path, split)
-            width, height = _numbers(image, "width", "height")
-            annotation = Annotation(photo, split, size=(width, height) if width * height else None)
-            for shape in (shape for shape in image if shape.tag not in _NO_OBJECTS):
-                if not (name := class_name(shape.get("label", ""))):
-                    raise ValueError(f"a {shape.tag} has no label")
-                annotation.add(name, _points(shape))
-            yield annotation
+            yield _annotation(image, photo, split)
         except ValueError as error:
-            yield Problem(f"{path}: {f'{photo.name}: ' if photo else ''}{error}", photo, split)
+            yield Problem.in_file(path, error, photo, split)
+
+
+def _annotation(image: ElementTree.Element, photo: Path, split: str) -> Annotation:
+    width, height = _numbers(image, "width", "height")
+    annotation = Annotation(photo, split, size=(width, height) if width and height else None)
+    for shape in image:
+        if shape.tag in _NO_OBJECTS:
+            continue
+        name = class_name(shape.get("label", ""))
+        if not name:
+            raise ValueError(f"a {shape.tag} has no label")
+        annotation.add(name, _points(shape))
+    return annotation
 
 
 def _points(shape: ElementTree.Element) -> Array:

@@ -1,4 +1,4 @@
-"""Opens a data set in any format, and parts it for training without leaks."""
+"""Opens a data set in any format, and splits it for training without leaks."""
 
 import zlib
 from collections.abc import Callable, Iterable
@@ -15,6 +15,8 @@ from pickcell_train.datasets.photos import Photo, load_photo
 
 NOTHING_FOUND = "no labelled photos in the format of YOLO, COCO, VOC, CVAT or Label Studio were found"
 _VALIDATION_SHARE = 0.15
+_MAX_COPY_DIFFERENCE_STD = 0.25
+"""Between the thumbnails of two copies, at any pixel, in standard deviations of their grey levels."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Parts:
 
 
 def open_dataset(path: Path) -> Dataset:
-    """Refuses one that has no object to learn from."""
+    """Like `read_dataset`, but raises a ConfigError if no object is labelled."""
     dataset = read_dataset(path)
     if not dataset.classes:
         cause = f"; the first of {len(dataset.problems)} problems: {dataset.problems[0]}" if dataset.problems else ""
@@ -74,24 +76,38 @@ def read_dataset(path: Path) -> Dataset:
 
 
 def _annotations(path: Path) -> Iterable[Found]:
-    if not path.is_dir():
-        if path.suffix.lower() not in (".json", ".xml"):
-            return yolo.read_described(path)
-        root = path.parents[path.parent.name.lower() == "annotations"]
-        usual = coco.read_coco if path.suffix.lower() == ".json" else cvat.read_cvat
-        return (_reader_of(path) or usual)(path, PhotoIndex(root))
-    if described := yolo.data_files(path):
-        return (found for file in described for found in yolo.read_described(file))
-    if readers := {file: read for file in files_under(path, ".json", ".xml") if (read := _reader_of(file))}:
+    return _read_folder(path) if path.is_dir() else _read_file(path)
+
+
+def _read_file(path: Path) -> Iterable[Found]:
+    suffix = path.suffix.lower()
+    if suffix not in (".json", ".xml"):
+        return yolo.read_described(path)
+    root = path.parent
+    if root.name.lower() == "annotations":
+        root = root.parent
+    default_reader = coco.read_coco if suffix == ".json" else cvat.read_cvat
+    read = _reader_of(path) or default_reader
+    return read(path, PhotoIndex(root))
+
+
+def _read_folder(path: Path) -> Iterable[Found]:
+    data_files = yolo.data_files(path)
+    if data_files:
+        return (found for file in data_files for found in yolo.read_described(file))
+    candidates = {file: _reader_of(file) for file in files_under(path, ".json", ".xml")}
+    readers = {file: read for file, read in candidates.items() if read}
+    if readers:
         photos = PhotoIndex(path)
         return (found for file, read in readers.items() for found in read(file, photos))
-    if any(voc.is_voc(file.read_bytes()) for file in files_under(path, ".xml")):
-        return voc.read_voc(files_under(path, ".xml"), path)
+    xml_files = files_under(path, ".xml")
+    if any(voc.is_voc(file.read_bytes()) for file in xml_files):
+        return voc.read_voc(xml_files, path)
     return yolo.read_folder(path)
 
 
 def _reader_of(file: Path) -> Callable[[Path, PhotoIndex], Iterable[Found]] | None:
-    """For a file that labels many photos."""
+    """The reader for a file that labels many photos, or None for any other file."""
     # Without its zeros, UTF-16 is recognised too, and so is not passed over in silence.
     content = file.read_bytes().replace(b"\0", b"")
     if file.suffix.lower() == ".xml":
@@ -103,11 +119,13 @@ def _reader_of(file: Path) -> Callable[[Path, PhotoIndex], Iterable[Found]] | No
 
 def part(dataset: Dataset) -> Parts:
     """Uses the data set's own validation split, or else holds whole scenes out."""
-    train, val = dataset.split(TRAIN), dataset.split(VAL)
+    train = dataset.split(TRAIN)
+    val = dataset.split(VAL)
     if not val:
         scenes = sorted({photo.scene for photo in train}, key=lambda scene: zlib.crc32(Path(scene).name.encode()))
-        held = set(scenes[: round(_VALIDATION_SHARE * len(scenes))])
-        train, val = ([photo for photo in train if (photo.scene in held) == wanted] for wanted in (False, True))
+        held_out = set(scenes[: round(_VALIDATION_SHARE * len(scenes))])
+        val = [photo for photo in train if photo.scene in held_out]
+        train = [photo for photo in train if photo.scene not in held_out]
     leaks = find_copies(train, val + dataset.split(TEST))
     leaked = {photo for photo, _ in leaks}
     return Parts([photo for photo in train if photo not in leaked], val, leaks)
@@ -117,19 +135,21 @@ def find_copies(photos: list[Photo], others: list[Photo]) -> list[tuple[Photo, P
     """Copies have one Roboflow name, or look alike everywhere, mirrored or not and at any size or exposure."""
     if not others:
         return []
-    by_name, copies = {other.original: other for other in others}, []
-    looks = np.array(
-        [_look(thumbnail) for other in others for thumbnail in (other.thumbnail, other.thumbnail[:, ::-1])]
-    )
+    by_name = {other.original: other for other in others}
+    # Two rows for each of the others: as it is, and mirrored.
+    thumbnails = (thumbnail for other in others for thumbnail in (other.thumbnail, other.thumbnail[:, ::-1]))
+    descriptors = np.array([_descriptor(thumbnail) for thumbnail in thumbnails])
+    copies = []
     for photo in photos:
-        look = _look(photo.thumbnail)
-        nearest = int((looks @ look).argmax())
+        descriptor = _descriptor(photo.thumbnail)
+        nearest = int((descriptors @ descriptor).argmax())
         if photo.original in by_name:
             copies.append((photo, by_name[photo.original]))
-        elif np.abs(looks[nearest] - look).max() < 0.25:
+        elif np.abs(descriptors[nearest] - descriptor).max() < _MAX_COPY_DIFFERENCE_STD:
             copies.append((photo, others[nearest // 2]))
     return copies
 
 
-def _look(thumbnail: np.ndarray) -> np.ndarray:
+def _descriptor(thumbnail: np.ndarray) -> np.ndarray:
+    """The standardised grey levels, as a vector."""
     return ((thumbnail - thumbnail.mean()) / (thumbnail.std() + 1)).astype(np.float32).ravel()

@@ -14,4 +14,5 @@ def read_json(path: Path, schema: type[_Content]) -> _Content:
         return TypeAdapter(schema).validate_json(path.read_text("utf-8-sig", "replace"))
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()) from None
+        key = ".".join(map(str, problem["loc"]))
+        raise ValueError(f"{key} {problem['msg']}".strip()) from None

@@ -35,7 +35,7 @@ class _Value(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_labels(cls, value: Any) -> Any:
-        """Their key is named after the tool, as in `rectanglelabels`."""
+        """The key of the labels is named after the tool, as in `rectanglelabels`."""
         if not isinstance(value, dict):
             return value
         return value | {"labels": next((value[key] for key in value if key.endswith("labels")), [])}
@@ -49,11 +49,12 @@ class _Value(BaseModel):
             return self.points * scale
         if self.x is None or self.y is None:
             return None
-        at = (self.x, self.y) * scale
+        origin = (self.x, self.y) * scale
         if self.radius_x is not None and self.radius_y is not None:
-            return ellipse(at, (self.radius_x, self.radius_y) * scale, self.rotation)
+            return ellipse(origin, (self.radius_x, self.radius_y) * scale, self.rotation)
         if self.width is not None and self.height is not None:
-            return rectangle(np.array([at, at + (self.width, self.height) * scale]), self.rotation, at)
+            opposite = origin + (self.width, self.height) * scale
+            return rectangle(np.array([origin, opposite]), self.rotation, origin)
         return None
 
 
@@ -82,15 +83,18 @@ class _Task(BaseModel):
             return task
         regions = [one for value in task.values() if isinstance(value, list) for one in value if isinstance(one, dict)]
         results = [region | {"value": region} for region in regions]
-        return {"data": task, "annotations": [{"result": results}] if results or task.get("annotation_id") else []}
+        if results or task.get("annotation_id"):
+            return {"data": task, "annotations": [{"result": results}]}
+        return {"data": task, "annotations": []}
 
     def file_name(self) -> str:
         """From an address such as `/data/upload/3/a.jpg` or `/data/local-files/?d=dock/a.jpg`."""
         addresses = (value.rpartition("?d=")[2] for value in self.data.values() if isinstance(value, str))
         names = [unquote(address.partition("?")[0]) for address in addresses]
-        if len(names := [name for name in names if PureWindowsPath(name).suffix.lower() in SUFFIXES]) != 1:
-            raise ValueError(f"a task's data names {len(names)} images, and not one")
-        return names[0]
+        images = [name for name in names if PureWindowsPath(name).suffix.lower() in SUFFIXES]
+        if len(images) != 1:
+            raise ValueError(f"a task's data names {len(images)} images, and not one")
+        return images[0]
 
 
 def is_label_studio(content: bytes) -> bool:
@@ -110,7 +114,8 @@ def read_label_studio(path: Path, photos: PhotoIndex) -> Iterator[Found]:
     for task in tasks:
         try:
             name = task.file_name()
-            name = name if photos.has(name) else _UPLOAD_PREFIX.sub("", PureWindowsPath(name).name)
+            if not photos.has(name):
+                name = _UPLOAD_PREFIX.sub("", PureWindowsPath(name).name)
             photo = photos.find(name, path, file_split)
         except ValueError as error:
             yield Problem(f"{path}: {error}")
@@ -119,15 +124,17 @@ def read_label_studio(path: Path, photos: PhotoIndex) -> Iterator[Found]:
         try:
             found[photo] = _annotation(task, photo, split)
         except ValueError as error:
-            found.setdefault(photo, Problem(f"{path}: {photo.name}: {error}", photo, split))
+            found.setdefault(photo, Problem.in_file(path, error, photo, split))
     yield from found.values()
 
 
 def _annotation(task: _Task, photo: Path, split: str) -> Annotation:
     """Of several people's work, the one marked as the truth counts, else the last."""
-    if not (submitted := [one for one in task.annotations if not one.was_cancelled]):
+    submitted = [one for one in task.annotations if not one.was_cancelled]
+    if not submitted:
         raise ValueError("nobody has labelled it")
-    results = ([one for one in submitted if one.ground_truth] or submitted)[-1].result
+    ground_truth = [one for one in submitted if one.ground_truth]
+    results = (ground_truth or submitted)[-1].result
     sizes = [(one.original_width, one.original_height) for one in results if one.original_width and one.original_height]
     annotation = Annotation(photo, split, size=sizes[0] if sizes else None)
     # A region whose label is chosen apart from its shape has two results, with one id.
@@ -137,7 +144,8 @@ def _annotation(task: _Task, photo: Path, split: str) -> Annotation:
         if key not in regions or result.value.labels:
             regions[key] = result.value
     for value in regions.values():
-        if (points := value.in_pixels(np.array(annotation.size or (1, 1)))) is None:
+        points = value.in_pixels(np.array(annotation.size or (1, 1)))
+        if points is None:
             continue
         if not annotation.size:
             raise ValueError("a region has no original_width and original_height")

@@ -16,6 +16,10 @@ from pickcell_train.datasets.annotations import Annotation
 from pickcell_train.datasets.yolo import UNITS
 
 KEPT_SIDE = 800
+_KEPT_JPEG_QUALITY = 95
+_THUMBNAIL_SIZE_PX = (24, 24)
+_ASPECT_TOLERANCE = 0.02
+"""The share by which the aspect ratio in a label file may differ from the image's."""
 # For the EXIF orientations that swap the sides: whether x and y run backwards after the swap.
 _MIRRORED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
@@ -45,6 +49,11 @@ class Photo:
     def pixels(self) -> Image:
         return np.asarray(cv2.imdecode(self.encoded, cv2.IMREAD_COLOR))
 
+    def boxes_in(self, image: Image) -> Array:
+        """The boxes in the pixels of `image`, which is this photo at any size."""
+        height, width = image.shape[:2]
+        return self.boxes * (width, height, width, height)
+
 
 def load_photo(annotation: Annotation) -> Photo:
     """Boxes are cut at the image's border, and those with nothing left are dropped."""
@@ -62,28 +71,30 @@ def load_photo(annotation: Annotation) -> Photo:
         if index in annotation.outlines
     }
     small = shrunk(image, KEPT_SIDE)
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
     return Photo(
-        annotation.image,
-        annotation.split,
-        [annotation.boxes[index][0] for index in kept],
-        boxes[kept],
-        cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 95])[1],
-        cv2.resize(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), (24, 24), interpolation=cv2.INTER_AREA),
-        outlines,
+        path=annotation.image,
+        split=annotation.split,
+        classes=[annotation.boxes[index][0] for index in kept],
+        boxes=boxes[kept],
+        encoded=cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _KEPT_JPEG_QUALITY])[1],
+        thumbnail=cv2.resize(grey, _THUMBNAIL_SIZE_PX, interpolation=cv2.INTER_AREA),
+        outlines=outlines,
     )
 
 
-def _upright(corners: Array, annotation: Annotation, image: Image) -> Array:
-    """Some labelling tools ignore EXIF rotation. The size that they note gives them away."""
+def _upright(points: Array, annotation: Annotation, image: Image) -> Array:
+    """Turns the points with the photo if the labelling tool ignored its EXIF rotation, as the noted size shows."""
     height, width = image.shape[:2]
     if annotation.size is None or annotation.size == UNITS:
-        return corners
-    shape = annotation.size[0] / annotation.size[1]
-    if abs(shape * height / width - 1) < 0.02:
-        return corners
+        return points
+    noted_aspect = annotation.size[0] / annotation.size[1]
+    if abs(noted_aspect * height / width - 1) < _ASPECT_TOLERANCE:
+        return points
     with PilImage.open(annotation.image) as file:
         orientation = file.getexif().get(ExifTags.Base.Orientation)
-    if orientation in _MIRRORED and abs(shape * width / height - 1) < 0.02:
-        return np.where(_MIRRORED[orientation], 1 - corners[..., ::-1], corners[..., ::-1])
+    if orientation in _MIRRORED and abs(noted_aspect * width / height - 1) < _ASPECT_TOLERANCE:
+        swapped = points[..., ::-1]
+        return np.where(_MIRRORED[orientation], 1 - swapped, swapped)
     noted = "{:.0f}x{:.0f}".format(*annotation.size)
     raise BadInputError(f"{annotation.image}: the image is {width}x{height}, but its labels are for {noted}")

@@ -24,15 +24,17 @@ def ellipse(centre: Array, radii: Array, clockwise_deg: float) -> Array:
 
 
 def number(text: str | None, name: str) -> float:
-    """From an XML file, which a tool may have written with a decimal comma."""
+    """Parses a number from an XML file, which a tool may have written with a decimal comma."""
     try:
-        if math.isfinite(value := float((text or "").replace(",", "."))):
-            return value
+        value = float((text or "").replace(",", "."))
     except ValueError:
-        pass
-    raise ValueError(f"{name} is missing or is no number")
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"{name} is missing or is no number")
+    return value
 
 
 def _turned(points: Array, clockwise_deg: float, pivot: Array) -> Array:
-    cos, sin = math.cos(math.radians(clockwise_deg)), math.sin(math.radians(clockwise_deg))
-    return pivot + (points - pivot) @ np.array([[cos, sin], [-sin, cos]])
+    angle = math.radians(clockwise_deg)
+    rotation = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    return pivot + (points - pivot) @ rotation

@@ -30,17 +30,13 @@ def read_voc(files: list[Path], root: Path) -> Iterator[Found]:
     photos = defaultdict(list)
     for path in files_under(root, *SUFFIXES):
         photos[path.stem.lower()].append(path)
-    listed = {
-        line.strip().lower(): SPLIT_WORDS[path.stem.lower()]
-        for path in files_under(root, ".txt")
-        if path.parent.name.lower() == "main" and path.stem.lower() in SPLIT_WORDS
-        for line in path.read_text("utf-8-sig", "replace").splitlines()
-    }
+    listed = _listed_splits(root)
     for path in files:
-        if not (namesakes := photos[path.stem.lower()]):
+        namesakes = photos[path.stem.lower()]
+        if not namesakes:
             yield Problem(f"{path}: no image has this name")
             continue
-        nearest = max(namesakes, key=lambda photo: _kinship(photo, path))
+        nearest = max(namesakes, key=lambda photo: _nearness(photo, path))
         # A list may name a photo with its folder and its suffix.
         names = (path.stem, f"{path.parent.name}/{path.stem}", nearest.name)
         splits = (listed[name.lower()] for name in names if name.lower() in listed)
@@ -51,7 +47,18 @@ def read_voc(files: list[Path], root: Path) -> Iterator[Found]:
             yield Problem(f"{path}: {error}", nearest, split)
 
 
-def _kinship(photo: Path, labels: Path) -> tuple[int, bool]:
+def _listed_splits(root: Path) -> dict[str, str]:
+    """The split of each name in the lists of `ImageSets/Main`."""
+    splits = {}
+    for path in files_under(root, ".txt"):
+        if path.parent.name.lower() == "main" and path.stem.lower() in SPLIT_WORDS:
+            for line in path.read_text("utf-8-sig", "replace").splitlines():
+                splits[line.strip().lower()] = SPLIT_WORDS[path.stem.lower()]
+    return splits
+
+
+def _nearness(photo: Path, labels: Path) -> tuple[int, bool]:
+    """A sort key: the length of the shared path, then whether the two folders have one name."""
     return len(os.path.commonpath([photo, labels])), photo.parent.name == labels.parent.name
 
 
@@ -60,10 +67,11 @@ def _read(path: Path, image: Path, split: str) -> Annotation:
     if root.tag != "annotation":
         raise ValueError(f"its root is <{root.tag}>, and not <annotation>")
     width, height = (number(root.findtext(f"size/{side}") or "0", side) for side in ("width", "height"))
-    annotation = Annotation(image, split, size=(width, height) if width * height else None)
+    annotation = Annotation(image, split, size=(width, height) if width and height else None)
     for shown in root.findall("object"):
         corners = [number(shown.findtext(f"bndbox/{side}"), side) for side in ("xmin", "ymin", "xmax", "ymax")]
-        if not (name := class_name(shown.findtext("name", ""))):
+        name = class_name(shown.findtext("name", ""))
+        if not name:
             raise ValueError("an object has no name")
         # CVAT notes a box as it was before it was turned.
         rotation = number(shown.findtext("attributes/attribute[name='rotation']/value") or "0", "rotation")

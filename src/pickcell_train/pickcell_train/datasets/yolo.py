@@ -25,16 +25,35 @@ from pickcell_train.datasets.annotations import (
 from pickcell_train.datasets.yolo_rows import read_row
 
 UNITS = (1.0, 1.0)
+"""The `size` of an annotation whose positions are shares of the image's sides."""
+_EMPTY_VALUES = ("", "null", "~")
 _CLASS_LISTS = ("classes.txt", "obj.names")
 
 
 class _DataFile(Section):
-    """Its other keys are the splits, and whatever else a tool has noted."""
+    """A `data.yaml`. Its other keys are the splits, and whatever else a tool has noted."""
 
     model_config = ConfigDict(extra="allow")
     names: list[str] | dict[int, str]
     path: str = ""
     kpt_shape: tuple[PositiveInt, PositiveInt] | None = None
+
+    def legend(self) -> "_Legend":
+        names = self.names if isinstance(self.names, dict) else dict(enumerate(self.names))
+        if not self.kpt_shape:
+            return _Legend(names)
+        keypoints, numbers_each = self.kpt_shape
+        return _Legend(names, keypoints * numbers_each)
+
+    def entries(self) -> list[tuple[str, object]]:
+        """Each other key with its value, or once with each value of its list."""
+        entries: list[tuple[str, object]] = []
+        for key, value in (self.model_extra or {}).items():
+            if isinstance(value, list):
+                entries += [(key, entry) for entry in value]
+            elif value not in _EMPTY_VALUES:
+                entries.append((key, value))
+        return entries
 
 
 @dataclass(frozen=True)
@@ -46,11 +65,13 @@ class _Legend:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Those called `data` or `dataset`, else the one of any name that names the classes."""
+    """The YAML files called `data` or `dataset`, else the one of any name that names the classes."""
     files = files_under(folder, ".yaml", ".yml")
-    if usual := [file for file in files if file.stem.lower() in ("data", "dataset")]:
+    usual = [file for file in files if file.stem.lower() in ("data", "dataset")]
+    if usual:
         return usual
-    if len(others := [file for file in files if re.search(rb"(?im)^\W*names\W*:", file.read_bytes())]) > 1:
+    others = [file for file in files if re.search(rb"(?im)^\W*names\W*:", file.read_bytes())]
+    if len(others) > 1:
         raise ConfigError(f"{folder}: {others[0].name} and {others[1].name} both describe it: give one of them")
     return others
 
@@ -58,17 +79,16 @@ def data_files(folder: Path) -> list[Path]:
 def read_described(path: Path) -> Iterator[Found]:
     """The splits that a `data.yaml` lists. If it lists none, the folders give them."""
     data = read_yaml(path, _DataFile)
-    names = data.names if isinstance(data.names, dict) else dict(enumerate(data.names))
-    legend = _Legend(names, data.kpt_shape[0] * data.kpt_shape[1] if data.kpt_shape else None)
-    values = ((key, value) for key, value in (data.model_extra or {}).items() if value not in ("", "null", "~"))
-    entries = [(key, entry) for key, value in values for entry in (value if isinstance(value, list) else [value])]
+    legend = data.legend()
+    entries = data.entries()
     if not any(key in SPLIT_WORDS for key, _ in entries):
         yield from read_folder(path.parent, legend)
         return
     done = set()
     for key, entry in entries:
         source = _find(path.parent, data.path, entry) if isinstance(entry, str) else None
-        if not (split := SPLIT_WORDS.get(key)):
+        split = SPLIT_WORDS.get(key)
+        if not split:
             if source and source != path.parent and (source.is_dir() or source.suffix == ".txt"):
                 yield Problem(f"{path}: '{key}' is no split, so {entry} is not read: call it train, val or test")
         elif not source:
@@ -83,18 +103,20 @@ def read_folder(folder: Path, legend: _Legend | None = None) -> Iterator[Found]:
     lists = [path for path in files_under(folder, ".txt", ".names") if path.name.lower() in _CLASS_LISTS]
 
     @cache
-    def listed_in(path: Path) -> _Legend:
+    def listed_in(path: Path | None) -> _Legend:
+        if path is None:
+            return _Legend(None)
         return _Legend(dict(enumerate(path.read_text("utf-8-sig", "replace").strip().splitlines())))
 
     images = files_under(folder, *SUFFIXES)
     in_place = [image for image in images if "images" in str(image.parent.relative_to(folder)).lower().split("/")]
     for place, group in _by_folder(in_place or images):
         nearest = max(lists, key=lambda path: _nearness(path, place), default=None)
-        own = legend or (listed_in(nearest) if nearest else _Legend(None))
-        yield from _read_all(place, group, split_of(place.relative_to(folder)), own)
+        yield from _read_all(place, group, split_of(place.relative_to(folder)), legend or listed_in(nearest))
 
 
 def _nearness(class_list: Path, place: Path) -> tuple[int, int]:
+    """A sort key: the depth of the folder that the two share, then the shallower list."""
     shared = max(len(Path(os.path.commonpath([class_list, near])).parts) for near in _label_folders(place))
     return shared, -len(class_list.parts)
 
@@ -103,8 +125,11 @@ def _read_source(source: Path, split: str, legend: _Legend) -> Iterator[Found]:
     """A folder of images, or a text file that lists them."""
     if not source.is_dir():
         for line in filter(None, map(str.strip, source.read_text("utf-8-sig", "replace").splitlines())):
-            yield _read(_find(source.parent, "", line) or source.parent / line, split, legend)
-    elif images := files_under(source, *SUFFIXES):
+            image = _find(source.parent, "", line) or source.parent / line
+            yield _read(image, split, legend)
+        return
+    images = files_under(source, *SUFFIXES)
+    if images:
         for place, group in _by_folder(images):
             yield from _read_all(place, group, split, legend)
     elif any(files_under(labels, ".txt") for labels in _label_folders(source)):
@@ -155,7 +180,8 @@ def _read(image: Path, split: str, legend: _Legend) -> Found:
     """An image without a label file, or with an empty one, shows nothing."""
     places = reversed(_label_folders(image.parent))
     files = (place / f"{image.stem}{suffix}" for place in places for suffix in (".txt", ".TXT"))
-    if not (labels := next(filter(os.path.isfile, files), None)):
+    labels = next(filter(os.path.isfile, files), None)
+    if not labels:
         return Annotation(image, split)
     annotation = Annotation(image, split, size=UNITS)
     for number, line in enumerate(labels.read_text("utf-8-sig", "replace").splitlines(), 1):
@@ -171,6 +197,7 @@ def _read(image: Path, split: str, legend: _Legend) -> Found:
 def _name(label: int, names: dict[int, str] | None) -> str:
     if names is None:
         return str(label)
-    if not (name := class_name(names.get(label, ""))):
+    name = class_name(names.get(label, ""))
+    if not name:
         raise ValueError(f"class {label} has no name")
     return name

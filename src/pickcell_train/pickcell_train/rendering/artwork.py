@@ -31,20 +31,18 @@ def random_colour(rng: np.random.Generator, saturation: tuple[float, float], val
 def paint_faces(rng: np.random.Generator, goods: str, size_mm: Array, px_per_mm: float) -> dict[str, Image]:
     """The five visible faces of a `carton`, a `puffed_food` box, or a retail box of no known class."""
     length, width, height = size_mm
-    shapes = {"top": (length, width)} | {f: (length if "y" in f else width, height) for f in FACES if f != "top"}
-    if goods != "carton":
-        base = random_colour(rng, (0.45, 0.95), (0.45, 0.95))
-    elif rng.random() < 0.15:
-        base = rng.uniform(205, 240) + rng.uniform(-6, 6, 3)
-    else:
-        hue, saturation, value = rng.uniform((0.06, 0.3, 0.55), (0.11, 0.62, 0.85))
-        base = 255 * np.array(colorsys.hsv_to_rgb(hue, saturation, value))
+    shapes = {"top": (length, width)}
+    for name in FACES:
+        if name != "top":
+            shapes[name] = (length if "y" in name else width, height)
+    base = _board_colour(rng) if goods == "carton" else random_colour(rng, (0.45, 0.95), (0.45, 0.95))
     tape = (*_bytes(base * rng.uniform(0.7, 1.2) + rng.uniform(-8, 8, 3)), 230)
     tape_px = rng.uniform(40, 60) * px_per_mm
     ink = _INKS[rng.integers(len(_INKS))]
     faces = {}
     for name, (across, down) in shapes.items():
-        w, h = max(4, round(across * px_per_mm)), max(4, round(down * px_per_mm))
+        w = max(4, round(across * px_per_mm))
+        h = max(4, round(down * px_per_mm))
         grain = 1 + 0.02 * mottle(rng, h, w, 30 * px_per_mm) + 0.015 * mottle(rng, h, w, max(1, 2 * px_per_mm))
         face = PilImage.fromarray(np.clip(grain[..., None] * base.astype(np.float32), 0, 255).astype(np.uint8))
         draw = ImageDraw.Draw(face, "RGBA")
@@ -69,7 +67,8 @@ def shipping_label(text: str, module_px: int, height_px: int) -> Image:
     pixels = np.full((height_px, len(bars)), 255, np.uint8)
     pixels[round(0.3 * height_px) : round(0.78 * height_px)] = bars
     label = PilImage.fromarray((pixels * 0.88 + 18).astype(np.uint8)).convert("RGB")
-    draw, font = ImageDraw.Draw(label), _font(round(0.11 * height_px))
+    draw = ImageDraw.Draw(label)
+    font = _font(round(0.11 * height_px))
     draw.text((12 * module_px, 0.02 * height_px), "SHIP TO\nDEPOT " + text[-2:], _INKS[0], font, spacing=0)
     draw.text((len(bars) / 2, 0.82 * height_px), text, _INKS[0], font, anchor="mt")
     return np.array(label)
@@ -87,6 +86,14 @@ def stick(rng: np.random.Generator, face: Image, label: Image, margin_px: int) -
     return False
 
 
+def _board_colour(rng: np.random.Generator) -> Array:
+    """Sometimes white, and mostly brown."""
+    if rng.random() < 0.15:
+        return rng.uniform(205, 240) + rng.uniform(-6, 6, 3)
+    hue, saturation, value = rng.uniform((0.06, 0.3, 0.55), (0.11, 0.62, 0.85))
+    return 255 * np.array(colorsys.hsv_to_rgb(hue, saturation, value))
+
+
 def _print_carton(rng: np.random.Generator, draw: ImageDraw.ImageDraw, w: int, h: int, ink: tuple[int, ...]) -> None:
     short = min(w, h)
     if rng.random() < 0.3:
@@ -94,9 +101,12 @@ def _print_carton(rng: np.random.Generator, draw: ImageDraw.ImageDraw, w: int, h
         draw.rectangle((inset, inset, w - inset, h - inset), outline=ink, width=max(1, round(0.015 * short)))
     for _ in range(rng.integers(3)):
         font = _font(round(rng.uniform(0.07, 0.18) * short))
-        draw.text((rng.uniform(0.05, 0.5) * w, rng.uniform(0.05, 0.8) * h), str(rng.choice(_CARTON_WORDS)), ink, font)
+        position = (rng.uniform(0.05, 0.5) * w, rng.uniform(0.05, 0.8) * h)
+        draw.text(position, str(rng.choice(_CARTON_WORDS)), ink, font)
     if rng.random() < 0.4:
-        x, y, side = rng.uniform(0.1, 0.7) * w, rng.uniform(0.1, 0.7) * h, rng.uniform(0.08, 0.2) * short
+        x = rng.uniform(0.1, 0.7) * w
+        y = rng.uniform(0.1, 0.7) * h
+        side = rng.uniform(0.08, 0.2) * short
         draw.regular_polygon((x, y, max(1.0, side / 2)), int(rng.integers(3, 7)), fill=ink)
 
 
@@ -104,7 +114,8 @@ def _print_retail(rng: np.random.Generator, draw: ImageDraw.ImageDraw, w: int, h
     short = min(w, h)
     draw.rectangle((0, rng.uniform(0.6, 0.8) * h, w, rng.uniform(0.82, 0.95) * h), _bright(rng))
     for _ in range(rng.integers(4, 9)):
-        x, y = rng.uniform(0.12, 0.88) * w, rng.uniform(0.35, 0.8) * h
+        x = rng.uniform(0.12, 0.88) * w
+        y = rng.uniform(0.35, 0.8) * h
         radius = max(1.0, rng.uniform(0.11, 0.19) * short)
         if not snack:
             draw.regular_polygon((x, y, radius), int(rng.choice([3, 4, 5, 24])), fill=_bright(rng))

@@ -33,8 +33,10 @@ def placings(
 
 
 def photograph_board(rng: np.random.Generator, board: Board, camera: Camera, turn: Rotation, centre: Array) -> Image:
-    fine, drawing = camera.resized(2 * camera.width, 2 * camera.height), board.drawing(_SQUARE_PX)
-    rays = fine.rays(np.moveaxis(np.indices((fine.height, fine.width))[::-1], 0, -1)) @ turn.as_matrix()
+    fine = camera.resized(2 * camera.width, 2 * camera.height)
+    drawing = board.drawing(_SQUARE_PX)
+    pixels = np.moveaxis(np.indices((fine.height, fine.width))[::-1], 0, -1)
+    rays = fine.rays(pixels) @ turn.as_matrix()
     eye = turn.inv().apply(camera.position - centre)
     on_board = eye[:2] + rays[..., :2] * eye[2] / np.maximum(-rays[..., 2:], 1e-6)
     texels = on_board * (1, -1) * _SQUARE_PX / board.square_m + (np.array(drawing.shape[::-1]) - 1) / 2

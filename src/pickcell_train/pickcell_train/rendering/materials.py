@@ -13,6 +13,7 @@ from pickcell_train.rendering.artwork import mottle, random_colour, shipping_lab
 from pickcell_train.rendering.meshes import Surface, read_scan
 
 _GROUND_PX = 768
+_FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_SCRIPT_COMPLEX)
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ def any_colour(rng: np.random.Generator) -> Array:
     """Mostly black, white, grey and brown, which are the hard ones to tell apart."""
     kind = rng.random()
     if kind < 0.55:
-        return rng.choice([rng.uniform(18, 60), rng.uniform(60, 190), rng.uniform(190, 245)]) * rng.uniform(
-            0.96, 1.04, 3
-        )
+        grey = rng.choice([rng.uniform(18, 60), rng.uniform(60, 190), rng.uniform(190, 245)])
+        return grey * rng.uniform(0.96, 1.04, 3)
     if kind < 0.68:
         return np.array([200, 155, 105]) * rng.uniform(0.5, 1.15) * rng.uniform(0.93, 1.07, 3)
     return random_colour(rng, (0.1, 0.95), (0.2, 0.95))
@@ -90,7 +90,9 @@ def wrapper(rng: np.random.Generator, assets: Assets, colour: Array, width: int 
 
 
 def with_label(rng: np.random.Generator, face: Image) -> Image:
-    label = np.rot90(shipping_label(str(rng.integers(10**5, 10**8)), 1, 70), int(rng.integers(4)))
+    """A copy with a shipping label somewhere on it."""
+    label = shipping_label(str(rng.integers(10**5, 10**8)), module_px=1, height_px=70)
+    label = np.rot90(label, int(rng.integers(4)))
     size = np.array(label.shape[:2]) * min(np.divide(face.shape[:2], label.shape[:2])) * rng.uniform(0.25, 0.7)
     rows, columns = np.maximum(size, 1).astype(int)
     top, left = (rng.uniform(0.1, 0.9, 2) * (np.array(face.shape[:2]) - (rows, columns))).astype(int)
@@ -101,7 +103,8 @@ def with_label(rng: np.random.Generator, face: Image) -> Image:
 
 def ground(rng: np.random.Generator, assets: Assets, colour: Array) -> Image:
     """A table, a belt or a floor of about this colour, with litter and sheets on it."""
-    side, kind = _GROUND_PX, rng.random()
+    side = _GROUND_PX
+    kind = rng.random()
     if kind < 0.22:
         tile = assets.crop(rng, side // 2, side // 2, (0.06, 0.25))
         surface = cv2.copyMakeBorder(tile, 0, side // 2, 0, side // 2, cv2.BORDER_REFLECT)
@@ -114,14 +117,17 @@ def ground(rng: np.random.Generator, assets: Assets, colour: Array) -> Image:
             grain = grain + _joints(rng, side)
         surface = as_bytes((1 + np.asarray(grain, np.float32))[..., None] * colour.astype(np.float32))
     if rng.random() < 0.25:
-        _lay(
-            rng, surface, _sheet(rng, assets), rng.normal(0.5, 0.03, 2), rng.uniform(0.25, 0.6) * rng.uniform(0.7, 1, 2)
-        )
+        sheet = _sheet(rng, assets)
+        centre = rng.normal(0.5, 0.03, 2)
+        size = rng.uniform(0.25, 0.6) * rng.uniform(0.7, 1, 2)
+        _lay(rng, surface, sheet, centre, size)
     for _ in range(rng.choice([0, 0, 1, 3, 8])):
-        scrap, tape = rng.uniform(0.006, 0.035, 2), np.array([rng.uniform(0.08, 0.9), rng.uniform(0.003, 0.025)])
-        _lay(
-            rng, surface, plain(rng, any_colour(rng), 8, 8), rng.uniform(0.2, 0.8, 2), rng.choice([scrap, scrap, tape])
-        )
+        scrap_size = rng.uniform(0.006, 0.035, 2)
+        tape_size = np.array([rng.uniform(0.08, 0.9), rng.uniform(0.003, 0.025)])
+        litter = plain(rng, any_colour(rng), 8, 8)
+        centre = rng.uniform(0.2, 0.8, 2)
+        size = rng.choice([scrap_size, scrap_size, tape_size])
+        _lay(rng, surface, litter, centre, size)
     return surface
 
 
@@ -130,21 +136,28 @@ def _joints(rng: np.random.Generator, side: int) -> Array:
     pitch = np.exp(rng.uniform(2, 5.3, 2)).astype(int)
     y, x = np.ogrid[:side, :side]
     x = x + (y // pitch[1]) * rng.choice([0, pitch[0] // 2])
-    shades = rng.normal(0, rng.uniform(0, 0.12), (32, 32))[y // pitch[1] % 32, x // pitch[0] % 32]
+    tile_shades = rng.normal(0, rng.uniform(0, 0.12), (32, 32))
+    shades = tile_shades[y // pitch[1] % 32, x // pitch[0] % 32]
     thickness = rng.integers(1, 4)
-    lines = (y % pitch[1] < thickness) | ((x % pitch[0] < thickness) & (rng.random() < 0.6))
+    lines = y % pitch[1] < thickness
+    if rng.random() < 0.6:
+        lines = lines | (x % pitch[0] < thickness)
     return np.where(lines, rng.uniform(-0.6, 0.3), shades)
 
 
 def _sheet(rng: np.random.Generator, assets: Assets) -> Image:
     """A mat under the item: text, a picture, or the squares of a calibration board."""
-    sheet, kind = plain(rng, np.full(3, rng.uniform(190, 245)), 360, 360), rng.random()
+    sheet = plain(rng, np.full(3, rng.uniform(190, 245)), 360, 360)
+    kind = rng.random()
     if kind < 0.2:
         _write(rng, sheet, 30, np.zeros(3), 0.5)
     elif kind < 0.35:
         sheet[20:-20, 20:-20] = assets.crop(rng, 320, 320, (0.1, 0.4))
     else:
-        count, hollow, chequered = int(rng.integers(5, 12)), rng.random() < 0.4, rng.random() < 0.6
+        count = int(rng.integers(5, 12))
+        hollow = rng.random() < 0.4
+        chequered = rng.random() < 0.6
+        has_markers = kind > 0.45
         pitch = 330 // count
         for row, column in np.ndindex(count, count):
             cell = sheet[15 + row * pitch :, 15 + column * pitch :][:pitch, :pitch]
@@ -152,7 +165,7 @@ def _sheet(rng: np.random.Generator, assets: Assets) -> Image:
                 continue
             if chequered and (row + column) % 2:
                 cell[:] = 25
-            elif kind > 0.45:
+            elif has_markers:
                 bits = np.pad(rng.integers(2, size=(5, 5)), 1).astype(np.uint8) * 200 + 25
                 cell[3:-3, 3:-3] = cv2.resize(bits, (pitch - 6,) * 2, interpolation=cv2.INTER_NEAREST)[..., None]
     return sheet
@@ -170,7 +183,8 @@ def _write(rng: np.random.Generator, face: Image, lines: int, ink: Array, scale:
     for _ in range(lines):
         text = "".join(rng.choice(list("ABCDEGHKMNOPRST aeinorstu 0123"), rng.integers(4, 14)))
         place = (rng.uniform((0, 0.1), (0.6, 1)) * face.shape[1::-1]).astype(int).tolist()
-        font, thickness = int(rng.choice([0, 2, 3, 7])), int(rng.integers(1, 3))
+        font = int(rng.choice(_FONTS))
+        thickness = int(rng.integers(1, 3))
         cv2.putText(face, text, place, font, scale * rng.uniform(0.3, 1), ink.tolist(), thickness, cv2.LINE_AA)
 
 
@@ -181,12 +195,14 @@ def backdrop(rng: np.random.Generator, assets: Assets, width: int, height: int) 
         return plain(rng, any_colour(rng), width, height)
     if kind < 0.65:
         return cv2.GaussianBlur(assets.crop(rng, width, height, (0.3, 1)), (0, 0), rng.uniform(1, 6))
-    wall, pitch = plain(rng, any_colour(rng) * 0.6, width, height), int(height * rng.uniform(0.1, 0.3))
+    wall = plain(rng, any_colour(rng) * 0.6, width, height)
+    pitch = int(height * rng.uniform(0.1, 0.3))
     steel = any_colour(rng).tolist()
     for shelf in range(int(rng.integers(pitch)), height + pitch, pitch):
         for left in rng.integers(width, size=rng.integers(4, 14)).tolist():
             corner = (left + int(pitch * rng.uniform(0.3, 1.2)), shelf - int(pitch * rng.uniform(0.3, 0.85)))
-            cv2.rectangle(wall, (left, shelf), corner, (np.array([190, 140, 90]) * rng.uniform(0.4, 1.1)).tolist(), -1)
+            brown = np.array([190, 140, 90]) * rng.uniform(0.4, 1.1)
+            cv2.rectangle(wall, (left, shelf), corner, brown.tolist(), cv2.FILLED)
         cv2.line(wall, (0, shelf), (width, shelf), steel, pitch // 8)
     for left in rng.integers(width, size=3).tolist():
         cv2.line(wall, (left, 0), (left, height), any_colour(rng).tolist(), pitch // 7)

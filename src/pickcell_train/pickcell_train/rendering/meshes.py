@@ -40,7 +40,9 @@ class Body:
         return Body(self.label, [replace(one, vertices=one.vertices @ matrix.T + shift) for one in self.surfaces])
 
     def grounded(self) -> "Body":
-        low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)
+        """Centred on the origin, and standing on z = 0."""
+        low = self.vertices.min(axis=0)
+        high = self.vertices.max(axis=0)
         return self.moved(-np.append((low + high)[:2] / 2, low[2]))
 
     def finished(self, roughness: float, metallic: float = 0) -> "Body":
@@ -60,10 +62,12 @@ def patch(points: Array, texture: Image, uv: Array | None = None) -> Surface:
 def box(size: Array, faces: dict[str, Image], radius: float) -> list[Surface]:
     """A box whose edges are rounded to `radius`."""
     radius = min(radius, 0.45 * size.min())
-    corners, centre = UNIT_CORNERS * size, size * (0, 0, 0.5)
+    corners = UNIT_CORNERS * size
+    centre = size * (0, 0, 0.5)
     surfaces = []
     for name, (first, second, _, last) in FACES.items():
-        across, down = corners[second] - corners[first], corners[last] - corners[first]
+        across = corners[second] - corners[first]
+        down = corners[last] - corners[first]
         rims = [np.array([0, 0.4, 1]) * radius / np.linalg.norm(side) for side in (across, down)]
         uv = np.dstack(np.meshgrid(*(np.append(rim, 1 - rim[::-1]) for rim in rims)))
         points = corners[first] + uv @ np.array([across, down]) - centre
@@ -82,13 +86,15 @@ def pillow(rng: np.random.Generator, size: Array, texture: Image, wrinkle: float
     fullness = (1 - np.abs(u / filled[0]) ** powers[0]).clip(0) * (1 - np.abs(v / filled[1]) ** powers[1]).clip(0)
     fullness **= rng.uniform(0.35, 0.9)
     lumps = 1 + wrinkle * (2 * mottle(rng, 48, 48, 20) + mottle(rng, 48, 48, 5) + 0.6 * mottle(rng, 48, 48, 2))
-    pinch, ragged = rng.uniform(-0.04, 0.1), 0.5 * wrinkle * mottle(rng, 48, 48, 9)
+    pinch = rng.uniform(-0.04, 0.1)
+    ragged = 0.5 * wrinkle * mottle(rng, 48, 48, 9)
     x = u * (1 - pinch * (1 - v * v) + ragged) * size[0] / 2
     y = v * (1 - pinch * (1 - u * u) + ragged.T) * size[1] / 2
     seam = rng.uniform(0.02, 0.45) * size[2]
-    heights = (seam + (size[2] - seam) * fullness * lumps, seam * (1 - fullness))
+    upper = seam + (size[2] - seam) * fullness * lumps
+    lower = seam * (1 - fullness)
     uv = np.dstack([u + 1, 1 - v]) / 2
-    return [patch(np.dstack([x, y, z]), texture, uv) for z in heights]
+    return [patch(np.dstack([x, y, z]), texture, uv) for z in (upper, lower)]
 
 
 def lathe(size: Array, profile: Array, squareness: float, texture: Image, lid: Image) -> list[Surface]:
@@ -111,12 +117,15 @@ def limb(start: Array, end: Array, radii: tuple[float, float], texture: Image) -
     along = (end - start) / length
     sideways = np.cross(along, (0.01, 0, 1))
     sideways /= np.linalg.norm(sideways)
-    angles, turns = np.linspace(0, 2 * np.pi, 13), np.linspace(-np.pi / 2, np.pi / 2, 8)
-    ring = np.outer(radii[0] * np.cos(angles), sideways) + np.outer(
-        radii[1] * np.sin(angles), np.cross(along, sideways)
-    )
-    centres = start + np.outer(radii[1] * np.sin(turns) + length * (turns > 0), along)
-    return patch(centres[:, None] + np.cos(turns)[:, None, None] * ring, texture)
+    upward = np.cross(along, sideways)
+    angles = np.linspace(0, 2 * np.pi, 13)
+    ring = np.outer(radii[0] * np.cos(angles), sideways) + np.outer(radii[1] * np.sin(angles), upward)
+    # An ellipsoid, whose two halves are moved apart by the length.
+    latitudes = np.linspace(-np.pi / 2, np.pi / 2, 8)
+    offsets = radii[1] * np.sin(latitudes)
+    offsets[latitudes > 0] += length
+    centres = start + np.outer(offsets, along)
+    return patch(centres[:, None] + np.cos(latitudes)[:, None, None] * ring, texture)
 
 
 def read_scan(path: Path) -> Surface:
@@ -124,5 +133,6 @@ def read_scan(path: Path) -> Surface:
     import trimesh  # It is in the extra `render`, and only scans need it.
 
     mesh = trimesh.load_mesh(path, process=False)
-    texture = cv2.resize(np.asarray(mesh.visual.material.image.convert("RGB")), (512, 512), None, 0, 0, cv2.INTER_AREA)
+    image = np.asarray(mesh.visual.material.image.convert("RGB"))
+    texture = cv2.resize(image, (512, 512), interpolation=cv2.INTER_AREA)
     return Surface(np.array(mesh.vertices), np.array(mesh.faces), mesh.visual.uv * (1, -1) + (0, 1), texture)

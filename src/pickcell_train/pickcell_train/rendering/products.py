@@ -15,18 +15,24 @@ from pickcell_train.rendering.shapes import Bag, Bottle, Jug, Shape, Worn
 
 Colour = tuple[int, ...]
 _WHITE = (245, 245, 242)
+_FACE_AXES = {"top": [0, 1], "-y": [0, 2], "+y": [0, 2], "-x": [1, 2], "+x": [1, 2]}
 
 
 class _Pack:
     """Draws on one face, in shares of its sides. A product's colours and name are the same on every face."""
 
     def __init__(self, rng: np.random.Generator, words: tuple[str, ...]) -> None:
-        self.rng, self.word, self.style = rng, str(rng.choice(words)), rng.random()
-        self.strong, self.other, self.pale = (self.colour(*shade) for shade in ((0.55, 1), (0.4, 1), (0.05, 0.3)))
+        self.rng = rng
+        self.word = str(rng.choice(words))
+        self.style = rng.random()
+        self.strong = self.colour(0.55, 1)
+        self.other = self.colour(0.4, 1)
+        self.pale = self.colour(0.05, 0.3)
 
-    def colour(self, *saturation: float) -> Colour:
-        value = (0.85, 1.0) if saturation[1] < 0.5 else (0.45, 0.95)
-        return tuple(random_colour(self.rng, (saturation[0], saturation[1]), value).astype(int).tolist())
+    def colour(self, min_saturation: float, max_saturation: float) -> Colour:
+        is_pale = max_saturation < 0.5
+        value = (0.85, 1.0) if is_pale else (0.45, 0.95)
+        return tuple(random_colour(self.rng, (min_saturation, max_saturation), value).astype(int).tolist())
 
     def face(self, size: Array, paint: Callable[["_Pack", bool], None], *, top: bool) -> Image:
         self._size = np.maximum(size.round().astype(int), 4)
@@ -46,13 +52,16 @@ class _Pack:
         self._draw.circle(((x, y) * self._size).tolist(), radius, colour, rim, max(1, round(radius / 9)))
 
     def star(self, x: float, y: float, radius: float, colour: Colour) -> None:
-        centre, radius = (x, y) * self._size, radius * self._size.min()
+        centre = (x, y) * self._size
+        radius = radius * self._size.min()
         for angle in np.pi / 3 * np.arange(3) + self.rng.random():
             reach = radius * np.array([np.cos(angle), np.sin(angle)])
             self._draw.line([*(centre - reach), *(centre + reach)], colour, max(1, round(radius / 5)))
 
     def name(self, y: float, colour: Colour) -> None:
-        font = ImageFont.load_default(max(4, round(min(1.3 * self._size[0] / len(self.word), 0.2 * self._size[1]))))
+        width, height = self._size
+        font_px = min(1.3 * width / len(self.word), 0.2 * height)
+        font = ImageFont.load_default(max(4, round(font_px)))
         self._draw.text(((0.5, y) * self._size).tolist(), self.word, colour, font, "mm")
 
     def spots(self, count: int, low: float = 0.1, high: float = 0.9) -> list[list[float]]:
@@ -74,21 +83,19 @@ def _frozen(pack: _Pack, _: bool) -> None:
     for x, y in pack.spots(9):
         pack.star(x, y, pack.rng.uniform(0.04, 0.1), _WHITE)
     pack.disc(0.5, 0.6, 0.3, _WHITE, pack.strong)
+    food = (235, 215, 170) if pack.style % 0.2 < 0.1 else (90, 160, 60)
     for x, y in pack.spots(7):
-        pack.disc(
-            0.37 + x / 4,
-            0.42 + y / 3,
-            0.06,
-            (235, 215, 170) if pack.style % 0.2 < 0.1 else (90, 160, 60),
-            (120, 110, 70),
-        )
+        pack.disc(0.37 + x / 4, 0.42 + y / 3, 0.06, food, rim=(120, 110, 70))
     pack.name(0.18, _WHITE)
 
 
 def _stationery(pack: _Pack, _: bool) -> None:
     pack.band(0, 1, pack.strong if pack.style < 0.6 else pack.pale)
-    for y in np.arange(0.08, 0.86, step := 0.07 + 0.05 * pack.style):
-        colour, tip, low = pack.colour(0.7, 1), 0.75 + 0.1 * pack.rng.random(), y + 0.85 * step
+    pitch = 0.07 + 0.05 * pack.style
+    for y in np.arange(0.08, 0.86, pitch):
+        colour = pack.colour(0.7, 1)
+        tip = 0.75 + 0.1 * pack.rng.random()
+        low = y + 0.85 * pitch
         pack.polygon([(0.3, y), (tip, y), (tip, low), (0.3, low)], colour)
         pack.polygon([(tip, y), (tip + 0.1, (y + low) / 2), (tip, low)], (235, 200, 150))
     pack.name(0.5, (20, 20, 20))
@@ -204,17 +211,17 @@ KINDS = {
 def random_product(rng: np.random.Generator, goods: str, px_per_mm: float = 0.8) -> tuple[Item, float]:
     """A product near the table's centre at any yaw, and its mass in kilograms."""
     kind = KINDS[goods]
-    size, shape = rng.uniform(kind.least_mm, kind.most_mm), kind.shape(rng.random())
+    size_mm = rng.uniform(kind.least_mm, kind.most_mm)
+    shape = kind.shape(rng.random())
     if isinstance(shape, Bottle):
-        size[1] = size[0]
-    box = Cuboid(
-        *rng.uniform((-0.05, -0.05, -np.pi), (0.05, 0.05, np.pi)).tolist(), *(size / 1000).tolist()
-    ).canonical()
+        size_mm[1] = size_mm[0]
+    x, y, yaw = rng.uniform((-0.05, -0.05, -np.pi), (0.05, 0.05, np.pi)).tolist()
+    box = Cuboid(x, y, yaw, *(size_mm / 1000).tolist()).canonical()
     if kind.paint:
-        pack, sides = _Pack(rng, kind.words), {"top": [0, 1], "-y": [0, 2], "+y": [0, 2], "-x": [1, 2], "+x": [1, 2]}
-        faces = {
-            name: pack.face(1000 * px_per_mm * box.size[sides[name]], kind.paint, top=name == "top") for name in FACES
-        }
+        pack = _Pack(rng, kind.words)
+        size_px = 1000 * px_per_mm * box.size
+        faces = {name: pack.face(size_px[_FACE_AXES[name]], kind.paint, top=name == "top") for name in FACES}
     else:
         faces = paint_faces(rng, goods, 1000 * box.size, px_per_mm)
-    return Item(box, faces, goods, shape), rng.uniform(*kind.mass_g) / 1000
+    mass_kg = rng.uniform(*kind.mass_g) / 1000
+    return Item(box, faces, goods, shape), mass_kg

@@ -11,7 +11,7 @@ from pickcell.core.camera import Camera
 from pickcell.core.cuboid import FACES, Cuboid
 from pickcell_train.rendering.shapes import Shape, march, normals, surface
 
-_UNDER_FLAP = 0.35
+_BRIGHTNESS_UNDER_FLAP = 0.35
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,16 @@ class Item:
 
     def flap_corners(self) -> Array:
         box = self.cuboid
-        y, z = (np.cos(self.flap) - 1) / 2, 1 + np.sin(self.flap) * box.width / 2 / box.height
+        y = (np.cos(self.flap) - 1) / 2
+        z = 1 + np.sin(self.flap) * box.width / 2 / box.height
         unit = np.array([[-0.5, y, z], [0.5, y, z], [0.5, -0.5, 1], [-0.5, -0.5, 1]])
         return box.place(unit) + np.array([0, 0, self.lift])
 
     @cached_property
     def points(self) -> Array:
         """Points whose convex hull is the item's."""
-        box, body = self.cuboid, self.corners()
+        box = self.cuboid
+        body = self.corners()
         if self.shape:
             body = surface(self.shape, box.size[:, None] / 2) @ box.rotation.T + body.mean(axis=0)
         return np.concatenate([body, self.flap_corners()]) if self.flap else body
@@ -67,7 +69,8 @@ def cast(room: Room, items: list[Item], camera: Camera, oversampling: int) -> tu
     owner = np.full(rays.shape[:2], -1, np.int16)
     for index, item in enumerate(items):
         outline = camera.project(item.points)
-        margin, limit = 8 + 0.06 * np.ptp(outline, axis=0), (camera.width, camera.height)
+        margin = 8 + 0.06 * np.ptp(outline, axis=0)
+        limit = (camera.width, camera.height)
         (x0, y0), (x1, y1) = np.clip([outline.min(0) - margin, outline.max(0) + margin], 0, limit).astype(int)
         if x0 == x1 or y0 == y1:
             continue
@@ -82,7 +85,8 @@ def cast(room: Room, items: list[Item], camera: Camera, oversampling: int) -> tu
 
 def _sample(texture: Array, u: Array, v: Array) -> Array:
     """The texture at coordinates between 0 and 1."""
-    x, y = u * texture.shape[1] - 0.5, v * texture.shape[0] - 0.5
+    x = u * texture.shape[1] - 0.5
+    y = v * texture.shape[0] - 0.5
     looked_up = cv2.remap(texture, x.astype("f4"), y.astype("f4"), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return looked_up.astype(np.float32)
 
@@ -91,12 +95,15 @@ def _sample(texture: Array, u: Array, v: Array) -> Array:
 def _bare(room: Room, camera: Camera, oversampling: int) -> tuple[Camera, Array, Array, Array]:
     """The finer camera, its rays, its image of the empty room, and where on the table's texture each ray lands."""
     camera = camera.resized(oversampling * camera.width, oversampling * camera.height)
-    rays = camera.rays(np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), axis=-1))
-    rays, eye = rays.astype(np.float32), camera.position.astype(np.float32)
+    pixels = np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), axis=-1)
+    rays = camera.rays(pixels).astype(np.float32)
+    eye = camera.position.astype(np.float32)
     reach = -eye[2] / np.minimum(rays[..., 2], -1e-4)
     uv = np.stack([(eye[axis] + reach * rays[..., axis]) / (2 * room.table_half_width) + 0.5 for axis in (0, 1)])
-    image = _sample(room.panorama, np.arctan2(rays[..., 1], rays[..., 0]) / (2 * np.pi) + 0.5, 0.3 - 0.8 * rays[..., 2])
-    np.copyto(image, _sample(room.table, *uv), where=(np.abs(uv - 0.5) < 0.5).all(axis=0)[..., None])
+    azimuth = np.arctan2(rays[..., 1], rays[..., 0])
+    image = _sample(room.panorama, azimuth / (2 * np.pi) + 0.5, 0.3 - 0.8 * rays[..., 2])
+    hits_table = (np.abs(uv - 0.5) < 0.5).all(axis=0)
+    np.copyto(image, _sample(room.table, *uv), where=hits_table[..., None])
     return camera, rays, image, uv.clip(0, 1)
 
 
@@ -114,28 +121,35 @@ def _shadows(room: Room, items: list[Item]) -> Array:
 
 def _hits(room: Room, item: Item, eye: Array, rays: Array) -> list[tuple[Array, Array]]:
     """For each part of the item, the distance (infinite for a miss) and the colour along each ray."""
-    faces, corners, hits = item.faces, item.corners(), []
+    faces = item.faces
+    corners = item.corners()
+    hits = []
     if item.flap:
         far, near = np.array_split(faces["top"], 2)
-        faces = faces | {"top": np.concatenate([far, (_UNDER_FLAP * near).astype(np.uint8)])}
+        faces = faces | {"top": np.concatenate([far, (_BRIGHTNESS_UNDER_FLAP * near).astype(np.uint8)])}
         hits.append(_hit_sheet(room, item.flap_corners(), near, eye, rays))
     if item.shape:
         return [*hits, _hit_shape(room, item, item.shape, faces, eye, rays)]
     for name, indices in FACES.items():
         face = corners[list(indices)]
-        if (eye - face[0]) @ (face.mean(axis=0) - corners.mean(axis=0)) > 0:
+        outward = face.mean(axis=0) - corners.mean(axis=0)
+        if (eye - face[0]) @ outward > 0:
             hits.append(_hit_sheet(room, face, faces[name], eye, rays))
     return hits
 
 
 def _hit_sheet(room: Room, corners: Array, texture: Image, eye: Array, rays: Array) -> tuple[Array, Array]:
-    across, down, offset = corners[1] - corners[0], corners[3] - corners[0], eye - corners[0]
+    across = corners[1] - corners[0]
+    down = corners[3] - corners[0]
+    offset = eye - corners[0]
     normal = np.cross(down, across)
     normal /= np.copysign(np.linalg.norm(normal), offset @ normal)
     basis = np.column_stack([across / (across @ across), down / (down @ down), normal]).astype(np.float32)
-    start, step = offset.astype(np.float32) @ basis, rays @ basis
+    start = offset.astype(np.float32) @ basis
+    step = rays @ basis
     reach = -start[2] / np.minimum(step[..., 2], -1e-6)
-    u, v = start[0] + reach * step[..., 0], start[1] + reach * step[..., 1]
+    u = start[0] + reach * step[..., 0]
+    v = start[1] + reach * step[..., 1]
     inside = (np.abs(u - 0.5) <= 0.5) & (np.abs(v - 0.5) <= 0.5)
     return np.where(inside, reach, np.inf), _sample(texture, u, v) * float(room.light(normal))
 
@@ -144,19 +158,25 @@ def _hit_shape(
     room: Room, item: Item, shape: Shape, faces: dict[str, Image], eye: Array, rays: Array
 ) -> tuple[Array, Array]:
     """Each point takes the print of the box's face that it is turned to."""
-    box, corners = item.cuboid, item.corners()
-    half, centre = box.size[:, None] / 2, corners.mean(axis=0)
-    start, along = ((eye - centre) @ box.rotation)[:, None], (rays.reshape(-1, 3) @ box.rotation).T.copy()
+    box = item.cuboid
+    corners = item.corners()
+    half = box.size[:, None] / 2
+    centre = corners.mean(axis=0)
+    # The rays are marched in the box's frame.
+    start = ((eye - centre) @ box.rotation)[:, None]
+    along = (rays.reshape(-1, 3) @ box.rotation).T.copy()
     distance = march(shape, half, start, along)
     met = np.flatnonzero(np.isfinite(distance))
-    points = start + distance[met] * along[:, met]
-    facing, points = normals(shape, half, points).T @ box.rotation.T, points.T @ box.rotation.T + centre
+    in_box = start + distance[met] * along[:, met]
+    facing = normals(shape, half, in_box).T @ box.rotation.T
+    points = in_box.T @ box.rotation.T + centre
     sheets = corners[np.array(list(FACES.values()))]
     outward = sheets.mean(axis=1) - centre
     nearest = (facing @ (outward.T / np.linalg.norm(outward, axis=1))).argmax(axis=1)
     colour = np.zeros((len(distance), 3), np.float32)
     for number, (name, sheet) in enumerate(zip(FACES, sheets, strict=True)):
-        axes, texture = sheet[[3, 1]] - sheet[0], faces[name]
+        axes = sheet[[3, 1]] - sheet[0]
+        texture = faces[name]
         share = (points[nearest == number] - sheet[0]) @ axes.T / np.square(axes).sum(axis=1)
         rows, columns = (share.clip(0, 0.9999) * texture.shape[:2]).astype(int).T
         colour[met[nearest == number]] = texture[rows, columns]

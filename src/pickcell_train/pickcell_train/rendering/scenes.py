@@ -17,7 +17,8 @@ from pickcell_train.rendering.shapes import Bag, Shape, Worn
 def random_room(rng: np.random.Generator) -> Room:
     side = 640
     grain = sum(rng.uniform(0.003, 0.035) * mottle(rng, side, side, cell) for cell in (1.5, 8, 60))
-    table = (1 + np.asarray(grain))[..., None] * random_colour(rng, (0, rng.choice([0.12, 0.5])), (0.18, 0.85))
+    max_saturation = rng.choice([0.12, 0.5])
+    table = (1 + np.asarray(grain))[..., None] * random_colour(rng, (0, max_saturation), (0.18, 0.85))
     to_lamp = np.array([*rng.uniform(-0.7, 0.7, 2), 1])
     return Room(
         table=np.clip(table, 0, 255).astype(np.uint8),
@@ -33,11 +34,13 @@ def random_cameras(rng: np.random.Generator, width: int, height: int) -> dict[st
     """Three cameras that each see at least 0.75 m across at the table's centre."""
     cameras = {}
     for name, side in (("top", 0), ("front", -1), ("rear", 1)):
-        if side:
-            position = np.array([rng.uniform(-0.4, 0.4), side * rng.uniform(1.1, 1.8), rng.uniform(0.4, 1.0)])
-        else:
+        if name == "top":
             position = np.array([*rng.uniform(-0.15, 0.15, 2), rng.uniform(1.3, 2.0)])
-        up = np.array([0, 1 - abs(side), abs(side)]) + rng.normal(0, 0.02, 3)
+            upright = np.array([0, 1, 0])
+        else:
+            position = np.array([rng.uniform(-0.4, 0.4), side * rng.uniform(1.1, 1.8), rng.uniform(0.4, 1.0)])
+            upright = np.array([0, 0, 1])
+        up = upright + rng.normal(0, 0.02, 3)
         focal_px = height * float(np.linalg.norm(position)) / rng.uniform(0.75, 1.05)
         target = np.array([0, 0, 0.12]) + rng.normal(0, 0.01, 3)
         camera = Camera.looking_at(position, target, up, width=width, height=height, focal_px=focal_px)
@@ -79,14 +82,16 @@ def random_pile(rng: np.random.Generator) -> list[Item]:
     size = rng.uniform((0.13, 0.12, 0.07), (0.32, 0.25, 0.22))
     alike = rng.random() < 0.6
     first = make_item(rng, Cuboid(0, 0, 0, *size.tolist()))
-    items, left = [], rng.uniform(-0.5, -0.2)
+    items = []
+    left = rng.uniform(-0.5, -0.2)
     while left < 0.35:
         length = size[0] if alike else size[0] * rng.uniform(0.7, 1.3)
         lift = 0.0
         for _ in range(rng.integers(1, 5)):
             height = size[2] if alike else size[2] * rng.uniform(0.7, 1.3)
             box = Cuboid(left + length / 2, rng.normal(0, 0.008), rng.normal(0, 0.03), length, size[1], height)
-            items.append(replace(first if alike else make_item(rng, box), cuboid=box, lift=lift))
+            item = first if alike else make_item(rng, box)
+            items.append(replace(item, cuboid=box, lift=lift))
             lift += height + 0.004
         left += length + rng.uniform(0.004, 0.03)
     return items
@@ -136,10 +141,10 @@ def random_capture(
     rng: np.random.Generator, items: list[Item], width: int = 672, height: int = 512
 ) -> tuple[Rig, dict[str, Image]]:
     """A new rig in a new room, and its three photos of the items."""
-    room, cameras = random_room(rng), random_cameras(rng, width, height)
-    empty, images = (
-        {view: photograph(rng, room, shown, camera)[0] for view, camera in cameras.items()} for shown in ([], items)
-    )
+    room = random_room(rng)
+    cameras = random_cameras(rng, width, height)
+    empty = {view: photograph(rng, room, [], camera)[0] for view, camera in cameras.items()}
+    images = {view: photograph(rng, room, items, camera)[0] for view, camera in cameras.items()}
     return Rig(cameras, empty), images
 
 

@@ -9,7 +9,9 @@ from pickcell.core.arrays import Array
 
 Shape = Callable[[Array, Array], Array]
 """From points (3 x n, about the box's centre) and half the box's size to at most their distance from the surface."""
-_TOUCH_M, _LEAST_STEP_M = 2e-5, 2e-4
+_HIT_DISTANCE_M = 2e-5
+_MIN_STEP_M = 2e-4
+_GRADIENT_STEP_M = 1e-5
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Bottle:
     neck: float = 0.35
 
     def __call__(self, points: Array, half: Array) -> Array:
-        along, across = points[self.axis], np.delete(points, self.axis, axis=0)
+        along = points[self.axis]
+        across = np.delete(points, self.axis, axis=0)
         radius = half[1] * np.interp(along / half[self.axis], (0.3, 0.75), (1, self.neck))
         return np.maximum(0.7 * (np.hypot(*across) - radius), np.abs(along) - half[self.axis])
 
@@ -45,7 +48,7 @@ class Worn:
 
     def __call__(self, points: Array, half: Array) -> Array:
         fall = self.bows @ np.minimum(np.square(points / half), 1)
-        fall[2] *= points[2] > 0
+        fall[2] = np.where(points[2] > 0, fall[2], 0)
         beyond = np.abs(points) - half + fall + self.radius
         return np.asarray(np.linalg.norm(beyond.clip(0), axis=0) + beyond.max(axis=0).clip(None, 0) - self.radius)
 
@@ -58,29 +61,34 @@ class Jug:
 
     def __call__(self, points: Array, half: Array) -> Array:
         cap = np.array([[0], [0], [0.14]]) * half
-        body = Worn(self.radius, np.zeros((3, 3)))(points + cap, half - cap)
-        return np.minimum(body, np.maximum(np.hypot(*points[:2]) - 0.62 * half[1], np.abs(points[2]) - half[2]))
+        to_body = Worn(self.radius, np.zeros((3, 3)))(points + cap, half - cap)
+        to_neck = np.maximum(np.hypot(*points[:2]) - 0.62 * half[1], np.abs(points[2]) - half[2])
+        return np.minimum(to_body, to_neck)
 
 
 def march(shape: Shape, half: Array, starts: Array, rays: Array) -> Array:
-    """How far each ray (3 x n) goes until it meets the shape, or infinity."""
+    """Sphere tracing: how far each ray (3 x n) goes until it meets the shape, or infinity."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        walls = (np.stack([-half, half]) - starts) / rays
-    reach, leave = walls.min(axis=0).max(axis=0), walls.max(axis=0).min(axis=0)
-    distance, going = np.full(len(reach), np.inf), np.flatnonzero(reach < leave)
+        to_walls = (np.stack([-half, half]) - starts) / rays
+    travelled = to_walls.min(axis=0).max(axis=0)
+    to_exit = to_walls.max(axis=0).min(axis=0)
+    distance = np.full(len(travelled), np.inf)
+    active = np.flatnonzero(travelled < to_exit)
     starts = np.broadcast_to(starts, rays.shape)
-    while len(going):
-        gap = shape(starts[:, going] + reach[going] * rays[:, going], half)
-        met = gap < _TOUCH_M
-        distance[going[met]] = reach[going[met]]
-        reach[going] += np.maximum(gap, _LEAST_STEP_M)
-        going = going[~met & (reach[going] < leave[going])]
+    while len(active):
+        to_surface = shape(starts[:, active] + travelled[active] * rays[:, active], half)
+        hit = to_surface < _HIT_DISTANCE_M
+        distance[active[hit]] = travelled[active[hit]]
+        travelled[active] += np.maximum(to_surface, _MIN_STEP_M)
+        active = active[~hit & (travelled[active] < to_exit[active])]
     return distance
 
 
 def normals(shape: Shape, half: Array, points: Array) -> Array:
-    slopes = np.stack([shape(points + 1e-5 * step[:, None], half) for step in np.eye(3)]) - shape(points, half)
-    return np.asarray(slopes / (np.linalg.norm(slopes, axis=0) + 1e-15))
+    """The unit normals (3 x n), by finite differences."""
+    stepped = np.stack([shape(points + _GRADIENT_STEP_M * axis[:, None], half) for axis in np.eye(3)])
+    gradient = stepped - shape(points, half)
+    return np.asarray(gradient / (np.linalg.norm(gradient, axis=0) + 1e-15))
 
 
 def surface(shape: Shape, half: Array) -> Array:

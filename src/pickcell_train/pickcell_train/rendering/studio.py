@@ -36,10 +36,12 @@ def random_room(rng: np.random.Generator, assets: Assets, items: list[Body], rea
     colour = own if rng.random() < 0.3 else any_colour(rng)
     corners = reach * np.array([[[-1, 1, 0], [1, 1, 0]], [[-1, -1, 0], [1, -1, 0]]])
     table = Body(None, [meshes.patch(corners, materials.ground(rng, assets, colour))])
-    steel = rng.random() < 0.25
-    room = [
-        table.finished(rng.uniform(0.12, 0.45), rng.uniform(0.6, 1)) if steel else table.finished(rng.uniform(0.2, 1))
-    ]
+    is_steel = rng.random() < 0.25
+    if is_steel:
+        table = table.finished(roughness=rng.uniform(0.12, 0.45), metallic=rng.uniform(0.6, 1))
+    else:
+        table = table.finished(roughness=rng.uniform(0.2, 1))
+    room = [table]
     clear = np.linalg.norm(np.concatenate([item.vertices for item in items])[:, :2], axis=1).max()
     if rng.random() < 0.25:
         upright = corners[..., [0, 2, 1]] + (0, clear + rng.uniform(0, 0.4), reach)
@@ -55,18 +57,23 @@ def random_light(rng: np.random.Generator, assets: Assets) -> Light:
     """A real panorama or an even sky, with up to three lamps or a sun."""
     sky = cv2.resize(assets.panorama(rng), _PANORAMA, interpolation=cv2.INTER_AREA)
     sky = np.roll(sky / sky.mean(), rng.integers(_PANORAMA[0]), axis=1).clip(0, 8)
-    real, tinted = rng.random(), rng.uniform(0, 0.5)
+    real = rng.random()
+    tinted = rng.uniform(0, 0.5)
     sky = real * (tinted * sky + (1 - tinted) * sky.mean(axis=2, keepdims=True)) + 1 - real
     turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, _PANORAMA[0]), np.linspace(0, np.pi, _PANORAMA[1]))
     directions = np.dstack([np.sin(tilt) * np.sin(turn), np.sin(tilt) * np.cos(turn), np.cos(tilt)])
     sunny = rng.random() < 0.4
-    key, power = np.array([0, 0, 1.0]), np.exp(rng.uniform(1.3, 3) if sunny else rng.uniform(-0.5, 1.7))
-    for share in (0.2, 0.4, 1)[2 if sunny else rng.integers(3) :]:
+    power = np.exp(rng.uniform(1.3, 3) if sunny else rng.uniform(-0.5, 1.7))
+    lamp_shares = (1,) if sunny else (0.2, 0.4, 1)[rng.integers(3) :]
+    max_log_radius = -2.8 if sunny else -0.9
+    for share in lamp_shares:  # The last lamp is the brightest, and so is the key light.
         key = directions[rng.integers(4, 52), rng.integers(_PANORAMA[0])]
-        lamp = directions @ key > np.cos(np.exp(rng.uniform(-3.6, -2.8 if sunny else -0.9)))
+        angular_radius = np.exp(rng.uniform(-3.6, max_log_radius))
+        lamp = directions @ key > np.cos(angular_radius)
         warmth = 1 + rng.normal(0, 0.1) * np.array([1, 0, -1])
         sky = sky + (share * power * 0.3 * lamp / (lamp * np.sin(tilt)).mean())[..., None] * warmth
-    return Light(sky, key, rng.uniform(1.8, 3) if sunny else rng.uniform(3, 7))
+    softness_px = rng.uniform(1.8, 3) if sunny else rng.uniform(3, 7)
+    return Light(sky, key, softness_px)
 
 
 def random_camera(rng: np.random.Generator, items: list[Body], width: int, height: int) -> Camera:
@@ -77,7 +84,8 @@ def random_camera(rng: np.random.Generator, items: list[Body], width: int, heigh
         [rng.uniform(75, 89.9), rng.uniform(14, 40), rng.uniform(30, 70), rng.uniform(0, 12)],
         p=[0.28, 0.42, 0.24, 0.06],
     )
-    elevation, azimuth = np.radians(degrees), rng.uniform(np.pi, 2 * np.pi)
+    elevation = np.radians(degrees)
+    azimuth = rng.uniform(np.pi, 2 * np.pi)
     distance = span * rng.uniform(1.5, 5.5)
     target = points.mean(axis=0) + rng.normal(0, 0.08 * span, 3)
     away = np.array([np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)])
@@ -94,6 +102,7 @@ def photograph(rng: np.random.Generator, assets: Assets, tracer: Tracer, camera:
     bright = np.percentile(linear[::8, ::8].max(axis=2), rng.choice([60, 92])) + 1e-6
     exposure = min(rng.uniform(0.25, 1.15) / bright, rng.uniform(0.7, 2))
     image = as_bytes(255 * cv2.pow(linear.clip(0) * np.float32(exposure), 1 / 2.2))
-    if (owners < 0).any():
-        cv2.copyTo(materials.backdrop(rng, assets, fine.width, fine.height), (owners < 0).view(np.uint8), image)
+    is_sky = owners < 0
+    if is_sky.any():
+        cv2.copyTo(materials.backdrop(rng, assets, fine.width, fine.height), is_sky.view(np.uint8), image)
     return cv2.resize(image, (camera.width, camera.height), interpolation=cv2.INTER_AREA), owners

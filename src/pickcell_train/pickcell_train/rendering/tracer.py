@@ -21,6 +21,8 @@ LINEAR = ((np.arange(256) / 255) ** 2.2 + 0.004).astype(np.float32)
 """The reflectance of each byte of a texture."""
 _FIREFLY = 12
 """A path brighter than this many times the mean is cut down."""
+_MAX_GLOSSY_ROUGHNESS = 0.3
+"""The light on a smoother surface is blurred less."""
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,22 @@ class Tracer:
 
     def _smoothed(self, radiance: Array, shade: Array, shown: Array, surface: Surface) -> Array:
         """Folds and round edges stay sharp, because `shade` is taken out before the blur and put back after it."""
-        sigma = self._light.softness_px * (0.6 if surface.roughness < 0.3 else 1)
+        sigma = self._light.softness_px
+        if surface.roughness < _MAX_GLOSSY_ROUGHNESS:
+            sigma *= 0.6
         shade = shade * shown
         total = cv2.GaussianBlur(radiance * shown[..., None], (0, 0), sigma)
         return total * (shade / (cv2.GaussianBlur(shade, (0, 0), sigma) + 1e-9))[..., None]
 
     def _trace(self, camera: Camera, seed: int) -> tuple[Array, Array, Array, Array]:
         """For each pixel: radiance, texture coordinates, a rough shading, and its surface's number from 1."""
-        shape, count = (camera.height, camera.width), camera.height * camera.width
+        shape = (camera.height, camera.width)
+        count = camera.height * camera.width
         place = dr.arange(mi.UInt32, count)
         pixel = mi.Vector3f(mi.Float(place % camera.width), mi.Float(place // camera.width), 1)
         to_ray = mi.Matrix3f((camera.table_from_camera @ np.linalg.inv(camera.matrix)).tolist())
-        eye, key = mi.Point3f(camera.position.tolist()), mi.Vector3f(self._light.key.tolist())
+        eye = mi.Point3f(camera.position.tolist())
+        key = mi.Vector3f(self._light.key.tolist())
         dr.make_opaque(to_ray, eye, key)
         ray = mi.Ray3f(eye, dr.normalize(to_ray @ pixel))
         sampler = mi.load_dict({"type": "independent"})

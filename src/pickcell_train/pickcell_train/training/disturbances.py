@@ -5,7 +5,9 @@ import numpy as np
 
 from pickcell.core.arrays import Image
 
-_SUN_SHARE, _DUST_SHARE, _NOISE_SHARE = 0.25, 0.12, 0.4
+_SUN_SHARE = 0.25
+_DUST_SHARE = 0.12
+_NOISE_SHARE = 0.4
 
 
 def disturb(rng: np.random.Generator, image: Image) -> Image:
@@ -14,7 +16,8 @@ def disturb(rng: np.random.Generator, image: Image) -> Image:
     if rng.random() < _DUST_SHARE:
         image = with_dust(rng, image)
     if rng.random() < _NOISE_SHARE:
-        noise = rng.integers(0, rng.integers(3, 16), image.shape, np.uint8)
+        noise_levels = rng.integers(3, 16)
+        noise = rng.integers(0, noise_levels, image.shape, np.uint8)
         image = cv2.addWeighted(image, 1, noise, 1, -int(noise.max()) / 2)
     return image
 
@@ -26,17 +29,22 @@ def with_stripe(rng: np.random.Generator, image: Image) -> Image:
     centre = rng.random(2) * image.shape[1::-1]
     corners = cv2.boxPoints((centre.tolist(), size.tolist(), rng.uniform(0, 180)))
     cover = cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), corners.astype(np.int32), [255], cv2.LINE_AA)
-    gain = rng.choice([rng.uniform(1.2, 2), rng.uniform(0.45, 0.8)]) * (1 + rng.normal(0, 0.06) * np.array([1, 0, -1]))
+    sun = rng.uniform(1.2, 2)
+    shade = rng.uniform(0.45, 0.8)
+    brightness = rng.choice([sun, shade])
+    gain = brightness * (1 + rng.normal(0, 0.06) * np.array([1, 0, -1]))
     return _blend(image, cv2.transform(image, np.diag(gain)), cover, int(rng.integers(1, 6)))
 
 
 def with_dust(rng: np.random.Generator, image: Image) -> Image:
     """Soft, dark spots."""
-    cover, side = np.zeros(image.shape[:2], np.uint8), max(image.shape[:2])
+    cover = np.zeros(image.shape[:2], np.uint8)
+    side = max(image.shape[:2])
     for _ in range(rng.integers(1, 7)):
         centre = (rng.random(2) * image.shape[1::-1]).astype(int).tolist()
         cv2.circle(cover, centre, round(side * rng.uniform(0.005, 0.035)), [255], cv2.FILLED)
-    return _blend(image, cv2.convertScaleAbs(image, alpha=rng.uniform(0.3, 0.8)), cover, int(rng.integers(1, 6)))
+    darkened = cv2.convertScaleAbs(image, alpha=rng.uniform(0.3, 0.8))
+    return _blend(image, darkened, cover, int(rng.integers(1, 6)))
 
 
 def _blend(image: Image, other: Image, cover: Image, softness_px: int) -> Image:

@@ -7,11 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pickcell_train.training.mobilenet import MobileNet, channel_means
+from pickcell_train.training.mobilenet import STEM_CHANNELS, MobileNet, channel_means
 
 STRIDES = (8, 16, 32)
 BINS = 12
 """Each distance from a cell to a box's side is a distribution over 0 to BINS - 1 strides."""
+BOX_CHANNELS = 4 * BINS
+"""A level's first channels: the bins of the four sides. The class logits follow."""
+MAX_LOGIT = 60
+"""Where a softmax is written out, logits are clamped to this, so that their exponentials stay finite in float32."""
+_INITIAL_CLASS_LOGIT = -4.5
+_INITIAL_MASK_LOGIT = -2
 
 
 def conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
@@ -27,7 +33,8 @@ class LinearAttention(nn.Module):
         self.head = head
         self.qkv = nn.Conv2d(channels, 3 * channels, 1, bias=False)
         self.gather = nn.Conv2d(3 * channels, 3 * channels, 3, padding=1, groups=3 * channels, bias=False)
-        self.project, self.norm = nn.Conv2d(2 * channels, channels, 1, bias=False), nn.BatchNorm2d(channels)
+        self.project = nn.Conv2d(2 * channels, channels, 1, bias=False)
+        self.norm = nn.BatchNorm2d(channels)
         nn.init.zeros_(self.norm.weight)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -36,7 +43,8 @@ class LinearAttention(nn.Module):
         tokens = torch.cat([qkv, self.gather(qkv)], 1).reshape(batch, -1, 3 * self.head, height * width).float()
         with torch.autocast(x.device.type, enabled=False):
             query, key, value = tokens.split(self.head, 2)  # type: ignore[no-untyped-call]
-            query, key = query.relu(), key.relu()
+            query = query.relu()
+            key = key.relu()
             weight = key.sum(3).unsqueeze(2) @ query
             mixed = (value @ key.transpose(2, 3)) @ query / (weight + 1e-4)
         y: Tensor = self.norm(self.project(mixed.reshape(batch, 2 * channels, height, width)))
@@ -44,9 +52,12 @@ class LinearAttention(nn.Module):
 
 
 class Sppf(nn.Module):
+    """Fast spatial pyramid pooling."""
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.reduce, self.merge = conv(inputs, inputs // 2), conv(3 * inputs, outputs)
+        self.reduce = conv(inputs, inputs // 2)
+        self.merge = conv(3 * inputs, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         pooled = [self.reduce(x)]
@@ -74,7 +85,8 @@ class Screening(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weights, self.project = ChannelWeights(inputs), conv(inputs, outputs)
+        self.weights = ChannelWeights(inputs)
+        self.project = conv(inputs, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = self.project(x * self.weights(x))
@@ -89,14 +101,15 @@ class GhostCondConv(nn.Module):
         half = channels // 2
         self.route = nn.Linear(channels, experts)
         self.experts = nn.Parameter(torch.randn(experts, half * channels) / math.sqrt(channels))
-        self.norm, self.ghost = nn.BatchNorm2d(half), conv(half, half, 3, groups=half)
+        self.norm = nn.BatchNorm2d(half)
+        self.ghost = conv(half, half, 3, groups=half)
 
     def forward(self, x: Tensor) -> Tensor:
         batch, channels, height, width = x.shape
-        kernels = (self.route(channel_means(x).flatten(1)).sigmoid() @ self.experts).view(
-            batch, channels, channels // 2
-        )
-        primary = (x.permute(0, 2, 3, 1).reshape(batch, -1, channels) @ kernels).view(batch, height, width, -1)
+        routing = self.route(channel_means(x).flatten(1)).sigmoid()
+        kernels = (routing @ self.experts).view(batch, channels, channels // 2)
+        cells = x.permute(0, 2, 3, 1).reshape(batch, -1, channels)
+        primary = (cells @ kernels).view(batch, height, width, -1)
         primary = F.relu(self.norm(primary.permute(0, 3, 1, 2)))
         return torch.cat([primary, self.ghost(primary)], 1)
 
@@ -105,10 +118,10 @@ class C2fGhostCondConv(nn.Module):
     def __init__(self, channels: int, without: Collection[str]) -> None:
         super().__init__()
         half = channels // 2
-        self.kept, self.worked = conv(channels, half), conv(channels, half)
-        self.bottleneck = nn.Sequential(
-            conv(half, half, 3) if "ghost" in without else GhostCondConv(half), conv(half, half, 3)
-        )
+        self.kept = conv(channels, half)
+        self.worked = conv(channels, half)
+        first = conv(half, half, 3) if "ghost" in without else GhostCondConv(half)
+        self.bottleneck = nn.Sequential(first, conv(half, half, 3))
         self.merge = conv(3 * half, channels)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -133,7 +146,9 @@ class Fusion(nn.Module):
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         coarse = self.enlarge(coarse)
-        return self.refine((fine * self.weights(coarse) if self.weights else fine) + coarse)
+        if self.weights:
+            fine = fine * self.weights(coarse)
+        return self.refine(fine + coarse)
 
 
 class Head(nn.Module):
@@ -142,10 +157,12 @@ class Head(nn.Module):
         self.decoupled = "decoupled" not in without
         scores = nn.Conv2d(channels, classes, 1)
         assert scores.bias is not None
-        nn.init.constant_(scores.bias, -4.5)
-        self.sides = nn.Sequential(conv(channels, channels, 3), nn.Conv2d(channels, 4 * BINS, 1))
-        own = [conv(channels, channels, 3, groups=channels), conv(channels, channels)] if self.decoupled else []
-        self.scores = nn.Sequential(*own, scores)
+        nn.init.constant_(scores.bias, _INITIAL_CLASS_LOGIT)
+        self.sides = nn.Sequential(conv(channels, channels, 3), nn.Conv2d(channels, BOX_CHANNELS, 1))
+        if self.decoupled:
+            self.scores = nn.Sequential(conv(channels, channels, 3, groups=channels), conv(channels, channels), scores)
+        else:
+            self.scores = nn.Sequential(scores)
 
     def forward(self, x: Tensor) -> Tensor:
         features = self.sides[0](x)
@@ -157,16 +174,21 @@ class MaskHead(nn.Module):
 
     def __init__(self, fine: int, middle: int, width: int = 24) -> None:
         super().__init__()
-        self.context, self.fine = conv(middle, 32), conv(fine + MobileNet.CHANNELS[0], 32)
+        self.context = conv(middle, 32)
+        self.fine = conv(fine + MobileNet.CHANNELS[0], 32)
         self.mix = nn.Sequential(conv(32, 32, 3), conv(32, width))
-        self.detail = nn.Sequential(nn.Conv2d(16, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU(True))
+        self.detail = nn.Sequential(
+            nn.Conv2d(STEM_CHANNELS, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU(inplace=True)
+        )
         self.refine = nn.Sequential(conv(width, 16, 3), conv(16, 16, 3))
         self.logits = nn.Conv2d(16, 3 * 4, 1)
         assert self.logits.bias is not None
-        nn.init.constant_(self.logits.bias, -2)
+        nn.init.constant_(self.logits.bias, _INITIAL_MASK_LOGIT)
 
     def forward(self, stem: Tensor, early: Tensor, fine: Tensor, middle: Tensor) -> Tensor:
-        coarse = self.mix(self.fine(torch.cat([early, fine], 1)) + F.interpolate(self.context(middle), scale_factor=2))
+        local = self.fine(torch.cat([early, fine], 1))
+        context = F.interpolate(self.context(middle), scale_factor=2)
+        coarse = self.mix(local + context)
         detailed = self.detail(stem) + F.interpolate(coarse, scale_factor=2, mode="bilinear")
         return F.pixel_shuffle(self.logits(self.refine(detailed)), 2)
 
@@ -181,17 +203,21 @@ class EODNet(nn.Module):
 
     def __init__(self, classes: int = 1, width: int = 64, fine_width: int = 64, without: Collection[str] = ()) -> None:
         super().__init__()
-        self.width, self.fine_width, self.without = width, fine_width, sorted(without)
+        self.width = width
+        self.fine_width = fine_width
+        self.without = sorted(without)
         widths = (fine_width, width, width)
         self.backbone = MobileNet()
         fine, middle, coarse = MobileNet.CHANNELS
         attention = nn.Identity if "attention" in without else LinearAttention
         pooling = conv(coarse, 2 * width) if "sppf" in without else Sppf(coarse, 2 * width)
         screening = conv if "screening" in without else Screening
-        self.attend_middle, self.attend_coarse = attention(middle), nn.Sequential(attention(coarse), pooling)
+        self.attend_middle = attention(middle)
+        self.attend_coarse = nn.Sequential(attention(coarse), pooling)
         self.screens = nn.ModuleList(map(screening, (fine, middle, 2 * width), widths))
         self.refine_coarse = C2fGhostCondConv(width, without)
-        self.fuse_middle, self.fuse_fine = Fusion(width, width, without), Fusion(width, fine_width, without)
+        self.fuse_middle = Fusion(width, width, without)
+        self.fuse_fine = Fusion(width, fine_width, without)
         self.heads = nn.ModuleList(Head(channels, classes, without) for channels in widths)
         self.masks = None if "masks" in without else MaskHead(fine_width, width)
 
@@ -216,10 +242,11 @@ class Decoded(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        levels, outputs = [], self.network(image)
+        outputs = self.network(image)
+        levels = []
         for stride, raw in zip(STRIDES, outputs, strict=False):
             # The mean of a softmax, written out: onnxruntime's own is slow on any axis but the last.
-            odds = raw[:, : 4 * BINS].unflatten(1, (4, BINS)).clamp(-60, 60).exp()
+            odds = raw[:, :BOX_CHANNELS].unflatten(1, (4, BINS)).clamp(-MAX_LOGIT, MAX_LOGIT).exp()
             distances = (odds * (stride * torch.arange(BINS)).view(-1, 1, 1)).sum(2) / odds.sum(2)
-            levels.append(torch.cat([distances, raw[:, 4 * BINS :].sigmoid()], 1))
+            levels.append(torch.cat([distances, raw[:, BOX_CHANNELS:].sigmoid()], 1))
         return (*levels, *outputs[len(STRIDES) :])

@@ -19,8 +19,13 @@ from pickcell.perception.detection.detector import MIN_SCORE
 from pickcell_train.datasets.photos import Photo
 
 KINDS = ("class", "location", "both", "duplicate", "background", "missed")
-_MATCH_IOU, _BACKGROUND_IOU = 0.5, 0.1
+_MATCH_IOU = 0.5
+_BACKGROUND_IOU = 0.1
 _LOWEST_SCORE = 0.01
+"""Detections down to this score count for the average precision."""
+_MAX_DETECTIONS = 100
+_IOU_THRESHOLDS = 10
+RECALL_STEPS = 101
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Verdict:
 
     @property
     def mistakes(self) -> list[str]:
-        return [*filter(None, self.faults), *["missed"] * len(self.missed)]
+        return [fault for fault in self.faults if fault] + ["missed" for _ in self.missed]
 
 
 @dataclass(frozen=True)
@@ -55,42 +60,59 @@ def evaluate(
     for photo in progress(photos, "Evaluating"):
         image = photo.pixels()
         detections = detector(image, min(min_score, _LOWEST_SCORE))
-        verdicts.append(judge(photo, photo.boxes * (image.shape[1::-1] * 2), detections, min_score))
+        verdicts.append(judge(photo, photo.boxes_in(image), detections, min_score))
     faults = [fault for verdict in verdicts for fault in verdict.faults]
-    right, objects = faults.count(None), sum(len(photo.classes) for photo in photos)
-    mistakes, curves = Counter(kind for verdict in verdicts for kind in verdict.mistakes), _coco_curves(verdicts)
-    shares = {
-        "precision": right / max(1, len(faults)),
-        "recall": right / max(1, objects),
-        "f1": 2 * right / max(1, len(faults) + objects),
+    true_positives = faults.count(None)
+    objects = sum(len(photo.classes) for photo in photos)
+    mistakes = Counter(kind for verdict in verdicts for kind in verdict.mistakes)
+    curves = _coco_curves(verdicts)
+    metrics = {
+        "precision": true_positives / max(1, len(faults)),
+        "recall": true_positives / max(1, objects),
+        "f1": 2 * true_positives / max(1, len(faults) + objects),
         "ap50": curves[0].mean(),
         "ap50_95": curves.mean(),
     }
-    figures = {"photos": len(photos), "objects": objects, **{name: round(float(v), 3) for name, v in shares.items()}}
-    return Evaluation(figures | {"errors": {kind: mistakes[kind] for kind in KINDS}}, curves[0], verdicts)
+    figures = {
+        "photos": len(photos),
+        "objects": objects,
+        **{name: round(float(value), 3) for name, value in metrics.items()},
+        "errors": {kind: mistakes[kind] for kind in KINDS},
+    }
+    return Evaluation(figures, curves[0], verdicts)
 
 
 def judge(photo: Photo, truth: Array, detections: list[Detection], min_score: float) -> Verdict:
     """A true box that a misplaced or misnamed detection points at does not also count as missed."""
-    matched, explained = np.zeros(len(truth), bool), np.zeros(len(truth), bool)
+    matched = np.zeros(len(truth), bool)
+    explained = np.zeros(len(truth), bool)
     faults: list[str | None] = []
-    for found in (found for found in detections if found.score >= min_score):
+    for found in detections:
+        if found.score < min_score:
+            continue
         if not len(truth):
             faults.append("background")
             continue
-        overlap = mask.iou([_xywh(found.box)], list(map(_xywh, truth)), [0] * len(truth))[0]
-        same = overlap * [name == found.label for name in photo.classes]
-        if (free := same * ~matched).max() >= _MATCH_IOU:
-            matched[free.argmax()], fault = True, None
-        elif _BACKGROUND_IOU <= same.max() < _MATCH_IOU:
-            explained[same.argmax()], fault = True, "location"
-        elif (other := overlap - same).max() >= _MATCH_IOU:
-            explained[other.argmax()], fault = True, "class"
+        ious = mask.iou([_xywh(found.box)], list(map(_xywh, truth)), [0] * len(truth))[0]
+        is_same_class = [name == found.label for name in photo.classes]
+        same_class = np.where(is_same_class, ious, 0)
+        other_class = np.where(is_same_class, 0, ious)
+        unmatched = np.where(matched, 0, same_class)
+        if unmatched.max() >= _MATCH_IOU:
+            matched[unmatched.argmax()] = True
+            faults.append(None)
+        elif _BACKGROUND_IOU <= same_class.max() < _MATCH_IOU:
+            explained[same_class.argmax()] = True
+            faults.append("location")
+        elif other_class.max() >= _MATCH_IOU:
+            explained[other_class.argmax()] = True
+            faults.append("class")
+        elif same_class.max() >= _MATCH_IOU:
+            faults.append("duplicate")
+        elif other_class.max() >= _BACKGROUND_IOU:
+            faults.append("both")
         else:
-            fault = (
-                "duplicate" if same.max() >= _MATCH_IOU else "both" if other.max() >= _BACKGROUND_IOU else "background"
-            )
-        faults.append(fault)
+            faults.append("background")
     return Verdict(photo, truth, detections, faults, truth[~matched & ~explained])
 
 
@@ -108,12 +130,16 @@ def _coco_curves(verdicts: list[Verdict]) -> Array:
             "iscrowd": 0,
         }
 
-    labels, found = list[Json](), list[Json]()
+    labels = []
+    found = []
     for image, verdict in enumerate(verdicts):
-        labels += [entry(image, name, box) for name, box in zip(verdict.photo.classes, verdict.truth, strict=True)]
-        found += [entry(image, d.label, d.box) | {"score": d.score} for d in verdict.detections if d.label in classes]
+        for name, box in zip(verdict.photo.classes, verdict.truth, strict=True):
+            labels.append(entry(image, name, box))
+        for detection in verdict.detections:
+            if detection.label in classes:
+                found.append(entry(image, detection.label, detection.box) | {"score": detection.score})
     if not found:
-        return np.zeros((10, 101))
+        return np.zeros((_IOU_THRESHOLDS, RECALL_STEPS))
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO()
         truth.dataset = {
@@ -123,7 +149,8 @@ def _coco_curves(verdicts: list[Verdict]) -> Array:
         }
         truth.createIndex()
         coco = COCOeval(truth, truth.loadRes(found), "bbox")
-        coco.params.areaRng, coco.params.maxDets = coco.params.areaRng[:1], [100]
+        coco.params.areaRng = coco.params.areaRng[:1]  # Objects of all sizes together.
+        coco.params.maxDets = [_MAX_DETECTIONS]
         coco.evaluate()
         coco.accumulate()
     return coco.eval["precision"][..., 0, 0].mean(axis=2)

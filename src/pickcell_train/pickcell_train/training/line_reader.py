@@ -14,6 +14,8 @@ from pickcell_train.training.loop import Schedule, train
 
 LENGTH = 384
 _WIDTH = 96
+_NO_CODE_SHARE = 0.08
+_MIRRORED_SHARE = 0.5
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -36,36 +38,50 @@ class LineReader(nn.Module):
 
     def forward(self, lines: Tensor) -> Tensor:
         centred = lines - lines.mean(3, keepdim=True)
-        x = self.stem(centred / (centred.square().mean(3, keepdim=True) + 1e-6).sqrt())
+        variance = centred.square().mean(3, keepdim=True)
+        x = self.stem(centred / (variance + 1e-6).sqrt())
         for block in self.blocks:
             x = x + 0.5 * block(x)
         return self.head(x)
 
 
 def draw_line(rng: np.random.Generator) -> tuple[Array, Array]:
-    """A line, and for each answer its class and how near to the symbol's middle it is."""
+    """A line, and two rows with a value for each output cell: its class, and how near to the symbol's middle it is."""
     truth = np.zeros((2, LENGTH // STRIDE), np.float32)
-    if rng.random() < 0.08:
+    if rng.random() < _NO_CODE_SHARE:
         line, _ = scan(rng, random_stripes(rng), np.empty(0), LENGTH, rng.uniform(0.2, 1.2))
     else:
         classes = random_symbols(rng)
-        line, bounds = scan(rng, *spell(classes), LENGTH, rng.uniform(0.2, 1.45 if classes[0] < CODE128 else 1.1))
-        phases = (STRIDE * (np.arange(truth.shape[1]) + 0.5) - bounds[:, :1]) / (bounds[:, 1:] - bounds[:, :1])
+        max_blur = 1.45 if classes[0] < CODE128 else 1.1
+        line, bounds = scan(rng, *spell(classes), LENGTH, rng.uniform(0.2, max_blur))
+        cell_centres = STRIDE * (np.arange(truth.shape[1]) + 0.5)
+        phases = (cell_centres - bounds[:, :1]) / (bounds[:, 1:] - bounds[:, :1])
         symbols, cells = np.nonzero((phases >= 0) & (phases < 1))
-        truth[:, cells] = classes[symbols], np.sin(np.pi * phases[symbols, cells]) ** 2
-    if rng.random() < 0.5:
-        line, truth = line[::-1], np.stack([MIRROR[truth[0].astype(int)], truth[1]])[:, ::-1]
+        truth[0, cells] = classes[symbols]
+        truth[1, cells] = np.sin(np.pi * phases[symbols, cells]) ** 2
+    if rng.random() < _MIRRORED_SHARE:
+        line = line[::-1]
+        truth = np.stack([MIRROR[truth[0].astype(int)], truth[1]])[:, ::-1]
     return line.astype(np.float32)[None, :, None], truth
 
 
 def train_line_reader(checkpoint: Path, steps: int, seed: int) -> nn.Module:
-    def criterion(output: Tensor, truth: list[Array]) -> Tensor:
-        classes, middles = torch.tensor(np.stack(truth)).float().to(output.device).flatten(2).unbind(1)
-        names, middle = torch.split(output.permute(0, 2, 3, 1).flatten(0, 2), [CLASSES, 1], 1)
-        naming = F.cross_entropy(names.float(), classes.long().flatten(), reduction="none")
-        weighted = (naming * (0.15 + middles.flatten())).mean()
-        return weighted + 2 * F.binary_cross_entropy_with_logits(middle.float().flatten(), middles.flatten())
-
     torch.manual_seed(seed)
-    train(network := LineReader(), draw_line, criterion, Schedule(steps, 48, 4e-3, seed, 0.03, checkpoint, str(steps)))
+    network = LineReader()
+    schedule = Schedule(
+        steps, batch=48, rate=4e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=str(steps)
+    )
+    train(network, draw_line, _loss, schedule)
     return network
+
+
+def _loss(output: Tensor, truth: list[Array]) -> Tensor:
+    """The cross-entropy of the classes, weighted towards the symbols' middles, and the BCE of those middles."""
+    targets = torch.tensor(np.stack(truth)).float().to(output.device)
+    classes = targets[:, 0].long().flatten()
+    middles = targets[:, 1].flatten()
+    class_logits, middle_logits = torch.split(output.permute(0, 2, 3, 1).flatten(0, 2), [CLASSES, 1], 1)
+    cross_entropy = F.cross_entropy(class_logits.float(), classes, reduction="none")
+    class_loss = (cross_entropy * (0.15 + middles)).mean()
+    middle_loss = F.binary_cross_entropy_with_logits(middle_logits.float().flatten(), middles)
+    return class_loss + 2 * middle_loss

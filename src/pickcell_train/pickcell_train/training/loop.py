@@ -1,4 +1,4 @@
-"""One seeded, resumable training loop for both models, on a CPU or a GPU, alone or under torchrun."""
+"""One seeded, resumable training loop for every model, on a CPU or a GPU, alone or under torchrun."""
 
 import copy
 import logging
@@ -21,6 +21,12 @@ from pickcell.core.progress import progress
 from pickcell_train.training.tensors import read_tensors, write_tensors
 
 _STEPS_PER_CHECKPOINT = 100
+_MAX_WARM_UP_STEPS = 100
+_MAX_GRADIENT_NORM = 10
+_MIN_AVERAGE_UPDATE = 0.003
+"""The least share that a step's weights get in the exponential moving average."""
+_MIN_BATCH_PER_PROCESS = 2
+_MAX_LOADER_WORKERS = 12
 _log = logging.getLogger(__name__)
 Example = tuple[Image, Any]
 
@@ -36,6 +42,13 @@ class Schedule:
     fingerprint: str = ""
     """Stands for the data and settings. A checkpoint with another one is not resumed."""
 
+    def learning_rate(self, step: int) -> float:
+        """A linear warm-up, and a cosine decay to 2 % of `rate`."""
+        warm_up_steps = min(_MAX_WARM_UP_STEPS, self.steps / 10)
+        warm_up = min(1, step / warm_up_steps)
+        decay = 0.51 + 0.49 * math.cos(math.pi * step / self.steps)
+        return self.rate * warm_up * decay
+
 
 @dataclass(frozen=True)
 class _Batches(Dataset[list[Example]]):
@@ -50,6 +63,7 @@ class _Batches(Dataset[list[Example]]):
 
 
 def is_leader() -> bool:
+    """True for a lone process, and for the first one under torchrun."""
     return os.environ.get("RANK", "0") == "0"
 
 
@@ -61,24 +75,26 @@ def train(
 ) -> list[float]:
     """Trains with AdamW on a cosine schedule, leaves the weights' moving average in `model`, and gives the losses."""
     with _processes() as (device, rank, world):
-        if schedule.batch < 2 * world:
+        if schedule.batch < _MIN_BATCH_PER_PROCESS * world:
             raise ConfigError(f"a batch of {schedule.batch} is too small to share among {world} processes")
         model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         state = _State(model, schedule)
         shared = nn.parallel.DistributedDataParallel(model) if world > 1 else model
         steps = range(len(state.losses) + 1, schedule.steps + 1)
         batches = _Batches(draw, schedule.seed, range(rank, schedule.batch, world))
-        workers = 0 if device.type == "cpu" else min(12, (os.cpu_count() or 1) // world)
-        loader = DataLoader(batches, None, sampler=steps, num_workers=workers, collate_fn=list)
+        workers = 0 if device.type == "cpu" else min(_MAX_LOADER_WORKERS, (os.cpu_count() or 1) // world)
+        loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers, collate_fn=list)
         for examples in progress(loader, "Training") if rank == 0 else loader:
             images, truth = zip(*examples, strict=True)
             batch = torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2).float()
             with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
                 output = shared(batch)
-            step = state.descend(criterion(output, list(truth)))
-            if rank == 0 and schedule.checkpoint and (step % _STEPS_PER_CHECKPOINT == 0 or step == schedule.steps):
+            step = state.step(criterion(output, list(truth)))
+            checkpoint_is_due = step % _STEPS_PER_CHECKPOINT == 0 or step == schedule.steps
+            if rank == 0 and schedule.checkpoint and checkpoint_is_due:
                 state.save(schedule.checkpoint)
-                _log.info("step %d of %d: loss %.3f", step, schedule.steps, np.mean(state.losses[-100:]))
+                recent_loss = np.mean(state.losses[-_STEPS_PER_CHECKPOINT:])
+                _log.info("step %d of %d: loss %.3f", step, schedule.steps, recent_loss)
     model.load_state_dict(state.average)
     model.cpu().eval()
     return state.losses
@@ -88,29 +104,32 @@ class _State:
     """Everything that a checkpoint holds. It starts from the schedule's checkpoint if there is one."""
 
     def __init__(self, model: nn.Module, schedule: Schedule) -> None:
-        self._model, self._schedule = model, schedule
-        self.average, self.losses = copy.deepcopy(model.state_dict()), list[float]()
-        kernels, others = ([p for p in model.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))
+        self._model = model
+        self._schedule = schedule
+        self.average = copy.deepcopy(model.state_dict())
+        self.losses: list[float] = []
+        kernels = [parameter for parameter in model.parameters() if parameter.ndim > 1]
+        others = [parameter for parameter in model.parameters() if parameter.ndim <= 1]
         groups = [{"params": kernels, "weight_decay": schedule.weight_decay}, {"params": others, "weight_decay": 0.0}]
         self._optimiser = torch.optim.AdamW(groups, foreach=True)
         if schedule.checkpoint and schedule.checkpoint.exists():
             self._resume(schedule.checkpoint)
 
-    def descend(self, loss: Tensor) -> int:
-        """Takes one step, and returns its number."""
-        step, steps = len(self.losses) + 1, self._schedule.steps
+    def step(self, loss: Tensor) -> int:
+        """Takes one optimiser step, and returns its number."""
+        step = len(self.losses) + 1
         if not math.isfinite(loss.item()):
             raise ConfigError(f"the loss is no number at step {step}: lower the rate")
-        warm_up, cool_down = min(1, step / min(100, steps / 10)), 0.51 + 0.49 * math.cos(math.pi * step / steps)
         for group in self._optimiser.param_groups:
-            group["lr"] = self._schedule.rate * warm_up * cool_down
+            group["lr"] = self._schedule.learning_rate(step)
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self._model.parameters(), 10)
+        nn.utils.clip_grad_norm_(self._model.parameters(), _MAX_GRADIENT_NORM)
         self._optimiser.step()
+        update = max(_MIN_AVERAGE_UPDATE, 10 / (step + 10))
         for name, value in self._model.state_dict().items():
             if value.is_floating_point():
-                self.average[name].lerp_(value, max(0.003, 10 / (step + 10)))
+                self.average[name].lerp_(value, update)
         self.losses.append(loss.item())
         return step
 
@@ -120,8 +139,8 @@ class _State:
         write_tensors(path, tensors | {"run/losses": torch.tensor(self.losses)}, {"run": self._schedule.fingerprint})
 
     def _resume(self, path: Path) -> None:
-        tensors, facts = read_tensors(path)
-        if facts.get("run") != self._schedule.fingerprint:
+        tensors, metadata = read_tensors(path)
+        if metadata.get("run") != self._schedule.fingerprint:
             raise ConfigError(f"{path} is from a run with other data or settings: train into another folder")
         groups: dict[str, dict[str, Tensor]] = {}
         for key, value in tensors.items():

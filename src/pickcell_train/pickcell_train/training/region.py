@@ -16,7 +16,11 @@ from pickcell.perception.barcodes.rectify import window
 from pickcell_train.training.eodnet import conv
 from pickcell_train.training.loop import Schedule, train
 
-WIDTH, HEIGHT = 128, 64
+WIDTH = 128
+HEIGHT = 64
+_MASK_OVERSAMPLING = 4
+_NO_CODE_SHARE = 0.12
+_LINEAR_CLASS = "0"
 
 
 def _down(inputs: int, outputs: int) -> nn.Sequential:
@@ -36,53 +40,79 @@ class RegionNet(nn.Module):
 
     def forward(self, grey: Tensor) -> Tensor:
         centred = grey - grey.mean((2, 3), keepdim=True)
-        fine = self.fine(centred / (centred.square().mean((2, 3), keepdim=True) + 4).sqrt())
+        variance = centred.square().mean((2, 3), keepdim=True)
+        fine = self.fine(centred / (variance + 4).sqrt())
         middle = self.middle(fine)
         return self.join_fine(fine + self.join_middle(middle + self.coarse(middle)))
 
 
 def train_region(folder: Path, checkpoint: Path, steps: int, seed: int) -> nn.Module:
     """`folder` is from `write_codes`."""
-    codes, bare = list[tuple[Path, Array]](), []
-    for path in sorted(folder.glob("images/*.jpg")):
-        rows = [row.split() for row in (folder / "labels" / f"{path.stem}.txt").read_text().splitlines()]
-        codes += [(path, np.array(row[1:], float).reshape(-1, 2)) for row in rows if row[0] == "0"]
-        bare += [path] * (not rows)
-    if not codes or not bare:
+    codes, without_code = _read_labels(folder)
+    if not codes or not without_code:
         raise ConfigError(f"{folder}: expected rendered images with linear codes, and some without any code")
 
     def draw(rng: np.random.Generator) -> tuple[Array, Array]:
-        mask = np.zeros((4 * HEIGHT, 4 * WIDTH), np.uint8)
-        if rng.random() < 0.12:
-            image = read_image(bare[rng.integers(len(bare))])
-            quad = quad_of(
-                rng.uniform(80, 300, 2), np.pi / 2 * rng.integers(4) + rng.normal(0, 0.2), rng.uniform(40, 260, 2)
-            )
-            grey, _ = window(image, quad, (WIDTH, HEIGHT))
+        mask = np.zeros((_MASK_OVERSAMPLING * HEIGHT, _MASK_OVERSAMPLING * WIDTH), np.uint8)
+        if rng.random() < _NO_CODE_SHARE:
+            image = read_image(without_code[rng.integers(len(without_code))])
+            grey, _ = window(image, _any_quad(rng), (WIDTH, HEIGHT))
         else:
             path, shares = codes[rng.integers(len(codes))]
-            polygon = shares * (image := read_image(path)).shape[1::-1] - 0.5
-            grey, to_image = window(image, _around(rng, polygon), (WIDTH, HEIGHT))
-            cv2.fillPoly(
-                mask, [np.round(4 * transformed(polygon, np.linalg.inv(to_image)) + 1.5).astype(np.int32)], [255]
-            )
+            image = read_image(path)
+            polygon = shares * image.shape[1::-1] - 0.5
+            grey, to_image = window(image, _quad_around(rng, polygon), (WIDTH, HEIGHT))
+            in_window = transformed(polygon, np.linalg.inv(to_image))
+            in_mask = _MASK_OVERSAMPLING * in_window + (_MASK_OVERSAMPLING - 1) / 2
+            cv2.fillPoly(mask, [np.round(in_mask).astype(np.int32)], [255])
         return grey[..., None], cv2.resize(mask, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA) / np.float32(255)
 
     def criterion(logits: Tensor, masks: list[Array]) -> Tensor:
-        return F.binary_cross_entropy_with_logits(logits[:, 0].float(), torch.tensor(np.stack(masks)).to(logits.device))
+        targets = torch.tensor(np.stack(masks)).to(logits.device)
+        return F.binary_cross_entropy_with_logits(logits[:, 0].float(), targets)
 
     torch.manual_seed(seed)
-    train(network := RegionNet(), draw, criterion, Schedule(steps, 16, 5e-3, seed, 0.03, checkpoint, str(steps)))
+    network = RegionNet()
+    schedule = Schedule(
+        steps, batch=16, rate=5e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=str(steps)
+    )
+    train(network, draw, criterion, schedule)
     return network
 
 
-def _around(rng: np.random.Generator, polygon: Array) -> Array:
+def _read_labels(folder: Path) -> tuple[list[tuple[Path, Array]], list[Path]]:
+    """Each linear code's image and polygon, and the images without any code."""
+    codes = []
+    without_code = []
+    for path in sorted(folder.glob("images/*.jpg")):
+        rows = (folder / "labels" / f"{path.stem}.txt").read_text().splitlines()
+        if not rows:
+            without_code.append(path)
+        for label, *numbers in map(str.split, rows):
+            if label == _LINEAR_CLASS:
+                codes.append((path, np.array(numbers, float).reshape(-1, 2)))
+    return codes, without_code
+
+
+def _any_quad(rng: np.random.Generator) -> Array:
+    centre = rng.uniform(80, 300, 2)
+    angle = np.pi / 2 * rng.integers(4) + rng.normal(0, 0.2)
+    size = rng.uniform(40, 260, 2)
+    return quad_of(centre, angle, size)
+
+
+def _quad_around(rng: np.random.Generator, polygon: Array) -> Array:
     """A window such as a detector's box gives: upright to the bars, off centre, and often far too tall."""
     first, second, third, fourth = polygon[:: len(polygon) // 4]
     x, y = third + fourth - first - second
     angle = np.arctan2(-x, y) + rng.normal(0, 0.03) + np.pi * rng.integers(2)
     axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    low, high = (polygon @ axes).min(axis=0), (polygon @ axes).max(axis=0)
-    size = (high - low) * np.exp(rng.uniform(0.08, (0.6, rng.choice([0.7, 2]))))
-    size[1] = min(size[1], max(1.3 * size[0], 1.3 * (high - low)[1]))
-    return quad_of(axes @ ((low + high) / 2 + rng.uniform(-0.35, 0.35, 2) * (size - high + low)), angle, size)
+    upright = polygon @ axes
+    low = upright.min(axis=0)
+    high = upright.max(axis=0)
+    max_log_growth = (0.6, rng.choice([0.7, 2]))
+    size = (high - low) * np.exp(rng.uniform(0.08, max_log_growth))
+    max_height = 1.3 * max(size[0], high[1] - low[1])
+    size[1] = min(size[1], max_height)
+    centre = (low + high) / 2 + rng.uniform(-0.35, 0.35, 2) * (size - high + low)
+    return quad_of(axes @ centre, angle, size)

@@ -9,11 +9,12 @@ from pickcell.core.camera import Camera
 from pickcell.core.cuboid import FACES, Cuboid
 from pickcell.core.progress import progress
 from pickcell_train.rendering import products, scenes
-from pickcell_train.rendering.raycast import Item
+from pickcell_train.rendering.raycast import Item, Room
 from pickcell_train.rendering.shapes import Bag
-from pickcell_train.training.labels import outline_of, write_example
+from pickcell_train.training.labels import visible_items, write_example
 
-_WIDTH, _HEIGHT = 352, 288
+_WIDTH = 352
+_HEIGHT = 288
 _CAMOUFLAGE_SHARE = 0.5
 """Scenes whose table has the item's colour, so that its shadow looks like one of its faces."""
 _FLAT_LIGHT_SHARE = 0.5
@@ -25,34 +26,49 @@ def write_scenes(out: Path, count: int, seed: int) -> None:
     """Each scene has its own room and rig."""
     for number in progress(range(count), "Rendering"):
         rng = np.random.default_rng([seed, number])
-        room, kind = scenes.random_room(rng), str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
-        cameras, rails = scenes.random_cameras(rng, _WIDTH, _HEIGHT), []
-        if kind == "product":
-            items = [products.random_product(rng, str(rng.choice(list(products.KINDS))), px_per_mm=1.4)[0]]
-        elif kind == "twins":
-            items = _twins(rng)
-        elif kind == "corner":
-            items = [scenes.make_item(rng, replace(scenes.random_cuboid(rng), yaw=0))]
-            cameras, rails = _level_cameras(rng), _rails(rng, items[0].cuboid)
-        else:
-            items = scenes.arrange(rng, kind)
-        if rng.random() < _CAMOUFLAGE_SHARE:
-            own = np.median(items[0].faces["top"], axis=(0, 1)) * rng.uniform(0.85, 1.15) * rng.uniform(0.95, 1.05, 3)
-            room = replace(room, table=(room.table / room.table.mean(axis=(0, 1)) * own).clip(0, 255).astype(np.uint8))
-        elif rng.random() < _FLAT_LIGHT_SHARE:
-            grey = np.full_like(room.table, rng.integers(70, 210))
-            room = replace(room, table=grey, ambient=rng.uniform(0.6, 0.97))
+        room = scenes.random_room(rng)
+        kind = str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
+        cameras = scenes.random_cameras(rng, _WIDTH, _HEIGHT)
+        items = _random_items(rng, kind)
+        rails = []
+        if kind == "corner":
+            cameras = _level_cameras(rng)
+            rails = _rails(rng, items[0].cuboid)
+        room = _with_less_contrast(rng, room, items[0])
         for view, camera in cameras.items():
             camera = _closer(rng, camera, items)
             image, owners = scenes.photograph(rng, room, items + rails, camera, oversampling=1)
-            outlines = [(_label(item), outline_of(owners == index)) for index, item in enumerate(items)]
-            shown = [(label, outline) for label, outline in outlines if outline is not None]
+            shown = visible_items(owners, enumerate(map(_label, items)))
             write_example(out, f"scene{seed}_{number:05d}.{view}", image, shown)
+
+
+def _random_items(rng: np.random.Generator, kind: str) -> list[Item]:
+    if kind == "product":
+        goods = str(rng.choice(list(products.KINDS)))
+        product, _ = products.random_product(rng, goods, px_per_mm=1.4)
+        return [product]
+    if kind == "twins":
+        return _twins(rng)
+    if kind == "corner":
+        return [scenes.make_item(rng, replace(scenes.random_cuboid(rng), yaw=0))]
+    return scenes.arrange(rng, kind)
+
+
+def _with_less_contrast(rng: np.random.Generator, room: Room, item: Item) -> Room:
+    """The room with a table in the item's colour, or with a blank table in even light, or as it is."""
+    if rng.random() < _CAMOUFLAGE_SHARE:
+        colour = np.median(item.faces["top"], axis=(0, 1)) * rng.uniform(0.85, 1.15) * rng.uniform(0.95, 1.05, 3)
+        table = room.table / room.table.mean(axis=(0, 1)) * colour
+        return replace(room, table=table.clip(0, 255).astype(np.uint8))
+    if rng.random() < _FLAT_LIGHT_SHARE:
+        grey = np.full_like(room.table, rng.integers(70, 210))
+        return replace(room, table=grey, ambient=rng.uniform(0.6, 0.97))
+    return room
 
 
 def _closer(rng: np.random.Generator, camera: Camera, items: list[Item]) -> Camera:
     """Zoomed in on the items, which an inspection's close look would show as large."""
-    pixels = camera.project(np.concatenate([item.cuboid.corners() + np.array([0, 0, item.lift]) for item in items]))
+    pixels = camera.project(np.concatenate([item.corners() for item in items]))
     zoom = max(1, rng.uniform(0.3, 0.7) * _HEIGHT / np.ptp(pixels, axis=0).max())
     shift = np.array([_WIDTH, _HEIGHT]) / 2 - zoom * pixels.mean(axis=0)
     return replace(camera, matrix=np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]], [0, 0, 1]]) @ camera.matrix)
@@ -60,12 +76,16 @@ def _closer(rng: np.random.Generator, camera: Camera, items: list[Item]) -> Came
 
 def _twins(rng: np.random.Generator) -> list[Item]:
     """Two cartons that together make one box: side by side with a narrow gap, or stacked."""
-    box, axis = scenes.random_cuboid(rng), int(rng.integers(3))
-    shares = np.array([0.5, 0.5]) if rng.random() < 0.6 else np.array([1, -1]) * rng.uniform(0.5, 0.92) + (0, 1)
-    gap, items = rng.uniform(0.0005, 0.008), []
+    box = scenes.random_cuboid(rng)
+    axis = int(rng.integers(3))
+    first_share = 0.5 if rng.random() < 0.6 else rng.uniform(0.5, 0.92)
+    shares = (first_share, 1 - first_share)
+    gap = rng.uniform(0.0005, 0.008)
+    items = []
     for side, share in zip((-1, 1), shares, strict=True):
-        size, shift = box.size, np.zeros(3)
+        size = box.size
         size[axis] *= share
+        shift = np.zeros(3)
         shift[axis] = side * (size[axis] + gap) / 2
         x, y, _ = box.centre + box.rotation @ shift
         item = scenes.make_item(rng, Cuboid(x, y, box.yaw, *size))
@@ -78,25 +98,30 @@ def _twins(rng: np.random.Generator) -> list[Item]:
 
 
 def _level_cameras(rng: np.random.Generator) -> dict[str, Camera]:
-    """As for the ratio method."""
-    cameras, aim = {}, np.array([0, 0, rng.uniform(0.02, 0.08)])
+    """Cameras that look along the table's axes, as for the ratio method."""
+    aim = np.array([0, 0, rng.uniform(0.02, 0.08)])
+    cameras = {}
     for view, outward, up in (
         ("top", (0, 0, 1), (0, 1, 0)),
         ("front", (0, -1, 0), (0, 0, 1)),
         ("rear", (0, 1, 0), (0, 0, 1)),
     ):
-        position, focal = aim + 1.6 * np.array(outward), _HEIGHT * rng.uniform(2, 3)
+        position = aim + 1.6 * np.array(outward)
+        focal = _HEIGHT * rng.uniform(2, 3)
         cameras[view] = Camera.looking_at(position, aim, np.array(up), width=_WIDTH, height=_HEIGHT, focal_px=focal)
     return cameras
 
 
 def _rails(rng: np.random.Generator, box: Cuboid) -> list[Item]:
     """A low frame along two sides of the box. It is no item."""
-    thick, high, side = *rng.uniform(0.004, 0.012, 2), rng.choice([-1, 1])
-    x, y = box.x + side * (box.length + thick) / 2, box.y + (box.width + thick) / 2
+    thickness, height = rng.uniform(0.004, 0.012, 2)
+    side = rng.choice([-1, 1])
+    x = box.x + side * (box.length + thickness) / 2
+    y = box.y + (box.width + thickness) / 2
     paint = dict.fromkeys(FACES, np.full((4, 4, 3), rng.integers(40, 230), np.uint8))
-    rails = (Cuboid(x - side * 0.25, y, 0, 0.5, thick, high), Cuboid(x, y - 0.2, 0, thick, 0.4, high))
-    return [Item(rail, paint, "unknown") for rail in rails]
+    along_x = Cuboid(x - side * 0.25, y, 0, 0.5, thickness, height)
+    along_y = Cuboid(x, y - 0.2, 0, thickness, 0.4, height)
+    return [Item(rail, paint, "unknown") for rail in (along_x, along_y)]
 
 
 def _label(item: Item) -> str:

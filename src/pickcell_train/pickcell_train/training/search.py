@@ -19,15 +19,21 @@ GENES = {
     "rotate_deg": (0, 15),
     "shear_deg": (0, 10),
 }
-_MUTATION_CHANCE, _MUTATION_SIZE = 0.2, 0.15
+_MUTATION_PROBABILITY = 0.2
+_MUTATION_STD = 0.15
+"""As a share of a gene's range."""
+
+
+def fitness_of(ap50: float, ap50_95: float) -> float:
+    return 0.1 * ap50 + 0.9 * ap50_95
 
 
 def express(genome: Array, base: Recipe) -> Recipe:
     """The recipe for a genome of numbers between 0 and 1."""
-    values = {
-        name: float(f"{low * (high / low) ** gene if low else high * gene:.3g}")
-        for gene, (name, (low, high)) in zip(genome, GENES.items(), strict=True)
-    }
+    values = {}
+    for gene, (name, (low, high)) in zip(genome, GENES.items(), strict=True):
+        value = low * (high / low) ** gene if low else high * gene
+        values[name] = float(f"{value:.3g}")
     return base.model_copy(update=values)
 
 
@@ -36,24 +42,31 @@ def evolve(
 ) -> Iterator[tuple[Array, float]]:
     """Every genome that is tried, with its fitness. Parents come from the best that have been tried so far."""
     rng = np.random.default_rng(seed)
-    genomes, scores = np.empty((0, len(GENES))), np.empty(0)
+    genomes = np.empty((0, len(GENES)))
+    scores = np.empty(0)
     for generation in range(generations):
-        brood = [
-            _child(rng, genomes, scores, population, guided=guided) if generation else rng.random(len(GENES))
-            for _ in range(population)
-        ]
-        for genome in brood:
-            genomes, scores = np.vstack([genomes, genome]), np.append(scores, fitness(genome))
-            yield genome, float(scores[-1])
+        if generation == 0:
+            candidates = [rng.random(len(GENES)) for _ in range(population)]
+        else:
+            candidates = [_child(rng, genomes, scores, population, guided=guided) for _ in range(population)]
+        for genome in candidates:
+            score = fitness(genome)
+            genomes = np.vstack([genomes, genome])
+            scores = np.append(scores, score)
+            yield genome, float(score)
 
 
 def _child(rng: np.random.Generator, genomes: Array, scores: Array, population: int, *, guided: bool) -> Array:
-    first, second = genomes[rng.choice(np.argsort(-scores)[: max(2, population // 2)], 2, replace=False)]
-    chance_of_first = np.full(len(first), 0.5)
+    """A crossover of two of the fittest genomes, with at least one gene mutated."""
+    fittest = np.argsort(-scores)[: max(2, population // 2)]
+    first, second = genomes[rng.choice(fittest, 2, replace=False)]
+    probability_of_first = np.full(len(first), 0.5)
     if guided:
         correlation = (genomes - np.median(genomes, axis=0)).T @ (scores - np.median(scores))
-        chance_of_first += 0.5 * np.sign(first - second) * correlation / (np.abs(correlation).max() + 1e-12)
-    child = np.where(rng.random(len(first)) < chance_of_first, first, second)
-    mutated = rng.random(len(child)) < _MUTATION_CHANCE
+        probability_of_first += 0.5 * np.sign(first - second) * correlation / (np.abs(correlation).max() + 1e-12)
+    child = np.where(rng.random(len(first)) < probability_of_first, first, second)
+    mutated = rng.random(len(child)) < _MUTATION_PROBABILITY
     mutated[rng.integers(len(child))] = True
-    return np.clip(child + mutated * rng.normal(0, _MUTATION_SIZE, len(child)), 0, 1)
+    mutations = rng.normal(0, _MUTATION_STD, len(child))
+    child[mutated] += mutations[mutated]
+    return np.clip(child, 0, 1)

@@ -10,7 +10,11 @@ from pickcell.core.arrays import Array
 
 UNKNOWN = 255
 """Among the owners, a pixel that the labels say nothing about."""
-_SOME_ITEM, _HAND = 254, 253
+_SOME_ITEM = 254
+"""A pixel in the middle of a box that has no outline."""
+_HAND = 253
+_BOX_CORE_SHARE = 0.7
+"""The axes of the ellipse that counts as item, as shares of its box's sides."""
 _SUBPIXEL_BITS = 4
 
 
@@ -26,10 +30,12 @@ class Target:
         known = self.owners != UNKNOWN
         item = known & (self.owners > 0)
         square = np.ones((3, 3), np.uint8)
-        highest = cv2.dilate(self.owners * item, square)
+        highest = cv2.dilate(self.owners * item, square)  # The product masks all that is no item.
         lowest = cv2.erode(np.where(item, self.owners, np.uint8(UNKNOWN)), square)
         seam = cv2.dilate((highest > lowest).view(np.uint8), square)
-        planes = (item, seam, self.owners == _HAND, known, known & (self.owners != _SOME_ITEM))
+        hand = self.owners == _HAND
+        outlined = known & (self.owners != _SOME_ITEM)
+        planes = (item, seam, hand, known, outlined)
         shares = [cv2.resize(255 * plane.view(np.uint8), None, None, 0.5, 0.5, cv2.INTER_AREA) for plane in planes]
         near_outline = cv2.morphologyEx(shares[0], cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
         return np.array([*shares, near_outline]) / np.float32(255)
@@ -41,7 +47,8 @@ def owners_of_outlines(outlines: list[Array], size: tuple[int, int], hands: Coll
     areas = [cv2.contourArea(outline.astype(np.float32)) for outline in outlines]
     for index in np.argsort(areas)[::-1].tolist():
         points = np.round((outlines[index] - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.fillPoly(owners, [points], [_HAND if index in hands else index % (_HAND - 1) + 1], shift=_SUBPIXEL_BITS)
+        owner = _HAND if index in hands else index % (_HAND - 1) + 1
+        cv2.fillPoly(owners, [points], [owner], shift=_SUBPIXEL_BITS)
     return owners
 
 
@@ -49,5 +56,7 @@ def owners_of_boxes(boxes: Array, size: tuple[int, int]) -> Array:
     """Only the middle of a box is surely item. What is outside may be too, as some labels cover only one face."""
     owners = np.full(size[::-1], UNKNOWN, np.uint8)
     for x0, y0, x1, y1 in boxes[:, :4].tolist():
-        cv2.ellipse(owners, (((x0 + x1) / 2, (y0 + y1) / 2), (0.7 * (x1 - x0), 0.7 * (y1 - y0)), 0), [_SOME_ITEM], -1)
+        centre = ((x0 + x1) / 2, (y0 + y1) / 2)
+        axes = (_BOX_CORE_SHARE * (x1 - x0), _BOX_CORE_SHARE * (y1 - y0))
+        cv2.ellipse(owners, (centre, axes, 0), [_SOME_ITEM], cv2.FILLED)
     return owners
