@@ -15,7 +15,7 @@ from pickcell.calibration.boards import Board
 from pickcell.config.cell import load_cell
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import FACES, Cuboid
-from pickcell_nodes.client import private_node
+from pickcell_nodes.spinning import private_node
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import rig_cameras

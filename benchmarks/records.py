@@ -9,11 +9,16 @@ from typing import cast
 
 import typer
 
-from pickcell.config.services import Page
+from pickcell.config.services import Page, Storage
+from pickcell.core.clock import utc_time
+from pickcell.core.codes import Outcome
 from pickcell.inspector import Inspector
-from pickcell.records.database import connect
+from pickcell.records.database import open_for_writing
+from pickcell.records.files import RecordFiles
+from pickcell.records.store import RecordStore
+from pickcell.web.app import Controls
 from pickcell.web.gallery import Gallery
-from pickcell.web.server import Controls, PageServer
+from pickcell.web.server import PageServer
 from tests.support.stand import recorded
 
 _EVERY_S = 5
@@ -23,8 +28,8 @@ def main(out: Path, count: int = 1_000_000) -> None:
     """None of the records has been sent, and each has a barcode."""
     out.mkdir(parents=True)
     rig, (frames,) = recorded(1)
-    record = json.dumps(Inspector(rig)("", frames).record() | {"outcome": "placed", "bin": "north"})
-    with connect(out / "records.db", create=True) as database:
+    record = Inspector(rig).inspect(frames).updated(outcome=Outcome.PLACED, bin="north", time=utc_time()).to_json()
+    with open_for_writing(out / "records.db") as database:
         database.execute(
             """WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ?1)
             INSERT INTO items (id, time, outcome, read, record) SELECT n, ?2 + ?3 * n, 'placed', 1, ?4 FROM counter""",
@@ -32,12 +37,17 @@ def main(out: Path, count: int = 1_000_000) -> None:
         )
         database.execute("INSERT INTO codes SELECT printf('PK%08d', number * 7919 % 100000007), number FROM items")
         database.execute("INSERT INTO outbox (item) SELECT number FROM items")
+    database.close()
+    files = RecordFiles(out / "records.db")
+    started = time.perf_counter()
+    RecordStore(files, Storage(), hand_off=True).close()
+    print(f"the check at a start: {time.perf_counter() - started:.1f} s")
     middle = time.strftime("%Y-%m-%d", time.localtime(time.time() - _EVERY_S * count / 2))
     searches = ["", "barcode=PK00007919", "barcode=PK", "barcode=none", f"until={middle}", "set_aside=on"]
     searches.append(f"barcode=PK&since=2000-01-01&until={middle}")
     page, controls = Page().model_copy(update={"port": 0}), cast(Controls, SimpleNamespace(state=dict))
-    with PageServer(page, None, controls, Gallery(out / "records.db", rig)) as server:
-        connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+    with PageServer(page, None, controls, Gallery(files, rig)) as server:
+        connection = http.client.HTTPConnection("127.0.0.1", server.port)
         for path in ["/state", *(f"/search?{search}" for search in searches)]:
             started = time.perf_counter()
             connection.request("GET", path)

@@ -25,9 +25,13 @@ def main(triplets: Path, yolo: Path, repeat: int = 3) -> None:
     options.intra_op_num_threads = 1
     peer = onnxruntime.InferenceSession(yolo, options)
     for site in sorted(path.parents[1] for path in triplets.glob("*/rig/rig.yaml")):
-        inspect, seconds = Inspector(rig := load_rig(site / "rig" / "rig.yaml")), defaultdict(list)
-        for name, files in [*find_captures(site / "images", rig.cameras).items()] * repeat:
-            if not (found := inspect(name, images := read_capture(rig, files))).measurement:
+        rig = load_rig(site / "rig" / "rig.yaml")
+        inspector = Inspector(rig)
+        seconds = defaultdict(list)
+        for files in [*find_captures(site / "images", rig.cameras).values()] * repeat:
+            images = read_capture(rig, files)
+            found = inspector.examine(images)
+            if not found.measurement:
                 continue
             batches = [cv2.dnn.blobFromImage(image, 1 / 255, (672, 512)) for image in images.values()]
             started = time.perf_counter()

@@ -15,8 +15,8 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from pickcell_nodes import convert, topics
-from pickcell_nodes.client import node_in
 from pickcell_nodes.description import environment
+from pickcell_nodes.spinning import node_in
 
 _FAST_RAD_S, _AT_REST_RAD_S = 1.5, 0.1
 

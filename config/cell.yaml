@@ -44,9 +44,3 @@ obstacles:
   top_camera: {centre_mm: [0, 0, 1560], size_mm: [80, 80, 100]}
   front_camera: {centre_mm: [0, -1310, 630], size_mm: [80, 100, 80]}
   rear_camera: {centre_mm: [0, 1310, 630], size_mm: [80, 100, 80]}
-
-# These are long because the simulator renders in software. A real cell can leave them out.
-timeouts:
-  frames_s: 60
-  answers_s: 60
-  feedback_s: 30

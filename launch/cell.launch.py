@@ -1,4 +1,4 @@
-"""Starts the cell, in Gazebo or on real hardware, whose drivers are started by their own launch files."""
+"""Starts the cell: in Gazebo, on mock hardware, or on real hardware, whose drivers have launch files of their own."""
 
 import subprocess
 from pathlib import Path
@@ -14,29 +14,33 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchDescription
 from pickcell_nodes.description import (
     BAD_CONFIGURATION,
+    OWN_CLOCK,
     PACKAGE,
     PARTS,
     RIG_IS_WRITTEN,
     environment,
     launch_arguments,
+    root_of,
 )
 
 AGAIN = {"respawn": True, "respawn_delay": 1.0}
-OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
+OWN_TOPICS = [("/tf", "tf"), ("/tf_static", "tf_static"), OWN_CLOCK]
 
 
 def generate_launch_description() -> LaunchDescription:
-    real = NotEqualsSubstitution(LaunchConfiguration("rig"), "")
+    has_rig = NotEqualsSubstitution(LaunchConfiguration("rig"), "")
     arguments = [
-        ("rig", "", None, "The rig file of a real cell."),
-        ("hardware", IfElseSubstitution(real, "real", "sim"), ["real", "sim"], "Real if a rig is given."),
-        ("cell", "", None, "The cell file, which describes the site. A simulated cell has a default."),
-        ("records", "records.jsonl", None, "A real cell's records. Their database lies beside them."),
+        ("rig", "", None, "The rig file of a real cell, or of a mock cell's pictures."),
+        ("hardware", IfElseSubstitution(has_rig, "real", "sim"), ["real", "sim", "mock"], "Real if a rig is given."),
+        ("cell", "", None, "The cell file, which describes the site. Only a real cell has no default."),
+        ("records", "records.jsonl", None, "A real cell's records. The other cells write into ./out."),
         ("planner", "moveit", ["moveit", "portable"], "What plans the arm's moves."),
         ("rviz", "false", ["true", "false"], "Whether RViz opens."),
-        ("namespace", "", None, "Of all nodes and topics. A simulated cell's is sim, unless another is given."),
+        ("namespace", "", None, "Of all nodes and topics. By default none for a real cell, and else sim or mock."),
         ("part", "both", list(PARTS), "What runs on this host."),
-        ("parcels", "10", None, "How many the simulator feeds before it ends. It writes into ./out."),
+        ("parcels", "10", None, "How many a simulated or mock cell sorts before it ends. With 0, a mock cell waits."),
+        ("pictures", "", None, "A folder of captures for a mock cell, instead of the example's."),
+        ("autostart", "true", ["true", "false"], "With false, the nodes wait for a lifecycle manager."),
     ]
     declared = [
         DeclareLaunchArgument(name, default_value=default, choices=choices, description=text)
@@ -49,14 +53,11 @@ def start(context):
     given = launch_arguments(dict(context.launch_configurations))
     if given["hardware"] == "real":
         return cell(given)
-    simulator = Node(
-        package="pickcell_sim",
-        executable="simulator",
-        arguments=["--cell", given["cell"], "--parcels", given["parcels"], "--serve", given["namespace"]],
-        additional_env=environment() | {"PYTHONUNBUFFERED": "1"},
-        output="screen",
-        on_exit=Shutdown(reason="the simulator ended"),
-    )
+    if given["hardware"] == "mock":
+        Path(given["records"]).parent.mkdir(parents=True, exist_ok=True)
+        files = ["--rig", given["rig"], "--pictures", given["pictures"]]
+        return [surroundings(PACKAGE, "mock_hardware", given, files), *cell(given)]
+    simulator = surroundings("pickcell_sim", "simulator", given, [])
 
     def on_output(event):
         return cell(given) if RIG_IS_WRITTEN.encode() in event.text else None
@@ -64,26 +65,42 @@ def start(context):
     return [RegisterEventHandler(OnProcessIO(target_action=simulator, on_stdout=on_output)), simulator]
 
 
+def surroundings(package, executable, given, arguments):
+    """The program that stands in for the hardware, and feeds the parcels."""
+    return Node(
+        package=package,
+        executable=executable,
+        arguments=["--cell", given["cell"], "--parcels", given["parcels"], "--serve", given["namespace"], *arguments],
+        additional_env=environment() | {"PYTHONUNBUFFERED": "1"},
+        output="screen",
+        on_exit=Shutdown(reason=f"the {executable} ended"),
+    )
+
+
 def cell(given):
-    common = {"namespace": given["namespace"], "additional_env": environment(), "output": "screen"}
+    variables = environment()
     if given["part"] != "both":
         profile = Path(launch_config.log_dir, "fastdds.xml")
         profile.write_text(describe("profile", given["cell"], given["part"]))
-        common["additional_env"]["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+        variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+    common = {"namespace": given["namespace"], "remappings": OWN_TOPICS, "additional_env": variables}
+    common["output"] = "screen"
+    clock = {"use_sim_time": given["hardware"] == "sim"}
+    urdf = describe("urdf", given["cell"], given["rig"])
     parameters = {name: text(given[name]) for name in ("rig", "cell", "records", "planner", "hardware")}
+    parameters |= {"table_frame": text(root_of(urdf)), "autostart": given["autostart"] == "true"}
     nodes = [
-        Node(package=PACKAGE, executable=name, parameters=[parameters], on_exit=on_exit, **AGAIN, **common)
+        Node(package=PACKAGE, executable=name, parameters=[parameters | clock], on_exit=on_exit, **AGAIN, **common)
         for name in PARTS[given["part"]]
     ]
     if given["part"] != "perception":
-        urdf = {"robot_description": text(describe("urdf", given["cell"], given["rig"]))}
         publisher = dict.fromkeys(("package", "executable"), "robot_state_publisher")
-        nodes.append(Node(**publisher, parameters=[urdf], remappings=OWN_TF, **AGAIN, **common))
+        nodes.append(Node(**publisher, parameters=[{"robot_description": text(urdf)} | clock], **AGAIN, **common))
     if given["rviz"] == "true":
         displays = Path(launch_config.log_dir, "cell.rviz")
         displays.write_text(describe("rviz", given["cell"], given["rig"]))
         view = ["--display-config", str(displays)]
-        nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, remappings=OWN_TF, **common))
+        nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **common))
     return nodes
 
 

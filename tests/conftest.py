@@ -2,7 +2,7 @@ import json
 import os
 import subprocess
 import sys
-from datetime import UTC, datetime
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,18 @@ from pickcell.config.cell import load_cell
 from pickcell.config.rig_file import save_rig
 from pickcell.config.services import Storage
 from pickcell.core.barcode import Barcode
+from pickcell.core.clock import utc_time
+from pickcell.core.codes import Outcome
 from pickcell.core.cuboid import Cuboid
+from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
-from pickcell.core.record import Inspection
-from pickcell.records.store import Entry, RecordStore
+from pickcell.core.record import Record
+from pickcell.records.files import RecordFiles
+from pickcell.records.rows import Entry
+from pickcell.records.store import RecordStore
+from pickcell.routing.resolver import Resolver
 from pickcell_train.rendering import scenes
+from tests.support.warehouse import Warehouse
 
 ROOT = Path(__file__).parents[1]
 # The other core runs the cell's tests, and PyTorch's threads crawl when they must share one.
@@ -45,7 +52,8 @@ def changer_cell(cell_file):
 @pytest.fixture(scope="session")
 def carton():
     """A true box, a rig, and the rig's photos of that box."""
-    rng, box = np.random.default_rng(11), Cuboid(0.02, -0.03, 0.6, 0.3, 0.2, 0.15)
+    rng = np.random.default_rng(11)
+    box = Cuboid(0.02, -0.03, 0.6, 0.3, 0.2, 0.15)
     return box, *scenes.random_capture(rng, [scenes.make_item(rng, box)])
 
 
@@ -75,23 +83,51 @@ def cli():
 def inspected(cell):
     def make(goods="carton", texts=("PK1000",), size=(0.3, 0.2, 0.15), pose=(0, 0, 0.4)):
         codes = [Barcode(text, "Code128", np.zeros((4, 2)), "top") for text in texts]
-        return Inspection("a", Measurement(Cuboid(*pose, *size), (0.001,) * 3), codes, cell.sorting.goods(goods, 0.9))
+        measurement = Measurement(Cuboid(*pose, *size), (0.001,) * 3)
+        return Inspection(measurement, codes, Resolver(cell.sorting).goods(goods, 0.9))
 
     return make
 
 
 @pytest.fixture
 def stocked(inspected, tmp_path):
-    """Stores a placed item for each barcode text, and returns the database's path."""
+    """Stores a placed item for each barcode text, and returns the records' files."""
+    files = RecordFiles(tmp_path / "records.jsonl")
 
-    def store(texts, photos=None, storage=None, **fields):
-        ledger = RecordStore(tmp_path / "records.jsonl", storage or Storage(), hand_off=True)
-        for number, text in enumerate(texts):
-            fate = {"outcome": "placed", "bin": "north", "outcome_reason": None, "time": datetime.now(UTC).isoformat()}
-            record = inspected(texts=[text]).record() | {"id": f"item-{number}"} | fate | fields
-            ledger.store(Entry(0, False, record), photos or {})
-            ledger.tidy()
-        ledger.close()
-        return tmp_path / "records.db"
+    def store(texts, photos=None, storage=None, first=0, like=None):
+        records = RecordStore(files, storage or Storage(), hand_off=True)
+        for number, text in enumerate(texts, first):
+            placed = Record.of("", inspected(texts=[text])).updated(outcome=Outcome.PLACED, bin="north")
+            records.write(Entry((like or placed).updated(id=f"item-{number}", time=utc_time())), photos)
+            records.tidy()
+        records.close()
+        return files
 
     return store
+
+
+@pytest.fixture
+def warehouse():
+    server = Warehouse()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def node():
+    from pickcell_nodes.spinning import private_node
+
+    with private_node("test") as node:
+        yield node
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return result
+
+    return wait

@@ -2,15 +2,18 @@
 <package format="3">
   <name>pickcell_msgs</name>
   <version>0.1.0</version>
-  <description>The messages between pickcell's nodes.</description>
+  <description>pickcell's messages, services and actions.</description>
   <maintainer email="maintainers@pickcell.invalid">The pickcell maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>diagnostic_msgs</depend>
   <depend>geometry_msgs</depend>
   <depend>sensor_msgs</depend>
+  <depend>std_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>
 

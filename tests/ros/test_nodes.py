@@ -1,162 +1,206 @@
-"""The nodes as processes over real DDS, with rendered frames and a fake robot."""
+"""The nodes as processes over real DDS, with cameras on a trigger line and a mock robot."""
 
-import json
 import shutil
 import signal
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from nav_msgs.msg import Path
+from nav_msgs.msg import Path as PathMessage
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import MarkerArray
 
-from pickcell.config.rig_file import save_rig
-from pickcell.core.cuboid import Cuboid
-from pickcell.inspector import Inspector
+import pickcell
+from pickcell.core.images import read_image
+from pickcell.core.stages import STAGES
 from pickcell.perception.model import SHIPPED
-from pickcell_nodes import convert, topics
-from pickcell_nodes.description import shipped_config
-from pickcell_nodes.readiness import Readiness
+from pickcell_nodes import convert, topics, vision
+from pickcell_nodes.client import CellClient
+from pickcell_nodes.description import PARTS, shipped_config
+from pickcell_nodes.heartbeat import Readiness
 from pickcell_nodes.robot import read_urdf, with_cameras
+from pickcell_nodes.spinning import private_node
+from pickcell_nodes.stage_messages import topic_of
 from pickcell_nodes.supervisor import CellError, Supervisor
-from pickcell_train.rendering import artwork, scenes
-from pickcell_train.rendering.raycast import Item
+from tests.support.stand import CONFIG, FaultyRobot, write_cell
 
 pytestmark = pytest.mark.cell
-STAGES = (topics.CAPTURE, topics.ITEM_VIEWS, topics.SIZE, topics.BARCODES, topics.GOODS)
-
-
-@pytest.fixture(scope="module")
-def capture():
-    """The label is oversized, so that small frames resolve it."""
-    rng, box = np.random.default_rng(2), Cuboid(0.01, 0.02, 0.3, 0.42, 0.24, 0.14)
-    faces = artwork.paint_faces(rng, "carton", 1000 * box.size, 1)
-    assert artwork.stick(rng, faces["top"], artwork.shipping_label("PK10000007", 3, 150), 3)
-    return scenes.random_capture(rng, [Item(box, faces, "carton")], 896, 672)
+EXAMPLE = Path(__file__).parents[2] / "examples" / "site"
+RIG = pickcell.load_rig(EXAMPLE / "rig.yaml")
+NORTH, SOUTH = ({view: read_image(EXAMPLE / f"images/{name}_{view}.jpg") for view in RIG.cameras} for name in "ab")
+ANSWERED = (topics.CAPTURE, *map(topic_of, STAGES))
 
 
 class RunningCell:
-    def __init__(self, node, supervisor, cameras):
-        self.supervisor, self.outcomes, self.answers, self.triggers = supervisor, [], defaultdict(list), 0
-        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(cameras).items()}
+    def __init__(self, node, supervisor, cell, folder):
+        self.node = node
+        self.supervisor = supervisor
+        self.journal = folder / "r: 1.jsonl"
+        self.hardware = FaultyRobot(node, cell)
+        self.outcomes = []
+        self.answers = defaultdict(list)
+        self.triggers = 0
+        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(RIG.cameras).items()}
         topics.OUTCOME.subscribe(node, self.outcomes.append)
-        for topic in STAGES:
-            topic.subscribe(node, lambda message, name=topic.name: self.answers[name].append(message))
-        supervisor.wait_until(Readiness(node, cameras), 60, "the nodes")
+        for topic in ANSWERED:
+            topic.subscribe(node, self.answers[topic.name].append)
+        self.client = CellClient(node=node)
+        self.await_nodes()
+
+    def await_nodes(self):
+        self.wait(Readiness(self.node, RIG.cameras), "the nodes")
+
+    def wait(self, condition, what):
+        self.supervisor.wait_until(condition, 90, what)
 
     def trigger(self, frames):
         self.triggers += 1
+        self.hardware.robot.item_on_table = True
         for view, pixels in frames.items():
             message = convert.image_message(pixels)
             message.header.stamp = convert.stamp(self.triggers * 10**9)
             self._cameras[view].publish(message)
 
-    def sort(self, frames):
+    def sort(self, frames, outcomes=1):
+        """Returns the last record."""
+        expected = len(self.outcomes) + outcomes
         self.trigger(frames)
-        self.supervisor.wait_until(lambda: len(self.outcomes) >= self.triggers, 60, "an outcome")
-        return json.loads(self.outcomes[-1].record)
+        self.wait(lambda: len(self.outcomes) >= expected, "an outcome")
+        return pickcell.Record.from_json(self.outcomes[-1].record)
 
 
-def watch_overlays(node, supervisor):
+@pytest.fixture(scope="module")
+def running(cell, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nodes")
+    shutil.copy(SHIPPED / "detector.onnx", folder / "own.onnx")
+    (folder / "items.csv").write_text("Barcode;Gross weight (kg)\nPK10000007;1,5\n")
+    (folder / "sorting.yaml").write_text((CONFIG / "suction_sorting.yaml").read_text() + "item_master: items.csv\n")
+    timeouts = {"frames_s": 2, "answers_s": 6, "feedback_s": 3, "grip_s": 0.3}
+    file = write_cell(folder, "suction_cell.yaml", sorting="sorting.yaml", detector="own.onnx", timeouts=timeouts)
+    with private_node("test") as node, Supervisor(folder / "logs") as supervisor:
+        records = folder / "r: 1.jsonl"
+        supervisor.start_nodes(
+            node.get_namespace(), cell=file, rig=EXAMPLE / "rig.yaml", records=records, planner="portable"
+        )
+        yield RunningCell(node, supervisor, cell, folder)
+
+
+def watch_overlays(running):
     """Subscribes as the shipped RViz configuration does."""
-    kinds = {"MarkerArray": MarkerArray, "Path": Path, "Image": Image}
+    kinds = {"MarkerArray": MarkerArray, "Path": PathMessage, "Image": Image}
     displays = yaml.safe_load(shipped_config("cell.rviz").read_text())["Visualization Manager"]["Displays"]
     shown = {}
     for display in (display for display in displays if "Topic" in display):
-        name, kind = display["Topic"]["Value"], kinds[display["Class"].partition("/")[2]]
-        node.create_subscription(kind, name, shown.setdefault(name, []).append, 5)
-    supervisor.wait_until(lambda: all(map(node.count_publishers, shown)) and shown["overlay/scene"], 60, "the overlays")
+        name = display["Topic"]["Value"]
+        kind = kinds[display["Class"].partition("/")[2]]
+        running.node.create_subscription(kind, name, shown.setdefault(name, []).append, 5)
+    running.wait(lambda: all(map(running.node.count_publishers, shown)) and shown["overlay/scene"], "the overlays")
     return shown
 
 
-@pytest.fixture
-def running(node, robot, capture, cell_file, tmp_path):
-    for folder in ("config", "urdf"):
-        shutil.copytree(cell_file.parents[1] / folder, tmp_path / folder)
-    copy = tmp_path / "config" / "suction_cell.yaml"
-    copy.write_text(copy.read_text().replace("frames_s: 60", "frames_s: 3").replace("answers_s: 60", "answers_s: 8"))
-    shutil.copy(SHIPPED / "detector.onnx", tmp_path / "own.onnx")
-    copy.write_text(copy.read_text() + "detector: ../own.onnx\n")
-    (tmp_path / "items.csv").write_text("Barcode;Gross weight (kg)\nPK10000007;1,5\n")
-    sorting = copy.with_name("suction_sorting.yaml")
-    sorting.write_text(sorting.read_text() + "item_master: ../items.csv\n")
-    save_rig(capture[0], tmp_path / "rig.yaml")
-    with Supervisor(tmp_path / "logs") as supervisor:
-        supervisor.start_nodes(
-            node.get_namespace(),
-            cell=copy,
-            rig=tmp_path / "rig.yaml",
-            records=tmp_path / "r: 1.jsonl",
-            planner="portable",
-        )
-        yield RunningCell(node, supervisor, capture[0].cameras)
-
-
-def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running, node, cell, robot, capture, tmp_path):
-    rig, frames = capture
-    shown = watch_overlays(node, running.supervisor)
-    placed = running.sort(frames)
-    assert (placed["outcome"], placed["bin"]) == ("placed", "north"), placed
-    assert (placed["mass_g"], placed["mass_source"]) == (1500, "item_master")
-    offline = Inspector(rig)("", frames).record()
-    assert all(placed[key] == offline[key] for key in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score"))
-    assert placed["volumetric_kg"] == offline["volumetric_kg"] > 0
-    assert placed["hashes"] == offline["hashes"]
-    assert len(robot.trajectories) == 3
-    assert not robot.holding
-    running.supervisor.wait_until(lambda: all(shown.values()), 30, "every topic that RViz shows")
+def test_the_nodes_give_the_librarys_record_and_rviz_its_overlays(running, cell):
+    shown = watch_overlays(running)
+    placed = running.sort(NORTH)
+    assert (placed.outcome, placed.bin, placed.mass_g, placed.mass_source) == ("placed", "north", 1500, "item_master")
+    offline = pickcell.Inspector(RIG).inspect(NORTH)
+    for field in ("size_mm", "sigma_mm", "pose", "barcodes", "goods", "score", "volumetric_kg", "hashes"):
+        assert getattr(placed, field) == getattr(offline, field) is not None
+    assert (len(running.hardware.trajectories), running.hardware.robot.dropped_into) == (3, "north")
+    running.wait(lambda: all(shown.values()), "every topic that RViz shows")
     labels = [marker.text for marker in shown["overlay/item"][0].markers if marker.text]
     assert labels[0].splitlines()[1:] == ["PK10000007", "carton"]
     parts = [part for messages in shown.values() for part in getattr(messages[0], "markers", messages)]
-    urdf = with_cameras(read_urdf(cell.robot.urdf), rig)
-    assert all(f'<link name="{part.header.frame_id}"' in urdf for part in parts)
+    parts += [running.answers["size"][-1], *running.answers["views"][-1].views, running.outcomes[-1]]
+    urdf = with_cameras(read_urdf(cell.robot.urdf), RIG)
+    assert all(f'<link name="{part.header.frame_id}"' in urdf for part in [*parts, running.client.state])
+    assert running.answers["goods"][-1].tool == "soft_suction"
 
+
+@pytest.mark.skipif(not vision.INSTALLED, reason="needs vision_msgs")
+def test_other_tools_get_vision_msgs(running):
+    flat, solid = [], []
+    topics.Topic("cameras/top/detections", vision.Detection2DArray).subscribe(running.node, flat.append)
+    topics.Topic("detections_3d", vision.Detection3DArray).subscribe(running.node, solid.append)
+    running.await_nodes()
+    running.sort(SOUTH)
+    running.wait(lambda: flat and solid, "the detections")
+    (seen,), (box,) = flat[0].detections, solid[0].detections
+    centre = RIG.cameras["top"].project(np.array([[-0.02, 0, 0.05]]))[0]
+    assert (seen.header.frame_id, seen.results[0].hypothesis.class_id) == ("top_optical_frame", "carton")
+    np.testing.assert_allclose([seen.bbox.center.position.x, seen.bbox.center.position.y], centre, atol=20)
+    np.testing.assert_allclose([box.bbox.size.x, box.bbox.center.position.z], [0.32, 0.05], atol=0.002)
+
+
+def test_each_capture_gets_one_answer_from_each_stage_and_one_outcome(running):
+    first = len(running.outcomes)
+    moves = len(running.hardware.trajectories)
     for shown, status, cause in [
-        (rig.empty, "empty", "nothing"),
-        ({"top": frames["top"], "rear": frames["rear"]}, "bad_input", "front camera"),
-        (frames | {"rear": frames["rear"][:100]}, "bad_input", "rear frame: the image is 896x100"),
+        (RIG.empty, "empty", "nothing"),
+        ({"top": NORTH["top"], "rear": NORTH["rear"]}, "bad_input", "front camera"),
+        (NORTH | {"rear": NORTH["rear"][:100]}, "bad_input", "rear frame: the image is 1120x100"),
     ]:
         record = running.sort(shown)
-        assert (record["status"], record["outcome"], record["bin"]) == (status, "left", None)
-        assert cause in record["reason"]
+        assert (record.status, record.outcome, record.bin) == (status, "left", None)
+        assert cause in record.reason
 
     size = running.supervisor.processes["size"]
     size.send_signal(signal.SIGSTOP)
-    unmeasured = running.sort(frames)
+    unmeasured = running.sort(NORTH)
     size.send_signal(signal.SIGCONT)
-    assert unmeasured["reason"] == "no answer in time from size"
-    assert [code["text"] for code in unmeasured["barcodes"]] == ["PK10000007"]
-    assert len(robot.trajectories) == 3
+    assert (unmeasured.reason, unmeasured.texts) == ("no answer in time from size", ["PK10000007"])
+    assert len(running.hardware.trajectories) == moves
 
-    robot.stuck, robot.item = True, "table"
-    stuck = running.sort(frames)
-    assert stuck["outcome"] == "fault"
-    assert "did not arrive" in stuck["outcome_reason"]
-
-    ids = [outcome.capture_id for outcome in running.outcomes]
-    assert len(set(ids)) == len(ids) == running.triggers
-    assert [json.loads(line)["id"] for line in (tmp_path / "r: 1.jsonl").read_text().splitlines()] == ids
-    for topic in STAGES:
+    ids = [outcome.capture_id for outcome in running.outcomes[first:]]
+    assert [record.id for record in pickcell.read_records(running.journal)][-4:] == ids
+    running.wait(lambda: running.answers["size"][-1].answer.capture_id == ids[-1], "the late size")
+    for topic in ANSWERED:
         heard = Counter(getattr(message, "answer", message).capture_id for message in running.answers[topic.name])
-        assert heard == Counter(ids), topic.name
+        assert [heard[name] for name in ids] == [1] * 4, topic.name
 
 
-def test_an_interrupt_halts_the_arm_and_the_item_still_gets_its_record(running, robot, capture, tmp_path):
-    robot.stuck, robot.tick_s = True, 0
-    running.trigger(capture[1])
-    running.supervisor.wait_until(lambda: robot.trajectories, 60, "a move")
+@pytest.mark.parametrize(("following", "outcomes"), [(NORTH, ["placed"]), (SOUTH, ["left", "placed"])])
+def test_after_a_missed_grip_only_the_same_item_gets_the_same_id(running, following, outcomes):
+    missed = []
+    listener = topics.RECAPTURE.subscribe(running.node, missed.append)
+    running.await_nodes()
+    running.hardware.slippery = True
+    running.trigger(NORTH)
+    running.wait(lambda: missed, "the recapture")
+    running.hardware.slippery = False
+    placed = running.sort(following, len(outcomes))
+    running.node.destroy_subscription(listener)
+    assert [pickcell.Record.from_json(one.record).outcome for one in running.outcomes[-len(outcomes) :]] == outcomes
+    assert (placed.id == missed[0].data) == (following is NORTH)
+
+
+def test_frames_that_come_while_sync_is_down_get_a_record(running):
+    running.wait(lambda: "monitor" in topics.cameras(["top"])["top"].listeners(running.node), "the monitor")
+    running.supervisor.processes["sync"].kill()
+    running.supervisor.processes["sync"].wait()
+    record = running.sort(NORTH)
+    assert (record.outcome, record.outcome_reason) == ("left", "its frames came while the sync node was down")
+    assert convert.nanoseconds(running.outcomes[-1].stamp) == running.triggers * 10**9
+    running.wait(lambda: "Clear the table" in running.client.state.advice, "the advice")
+    running.await_nodes()
+    assert running.sort(SOUTH).outcome == "placed"
+
+
+def test_an_interrupt_halts_the_arm_and_the_item_still_gets_its_record(running):
+    moves = len(running.hardware.trajectories)
+    running.hardware.robot.speedup = 0.5
+    running.trigger(SOUTH)
+    running.wait(lambda: len(running.hardware.trajectories) > moves, "a move")
     running.supervisor.__exit__()
-    assert [process.returncode for process in running.supervisor.processes.values()] == [0] * 7
-    assert json.loads((tmp_path / "r: 1.jsonl").read_text())["outcome_reason"] == "the cell was shut down in mid-move"
-    np.testing.assert_allclose([point.positions for point in robot.trajectories[-1].points], [robot.at])
+    assert [process.returncode for process in running.supervisor.processes.values()] == [0] * len(PARTS["both"])
+    last = list(pickcell.read_records(running.journal))[-1]
+    assert (last.outcome, last.outcome_reason) == ("fault", "the cell was shut down in mid-move")
+    assert len(running.hardware.trajectories[-1].points) == 1
 
 
 def test_a_broken_rig_stops_the_nodes_with_its_name(node, cell_file, tmp_path):
     with Supervisor(tmp_path) as supervisor:
-        supervisor.start_nodes(
-            node.get_namespace(), cell=cell_file, rig=tmp_path / "gone.yaml", records=tmp_path / "r", planner="portable"
-        )
+        supervisor.start_nodes(node.get_namespace(), ["size"], cell=cell_file, rig=tmp_path / "gone.yaml")
         with pytest.raises(CellError, match=r"status 2: .*gone\.yaml: No such file"):
             supervisor.wait_until(lambda: False, 60, "a node to fail")

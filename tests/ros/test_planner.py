@@ -4,7 +4,6 @@ import os
 import secrets
 from dataclasses import replace
 from itertools import pairwise
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,14 +14,17 @@ from pickcell.config.cell import Bin
 from pickcell.core.barcode import Barcode
 from pickcell.core.block import Block
 from pickcell.core.errors import ConfigError, MotionError, NoPlanError
+from pickcell.core.goods import Goods
+from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
-from pickcell.core.record import Inspection
 from pickcell.manipulation.executor import Executor
 from pickcell_nodes.description import environment
 from pickcell_nodes.planners.process import PlannerProcess
 from pickcell_nodes.planners.reach import check_reach
 from pickcell_nodes.robot import read_urdf
 from pickcell_train.rendering.products import random_product
+from tests.support.controlled import Site
+from tests.support.stand import NEEDS_MOVEIT
 
 
 class Rehearsal:
@@ -31,9 +33,6 @@ class Rehearsal:
     def __init__(self, cell, planner):
         self.cell, self.planner, self.at = cell, planner, cell.robot.home
         self.held, self.tool, self.changes = False, None, []
-
-    def sort(self, picker, item):
-        return picker.sort(item, SimpleNamespace(starting=id, cleared=int, released=id))
 
     def joints(self):
         return self.at
@@ -73,6 +72,11 @@ class Rehearsal:
         return self.tool
 
     spread = staticmethod(float)
+
+
+@pytest.fixture(scope="module", params=["portable", pytest.param("moveit", marks=NEEDS_MOVEIT)])
+def planner_name(request):
+    return request.param
 
 
 def started(name, cell):
@@ -175,38 +179,37 @@ def test_a_bin_out_of_reach_is_named_with_its_file(planner, cell):
     check_reach(cell, planner)
     far = Bin(centre_mm=(-3000, 0, -160), size_mm=(600, 600, 320))
     with pytest.raises(ConfigError, match=r"suction_cell\.yaml: bins\.far is out of reach"):
-        check_reach(replace(cell, bins=cell.bins | {"far": far}), planner)
+        check_reach(cell.model_copy(update={"bins": cell.bins | {"far": far}}), planner)
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_every_bin_of_the_suction_cell_can_be_served(planner, cell, inspected, seed):
+def test_every_bin_of_the_suction_cell_can_be_served(planner, cell, inspected, tmp_path, seed):
     rng, stage = np.random.default_rng(seed), Rehearsal(cell, planner)
-    picker = Executor(cell, planner, stage, stage)
+    site = Site(cell, tmp_path, executor=Executor(cell, planner, stage, stage))
     kinds = {
         "north": ("carton", "PK1"),
         "south": ("carton", "PK2"),
         "snacks": ("puffed_food", "1"),
         "reject": ("carton", "1"),
     }
-    for bin, (goods, text) in list(kinds.items()) * 3:
+    for number, (bin, (goods, text)) in enumerate(list(kinds.items()) * 3):
         size, pose = rng.uniform((0.17, 0.12, 0.06), (0.34, 0.25, 0.22)), rng.uniform(-1, 1, 3) * (0.05, 0.05, 1.57)
-        fate = stage.sort(picker, inspected(goods, [text], size, pose))
-        assert fate.bin == bin, fate.reason
+        record = site.sort(str(number), inspected(goods, [text], size, pose))
+        assert record.bin == bin, record.outcome_reason
         np.testing.assert_allclose(stage.at, cell.robot.home, atol=1e-4)
 
 
-def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_planner, changer_cell):
+def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_planner, changer_cell, tmp_path):
     cell, rng, stage = changer_cell, np.random.default_rng(0), Rehearsal(changer_cell, changer_planner)
-    picker = Executor(cell, changer_planner, stage, stage)
-    for route in cell.sorting.routes:
+    site = Site(cell, tmp_path, executor=Executor(cell, changer_planner, stage, stage))
+    for number, route in enumerate(cell.sorting.routes):
         product, _ = random_product(rng, route.goods, 0.05)
         codes = [Barcode(route.barcode_prefix, "Code128", np.zeros((4, 2)))] * bool(route.barcode_prefix)
         size = Measurement(product.cuboid, (0.004,) * 3, irregular=bool(product.shape))
-        item = Inspection("", size, codes, cell.sorting.goods(route.goods, 1, codes, size, cell.rack))
-        fate = stage.sort(picker, item)
-        assert (fate.outcome, fate.bin, stage.tool) == ("placed", route.bin, item.goods.tool), fate.reason
-        for name in picker.bins.full.copy():
-            picker.bins.empty(name)
+        record = site.sort(str(number), Inspection(size, codes, Goods(route.goods, 1)))
+        assert (record.outcome, record.bin, stage.tool) == ("placed", route.bin, record.tool), record.outcome_reason
+        for name in site.settle().full_bins:
+            site.controller.empty_bin(name)
     assert set(stage.changes) == set(cell.rack)
     assert all(a != b for a, b in pairwise(stage.changes))
 

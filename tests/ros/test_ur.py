@@ -14,19 +14,20 @@ from rclpy.task import Future
 from pickcell.config.cell import load_cell
 from pickcell.manipulation.executor import Executor
 from pickcell_nodes import convert
-from pickcell_nodes.client import spinning
 from pickcell_nodes.planners.portable import PortablePlanner
-from tests.support.stand import FakeRobot, write_cell
+from pickcell_nodes.spinning import spinning
+from tests.support.controlled import Site
+from tests.support.stand import FaultyRobot, write_cell
 
 Follow = pytest.importorskip("control_msgs.action").FollowJointTrajectory
 ur_messages, ur_services = pytest.importorskip("ur_msgs.msg"), pytest.importorskip("ur_msgs.srv")
-NOBODY = SimpleNamespace(starting=id, cleared=int, released=id)
 
 
-class Driver(FakeRobot):
+class Driver(FaultyRobot):
     """Checks goals as joint_trajectory_controller does, lets a new one preempt the old, and has 18 pins each way."""
 
-    def _connect(self, node):
+    def connect(self):
+        node = self._node
         self.active, self.aborts, self.analog, self.outputs, self._running = True, False, [], {}, None
         self._io = node.create_publisher(ur_messages.IOStates, "io_and_status_controller/io_states", 1)
         node.create_service(ur_services.SetIO, "io_and_status_controller/set_io", self._set_io)
@@ -41,7 +42,7 @@ class Driver(FakeRobot):
         return GoalResponse.ACCEPT if self.active and valid else GoalResponse.REJECT
 
     def _hold(self, _):
-        self.jog(self.at)
+        self.robot.jog(self.robot.joints()[0])
         return CancelResponse.ACCEPT
 
     async def _execute(self, goal):
@@ -66,62 +67,66 @@ class Driver(FakeRobot):
             self.set_grip(bool(request.state)) if request.pin == 16 else self.set_lock(not request.state)
         return response
 
-    def _report_tool(self):
-        if self.aborts or time.monotonic() > self._move[0] + self._move[1][-1]:
+    def report_tool(self):
+        move = self.robot._move
+        if self.aborts or time.monotonic() > move.started_s + move.times[-1]:
             self._end(Follow.Result.PATH_TOLERANCE_VIOLATED if self.aborts else Follow.Result.SUCCESSFUL)
-        number = self._cell.ur.changer.ids.get(self.tool, 0)
-        high = {17: self.holding, 0: not self.outputs.get(1)} | {4 + bit: number >> bit & 1 for bit in range(4)}
+        number = self.robot._cell.ur.changer.ids.get(self.robot.tool, 0)
+        high = {17: self.robot.holding, 0: not self.outputs.get(1)} | {4 + bit: number >> bit & 1 for bit in range(4)}
         inputs = [ur_messages.Digital(pin=pin, state=bool(high.get(pin))) for pin in range(18)]
         self._io.publish(ur_messages.IOStates(digital_in_states=inputs))
 
 
 @pytest.fixture
 def wired(node, changer_cell, tmp_path, inspected, wait_until):
-    from pickcell_nodes.hardware.ur import UrController, UrTool
+    from pickcell_nodes.devices.ur_arm import UrArm
+    from pickcell_nodes.devices.ur_gripper import UrGripper
 
     ids = {name: number for number, name in enumerate(changer_cell.rack, 1)}
     changer = {"unlock_output": 1, "locked_input": 0, "id_inputs": [4, 5, 6, 7], "ids": ids}
     ur = {"grip_output": 16, "holding_input": 17, "opening_output": 0, "changer": changer}
     cell = load_cell(write_cell(tmp_path, "cell.yaml", ur=ur))
-    driver, ours = Driver(node, cell), Node("arm", namespace=node.get_namespace(), context=node.context)
-    arm, tool = UrController(ours, cell, cell.ur), UrTool(ours, cell, cell.ur)
-    picker = Executor(cell, PortablePlanner(cell), arm, tool)
+    driver = Driver(node, cell)
+    ours = Node("arm", namespace=node.get_namespace(), context=node.context)
+    arm = UrArm(ours, cell)
+    gripper = UrGripper(ours, cell)
+    site = Site(cell, tmp_path, executor=Executor(cell, PortablePlanner(cell), arm, gripper))
 
     def sort(goods="carton"):
-        (item := inspected(goods, ["PK1"], (0.2, 0.12, 0.1))).settle(cell.sorting, cell.rack)
-        driver.item = "table"
-        return picker.sort(item, NOBODY)
+        driver.robot.item_on_table = True
+        return site.sort(goods, inspected(goods, ["PK1"], (0.2, 0.12, 0.1)))
 
     with spinning(ours):
-        wait_until(lambda: arm._client.server_is_ready() and tool._client.service_is_ready())
-        yield driver, picker, sort
+        wait_until(lambda: arm._client.server_is_ready() and gripper._client.service_is_ready())
+        yield SimpleNamespace(driver=driver, robot=driver.robot, site=site, sort=sort, other=UrArm(ours, cell))
 
 
 def test_items_are_sorted_with_a_change_of_tool(wired):
-    driver, _, sort = wired
-    assert (sort().bin, driver.item, driver.tool) == ("north", "north", "telescopic_splint")
-    assert max(driver.analog) == pytest.approx((120 + 2 + 12 - 80) / (340 - 80), abs=0.005)
-    assert (sort("puffed_food").bin, driver.item, driver.tool) == ("food", "food", "soft_suction")
-    assert driver.outputs == {1: False, 16: False}
+    robot = wired.robot
+    assert (wired.sort().bin, robot.dropped_into, robot.tool) == ("north", "north", "telescopic_splint")
+    assert max(wired.driver.analog) == pytest.approx((120 + 2 + 12 - 80) / (340 - 80), abs=0.005)
+    assert (wired.sort("puffed_food").bin, robot.dropped_into, robot.tool) == ("food", "food", "soft_suction")
+    assert wired.driver.outputs == {1: False, 16: False}
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"), [({"active": False}, "did not set output"), ({"aborts": True}, "path tolerance violation")]
 )
 def test_what_the_driver_refuses_halts_the_cell_with_its_cause(wired, fault, cause):
-    driver, picker, sort = wired
-    vars(driver).update(fault)
-    assert (sort().outcome, driver.item) == ("left", "table")
-    assert cause in picker.fault
+    vars(wired.driver).update(fault)
+    assert (wired.sort().outcome, wired.robot.item_on_table) == ("left", True)
+    assert cause in wired.site.settle().cause.text
 
 
-def test_a_stop_cancels_the_move_and_keeps_the_grip(wired, wait_until):
-    driver, picker, sort = wired
-    driver.tool, driver.real_time = "telescopic_splint", True
+@pytest.mark.parametrize("by", ["pick", "the guard"])
+def test_a_stop_cancels_the_move_and_keeps_the_grip(wired, wait_until, by):
+    robot = wired.robot
+    robot.tool = "telescopic_splint"
+    robot.speedup = 1
     with ThreadPoolExecutor() as pool:
-        fate = pool.submit(sort)
-        wait_until(lambda: driver.holding and np.abs(driver.speed).max() > 0.5)
-        picker.halt("stop")
-    wait_until(lambda: not driver.speed.any())
-    assert np.abs(driver.at - driver.trajectories[-1].points[-1].positions).max() > 0.2
-    assert (fate.result().outcome, driver.holding, driver.item) == ("fault", True, "tool")
+        record = pool.submit(wired.sort)
+        wait_until(lambda: robot.holding and np.abs(robot.joints()[1]).max() > 0.5)
+        wired.site.stop() if by == "pick" else wired.other.brake()
+    wait_until(lambda: not robot.joints()[1].any())
+    assert np.abs(robot.joints()[0] - wired.driver.trajectories[-1].points[-1].positions).max() > 0.2
+    assert (record.result().outcome, robot.holding) == ("fault", True)

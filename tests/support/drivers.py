@@ -8,9 +8,9 @@ import numpy as np
 
 from pickcell.config.cell import load_cell
 from pickcell_nodes import convert, topics
-from pickcell_nodes.client import node_in
 from pickcell_nodes.description import PERCEPTION
-from tests.support.stand import FakeRobot
+from pickcell_nodes.spinning import node_in
+from tests.support.stand import FaultyRobot
 
 
 def wait(condition):
@@ -19,11 +19,11 @@ def wait(condition):
 
 
 def robot(node, folder):
-    arm = FakeRobot(node, load_cell(folder / "cell.yaml"))
+    arm = FaultyRobot(node, load_cell(folder / "cell.yaml"))
     emptied = topics.EMPTIED.publisher(node)
 
     def clear(outcome):
-        arm.item = "table"
+        arm.robot.item_on_table = True
         for name in outcome.full_bins:
             emptied.publish(emptied.msg_type(data=name))
 

@@ -1,4 +1,4 @@
-"""A planner, an arm and a tool in one, for tests of what drives them."""
+"""A planner, an arm and a gripper in one, for tests of what drives them."""
 
 from types import SimpleNamespace
 
@@ -15,13 +15,22 @@ class Hardware:
     def __init__(
         self, *, unreachable=lambda xyz: False, breaks_at=None, drops_at=None, grips=True, opens=True, locks=True
     ):
-        self.unreachable, self.breaks_at, self.drops_at = unreachable, breaks_at, drops_at
-        self.grips, self.opens, self.locks = grips, opens, locks
-        self.events, self.held, self.tool, self.stopped = [], False, None, False
-        self.during, self.set_down_mm = {}, None
+        self.unreachable = unreachable
+        self.breaks_at = breaks_at
+        self.drops_at = drops_at
+        self.grips = grips
+        self.opens = opens
+        self.locks = locks
+        self.during = {}
+        """By the number of a move, what to call in its course."""
+        self.events = []
+        self.held = False
+        self.tool = None
+        self.stopped = False
+        self.set_down_mm = None
 
-    def picker(self, cell):
-        arm = SimpleNamespace(joints=self.joints, execute=self.execute, stop=self.halt, resume=self.go_on)
+    def executor(self, cell):
+        arm = SimpleNamespace(joints=lambda: self.joints(), execute=self.execute, stop=self.halt, resume=self.go_on)
         return Executor(cell, self, arm, self)
 
     def joints(self):
@@ -46,7 +55,7 @@ class Hardware:
     def set_obstacles(self, *_):
         pass
 
-    carry = spread = stop = resume = starting = cleared = released = set_obstacles
+    carry = spread = stop = resume = set_obstacles
 
     def execute(self, trajectory, watch):
         moves = self.events.count("move")
@@ -54,17 +63,20 @@ class Hardware:
         self.during.pop(moves, int)()
         if self.stopped or moves == self.breaks_at:
             raise MotionError("the controller gave up")
-        self.held &= moves != self.drops_at
+        if moves == self.drops_at:
+            self.held = False
         self.events.append("move")
         if self.held:
             self.set_down_mm = (1000 * trajectory.end[:3]).round(1).tolist()
 
     def halt(self):
-        self.events += ["stop"] * (not self.stopped)
-        self.stopped = True
+        if not self.stopped:
+            self.stopped = True
+            self.events.append("stop")
 
     def go_on(self):
-        self.stopped, self.breaks_at = False, None
+        self.stopped = False
+        self.breaks_at = None
 
     def grip(self):
         self.events.append("grip")
@@ -73,7 +85,8 @@ class Hardware:
 
     def open(self):
         self.events.append("open")
-        self.held &= not self.opens
+        if self.opens:
+            self.held = False
         return not self.held
 
     def holding(self):

@@ -1,220 +1,221 @@
-"""Plays a site around the running nodes, and injects faults."""
+"""Plays a site around the running nodes: its triggers, its cameras and its operator. It keeps the truth."""
 
-import json
 import signal
-import socket
+import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections import Counter, defaultdict
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from rclpy.node import Node
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 
 from pickcell.config.cell import load_cell
 from pickcell.config.rig_file import save_rig
-from pickcell.core.record import Json
+from pickcell.core.record import Record
 from pickcell.records.database import reading
-from pickcell.records.search import Search, find
-from pickcell_msgs.msg import CellState
+from pickcell.records.files import RecordFiles
+from pickcell.records.handoff import idempotency_key
+from pickcell.records.journal import read_journal
+from pickcell.records.search import read_records
 from pickcell_nodes import convert, topics
-from pickcell_nodes.client import private_node
-from pickcell_nodes.description import PARTS
-from pickcell_nodes.readiness import Readiness
+from pickcell_nodes.client import CellClient, CellError
+from pickcell_nodes.heartbeat import Readiness
+from pickcell_nodes.spinning import private_node
 from pickcell_nodes.supervisor import Supervisor
-from tests.support.stand import FakeRobot, recorded, write_cell
+from tests.support.stand import ALL_NORTH, FaultyRobot, recorded, write_cell
 from tests.support.warehouse import Warehouse
 
-KILLS = (*(f"kill {name}" for name in PARTS["both"]), "kill all in carry")
-FAULTS = (
-    *("silent camera", "lagging camera", "repeated frame", "frozen stage", "burst", "no plan", "controller aborts"),
-    *("failed grip", "drop", "lock fails", "full bin", "stop"),
-)
 _PATIENCE_S = 120
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 class Shift:
-    """Plays the site: its trigger, its cameras, its operator, and the launch file that starts a dead node again."""
-
-    def __init__(self, node: Node, supervisor: Supervisor, out: Path, warehouse: Warehouse) -> None:
-        rig, self._captures = recorded(6)
-        save_rig(rig, out / "rig.yaml")
-        (out / "sorting.yaml").write_text("{tools: {unknown: soft_suction}, routes: [{barcode: optional, bin: north}]}")
-        settings = {"cameras": {"mode": "on_request"}, "handoff": {"url": warehouse.url}, "page": {"port": free_port()}}
-        timeouts = {"frames_s": 1.5, "answers_s": 5, "feedback_s": 3, "grip_s": 0.3}
+    def __init__(self, node, supervisor, out, warehouse):
+        self.node = node
+        self.supervisor = supervisor
+        self.warehouse = warehouse
+        self.files = RecordFiles(out / "records.jsonl")
+        self.rig, self.captures = recorded(6)
+        save_rig(self.rig, out / "rig.yaml")
+        (out / "sorting.yaml").write_text(ALL_NORTH)
         file = write_cell(
-            out, "cell.yaml", sorting="sorting.yaml", timeouts=timeouts, storage={"images_gb": 0.05}, **settings
+            out,
+            "cell.yaml",
+            sorting="sorting.yaml",
+            cameras={"mode": "on_request"},
+            handoff={"url": warehouse.url, "timeout_s": 2},
+            timeouts={"frames_s": 1.5, "answers_s": 5, "feedback_s": 3, "grip_s": 0.3},
+            storage={"images_gb": 0.05},
         )
-        self.cell, self.supervisor, self._node = load_cell(file), supervisor, node
-        self._files: dict[str, Any] = {
-            "cell": file,
-            "rig": out / "rig.yaml",
-            "records": out / "records.jsonl",
-            "planner": "portable",
-        }
-        self.robot, self.state = FakeRobot(node, self.cell), CellState()
-        self.told: dict[str, Json] = {}
-        self.truth: dict[str, str] = {}
-        self._shown, self._fault = self._captures[0], ""
-        self._sent: list[tuple[str, Any]] = []
-        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(rig.cameras).items()}
-        self._triggers, self._emptied = topics.TRIGGER.publisher(node), topics.EMPTIED.publisher(node)
-        self._clients = {name: node.create_client(Trigger, name) for name in ("stop", "reset", "release")}
+        self.cell = load_cell(file)
+        self.hardware = FaultyRobot(node, self.cell)
+        self.robot = self.hardware.robot
+        self.shown = self.captures[0]
+        self.camera_fault = None
+        """Is given the frames that are about to be sent and the last ones, and returns those to send."""
+        self.after_photos = None
+        self.told = defaultdict(list)
+        """Each outcome that was published, by the id and its use."""
+        self.truth = {}
+        """Where each item lay when its outcome came."""
+        self._uses = Counter()
+        self._last_frames = {}
+        self._cameras = {view: topic.publisher(node) for view, topic in topics.cameras(self.rig.cameras).items()}
+        self._triggers = topics.TRIGGER.publisher(node)
         topics.CAMERA_TRIGGER.subscribe(node, self._photograph)
-        topics.OUTCOME.subscribe(node, lambda told: self.told.setdefault(told.capture_id, json.loads(told.record)))
-        topics.STATE.subscribe(node, lambda state: setattr(self, "state", state))
-        self._ready = Readiness(node, self._cameras)
-        supervisor.start_nodes(node.get_namespace(), **self._files)
-        self.wait(self._ready, "the nodes")
+        topics.OUTCOME.subscribe(node, self._on_outcome)
+        self.client = CellClient(node=node)
+        parameters = {"cell": file, "rig": out / "rig.yaml", "records": self.files.journal, "planner": "portable"}
+        supervisor.start_nodes(node.get_namespace(), **parameters)
+        self.await_nodes()
+        self.tend()
 
-    def sort(self, name: str, capture: int, fault: str = "") -> Json:
-        """One item, from its trigger until the cell is ready again."""
-        self._shown, self._fault, self.robot.item = self._captures[capture], fault, "table"
-        with self._injected(fault):
-            extra = [f"{name}-early-{number}" for number in range(12 * (fault == "burst"))]
-            self.wait(lambda: {name, *extra} <= self.told.keys(), f"{name}'s outcome", partial(self._ask, *extra, name))
-        self.truth |= dict.fromkeys(extra, "none") | {name: self.robot.item}
-        if fault:
-            self._await_state()
-        self._tend(empty=fault != "full bin")
-        return self.told[name]
+    def sort(self, name, capture=0, *, by_action=False, typed=None, before=()):
+        """Lays an item on the table, and asks until its outcome comes. `before` are triggers that come just earlier."""
+        self.lay(capture)
+        keys = [self.expect(early, "none") for early in before]
+        key = self.expect(name)
+        if by_action:
+            results = []
+            threading.Thread(target=lambda: results.append(self.client.sort(name)), daemon=True).start()
+            self.wait(lambda: results and key in self.told, f"the result for {name}")
+            assert results[0].outcome == self.told[key][0].outcome
+        else:
+            texts = {one: one[0] for one in keys} | {key: typed or name}
+            self.wait(lambda: texts.keys() <= self.told.keys(), f"the outcome of {name}", lambda: self._ask(texts))
+        self.note_truth(key)
+        return self.told[key][0]
 
-    def wait(self, condition: Callable[[], object], what: str, nudge: Callable[[], object] = int) -> None:
-        started = nudged = time.monotonic()
-        nudge()
+    def lay(self, capture):
+        self.shown = self.captures[capture]
+        self.robot.item_on_table = True
+        self.robot.dropped_into = None
+
+    def expect(self, name, lies="table"):
+        self._uses[name] += 1
+        key = name, self._uses[name]
+        self.truth[key] = lies
+        return key
+
+    def note_truth(self, key):
+        self.truth[key] = "table" if self.robot.item_on_table else self.robot.dropped_into or "tool"
+
+    def trigger(self, text):
+        self._triggers.publish(String(data=text))
+
+    def wait(self, condition, what, nudge=int):
+        """It nudges at once and every second, and starts the nodes again that were killed."""
+        deadline = time.monotonic() + _PATIENCE_S
+        nudge_s = 0
         while not condition():
-            if time.monotonic() > nudged + 1:
-                nudged = time.monotonic()
-                self._revive()
+            if time.monotonic() > nudge_s:
+                nudge_s = time.monotonic() + 1
+                self.revive()
                 nudge()
-            if time.monotonic() > started + _PATIENCE_S:
-                raise TimeoutError(f"waited in vain for {what}; the cell is {self.state.mode}: {self.state.reason}")
-            time.sleep(0.01)
+            if time.monotonic() > deadline:
+                state = self.client.state
+                raise TimeoutError(f"waited in vain for {what}; the cell is {state.mode}: {state.reason}")
+            time.sleep(0.005)
 
-    def call(self, service: str) -> None:
-        self._clients[service].call_async(Trigger.Request())
+    def kill(self, *names):
+        for name in names:
+            self.supervisor.processes[name].kill()
+        for name in names:
+            self.supervisor.processes[name].wait()
 
-    def memory_mb(self) -> dict[str, float]:
+    def revive(self):
+        statuses = {name: process.poll() for name, process in self.supervisor.processes.items()}
+        if crashed := [name for name, status in statuses.items() if status not in (None, -signal.SIGKILL)]:
+            raise RuntimeError(f"{', '.join(crashed)} ended by itself")
+        self.supervisor.check()
+
+    def await_nodes(self):
+        """As the docs tell an integrator to: until all six names have come on `ready`."""
+        before = set(self.node.subscriptions)
+        self.wait(Readiness(self.node, self._cameras), "the nodes")
+        for subscription in set(self.node.subscriptions) - before:
+            self.node.destroy_subscription(subscription)
+
+    def fresh_state(self):
+        """One that was published after this call."""
+        now_ns = self.node.get_clock().now().nanoseconds
+        self.wait(lambda: convert.nanoseconds(self.client.state.header.stamp) > now_ns, "the state")
+        return self.client.state
+
+    def tend(self, *, empty_bins=True):
+        """As an operator: clears a halt, and empties the bins that are full."""
+
+        def clear_halt():
+            if self.client.state.mode in ("stopped", "fault"):
+                with suppress(CellError):
+                    self.client.release() if self.robot.holding else self.client.reset()
+
+        self.wait(lambda: self.client.state.mode == "ready" and self.client.state.can_take_item, "the cell", clear_halt)
+        for name in self.client.state.full_bins if empty_bins else ():
+            self.client.empty_bin(name)
+
+    def memory_mb(self):
         """Without what is shared."""
         ids = {name: process.pid for name, process in self.supervisor.processes.items()}
         ids["planner"] = int(Path(f"/proc/{ids['pick']}/task/{ids['pick']}/children").read_text().split()[0])
         texts = {name: Path(f"/proc/{number}/status").read_text() for name, number in ids.items()}
         return {name: round(int(text.partition("RssAnon:")[2].split()[0]) / 1024, 1) for name, text in texts.items()}
 
-    @contextmanager
-    def _injected(self, fault: str) -> Iterator[None]:
-        robot, processes = self.robot, self.supervisor.processes
-        robot.stuck, robot.slippery = fault == "controller aborts", fault == "failed grip"
-        robot.jammed, posture = fault == "lock fails", robot.at
-        in_carry: dict[str, Callable[[], object]] = {
-            "drop": lambda: vars(robot).update(holding=False, item="floor"),
-            "stop": partial(self.call, "stop"),
-            "kill all in carry": self._kill_all,
-        }
-        robot.on_carry = in_carry.get(fault)
-        if fault == "lock fails":
-            robot.tool = ""
-        elif fault == "no plan":
-            robot.jog(np.radians([0, 20, 30, -140, -90, 0]))
-        elif fault == "frozen stage":
-            processes["classify"].send_signal(signal.SIGSTOP)
-        yield
-        processes["classify"].send_signal(signal.SIGCONT)
-        robot.stuck, robot.slippery, robot.jammed, robot.on_carry = False, False, False, None
-        if fault == "no plan":
-            robot.jog(posture)
-        if fault.startswith("kill"):
-            self._revive()
-            self._ready = Readiness(self._node, self._cameras)
-            self.wait(self._ready, "the nodes to be back")
+    def audit(self):
+        """What is wrong with the shift's records."""
+        received = self.warehouse.received
+        self.wait(lambda: all(idempotency_key(*key) in received for key in self.truth), "the outbox to drain")
+        stored = list(read_records(self.files.database))
+        journal = list(read_journal(self.files.journal))
+        with reading(self.files.database) as database:
+            (rows,) = database.execute("SELECT count(*) FROM items").fetchone()
+        wrong = [] if rows == len(self.truth) else [f"{rows} rows for {len(self.truth)} items"]
+        for place, records in (("database", stored), ("journal", journal)):
+            counts = Counter((record.id, record.id_use) for record in records)
+            odd = [key for key in counts.keys() | self.truth.keys() if counts[key] != 1 or key not in self.truth]
+            wrong += [f"the {place} has {counts[key]} of {key}" for key in odd]
+        lines = {(record.id, record.id_use): record for record in journal}
+        for record in stored:
+            key = record.id, record.id_use
+            posted = [Record.model_validate(copy) for copy in received.get(idempotency_key(*key), [])]
+            if any(copy != record for copy in (lines.get(key), *self.told.get(key, [None]), *posted)):
+                wrong.append(f"{key} is not the same everywhere")
+            places = [record.bin] if record.bin else ["table", "none"]
+            if record.outcome != "fault" and self.truth.get(key) not in places:
+                wrong.append(f"{key} is {record.outcome} ({record.bin}), but lies in: {self.truth.get(key)}")
+        return wrong
 
-    def _kill_all(self) -> None:
-        for process in self.supervisor.processes.values():
-            process.kill()
+    def _ask(self, texts):
+        for key, text in texts.items():
+            if key not in self.told:
+                self.trigger(text)
 
-    def _ask(self, *names: str) -> None:
-        for name in [name for name in names if name not in self.told]:
-            self._triggers.publish(String(data=name))
+    def _on_outcome(self, outcome):
+        record = Record.from_json(outcome.record)
+        self.told[outcome.capture_id, record.id_use].append(record)
 
-    def _photograph(self, request: String) -> None:
+    def _photograph(self, request):
         """The items of a burst are gone before the cameras answer."""
         if "early" in request.data:
             return
-        fault, before, self._sent = self._fault, dict(self._sent), []
-        taken = self._node.get_clock().now().to_msg()
-        for view, pixels in self._shown.items():
-            (frame := convert.image_message(pixels)).header.stamp = taken
-            self._sent.append((view, frame))
-            if fault == "repeated frame" and view in before:
-                self._cameras[view].publish(before[view])
-            if fault == "lagging camera" and view == "rear" and view in before:
-                self._cameras[view].publish(before[view])
-            elif fault != "silent camera" or view != "front":
-                self._cameras[view].publish(frame)
-        if (victim := fault.removeprefix("kill ")) in self.supervisor.processes:
-            self._fault = ""
-            time.sleep(np.random.default_rng(list(request.data.encode())).uniform(0, 0.15))
-            self.supervisor.processes[victim].kill()
-
-    def _revive(self) -> None:
-        dead = {name: status for name, process in self.supervisor.processes.items() if (status := process.poll())}
-        if crashed := [name for name, status in dead.items() if status != -signal.SIGKILL]:
-            raise RuntimeError(f"{', '.join(crashed)} ended by itself")
-        self.supervisor.start_nodes(self._node.get_namespace(), list(dead), **self._files)
-
-    def _await_state(self) -> None:
-        for _ in range(2):
-            before = self.state
-            self.wait(lambda before=before: self.state is not before, "the state")  # type: ignore[misc]
-
-    def _tend(self, *, empty: bool) -> None:
-        def nudge() -> None:
-            if self.state.mode in ("stopped", "fault"):
-                self.call("release" if self.robot.holding else "reset")
-
-        self.wait(lambda: self.state.mode == "ready", "the cell to be ready", nudge)
-        for name in self.state.full_bins if empty else ():
-            self._emptied.publish(String(data=name))
-        self.wait(lambda: not (empty and self.state.full_bins), "the bins to be empty")
+        frames = {}
+        taken = self.node.get_clock().now().to_msg()
+        for view, pixels in (self.shown if self.robot.item_on_table else self.rig.empty).items():
+            frames[view] = convert.image_message(pixels)
+            frames[view].header.stamp = taken
+        sent = self.camera_fault(frames, self._last_frames) if self.camera_fault else frames.items()
+        self._last_frames = frames
+        for view, frame in sent:
+            self._cameras[view].publish(frame)
+        if self.after_photos:
+            event, self.after_photos = self.after_photos, None
+            event()
 
 
 @contextmanager
-def shift(out: Path) -> Iterator[tuple[Shift, Warehouse]]:
+def shift(out):
     warehouse = Warehouse()
     with private_node("site") as node, Supervisor(out / "logs") as supervisor:
         try:
-            yield Shift(node, supervisor, out, warehouse), warehouse
+            yield Shift(node, supervisor, out, warehouse)
         finally:
             warehouse.stop()
-
-
-def audit(site: Shift, warehouse: Warehouse, out: Path) -> list[str]:
-    """What is wrong with the shift's records."""
-    site.wait(lambda: warehouse.received.keys() >= site.truth.keys(), "the outbox to drain")
-    with reading(out / "records.db") as database:
-        stored = list(find(database, Search()))
-        (rows,) = database.execute("SELECT count(*) FROM items").fetchone()
-    journal = [json.loads(line) for line in (out / "records.jsonl").read_text().splitlines()]
-    wrong = [f"{rows} rows for {len(site.truth)} items"] * (rows != len(site.truth))
-    for place, records in (("database", stored), ("journal", journal)):
-        wrong += [f"the {place} lacks or repeats items"] * (
-            Counter(r["id"] for r in records) != Counter(set(site.truth))
-        )
-    lines = {record["id"]: record for record in journal}
-    for record in stored:
-        name, lies = record["id"], site.truth.get(record["id"])
-        if any(copy != record for copy in (lines.get(name), site.told.get(name), *warehouse.received[name])):
-            wrong.append(f"{name} is not the same everywhere")
-        if record["outcome"] != "fault" and lies not in ([record["bin"]] if record["bin"] else ["table", "none"]):
-            wrong.append(f"{name} is {record['outcome']} ({record['bin']}), but lies in: {lies}")
-    return wrong

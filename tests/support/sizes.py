@@ -11,8 +11,8 @@ from pickcell.config.rig_file import load_rig
 from pickcell.core.arrays import Array, Image
 from pickcell.core.cuboid import Cuboid
 from pickcell.core.errors import RefusalError
+from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
-from pickcell.core.record import Inspection
 from pickcell.perception.capture_files import find_captures, read_capture
 from pickcell.perception.detection.detector import Detector
 from pickcell.perception.detection.finder import ItemFinder
@@ -28,9 +28,9 @@ class Sizer:
 
     def __call__(self, images: Mapping[str, Image]) -> Inspection:
         try:
-            return Inspection("", self._measure(self._find(images)))
+            return Inspection(self._measure(self._find(images)))
         except RefusalError as refusal:
-            return Inspection("", refusal=refusal)
+            return Inspection(refusal=refusal)
 
 
 LIMITS_MM = {"carton": 2, "product_box": 5, "scotch": 4, "cabinet": 10, "tub": 15, "ok": 2}

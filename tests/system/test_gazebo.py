@@ -25,7 +25,8 @@ from std_srvs.srv import Trigger
 from pickcell.config.tools import shipped_tools
 from pickcell.core.cuboid import FACES, Cuboid
 from pickcell.manipulation.grasps import tool_blocks
-from pickcell.web.server import COMMANDS
+from pickcell.routing.rules import bin_for
+from pickcell.web.app import COMMANDS
 from pickcell_nodes.robot import TOOL_FRAME, read_urdf
 from pickcell_sim.gripper import holds
 from pickcell_sim.parcels import Parcel, random_parcels
@@ -46,13 +47,21 @@ def processes_with(mark):
     return found
 
 
-def test_the_demo_fetches_a_tool_and_puts_a_parcel_into_its_bin(tmp_path, changer_cell):
-    subprocess.run([*DEMO, "--parcels", "1", "--goods", "carton", "--out", tmp_path], check=True, timeout=400)
+def test_the_demo_outlasts_a_killed_node_and_puts_a_parcel_into_its_bin(tmp_path, changer_cell, wait_until):
+    mark = uuid.uuid4().hex
+    command = [*DEMO, "--parcels", "1", "--goods", "carton", "--out", tmp_path]
+    with subprocess.Popen(command, env=os.environ | {"MARK": mark}, stderr=subprocess.PIPE, text=True) as demo:
+        wait_until(lambda: (tmp_path / "records.db").exists())
+        commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in processes_with(mark)}
+        (detect,) = (pid for pid, line in commands.items() if b"nodes/detect" in line)
+        os.kill(int(detect), signal.SIGKILL)
+        news = demo.communicate(timeout=400)[1]
+    assert (demo.returncode, "detect node ended with status -9, and is started again" in news) == (0, True), news
     record, truth = (json.loads((tmp_path / name).read_text()) for name in ("records.jsonl", "truth.jsonl"))
     assert record["size_mm"] == pytest.approx(truth["size_mm"], abs=2)
     assert [code["text"] for code in record["barcodes"]] == [truth["barcode"]]
     assert (record["goods"], record["tool"], record["outcome"]) == ("carton", "telescopic_splint", "placed")
-    assert record["bin"] == truth["final_bin"] == changer_cell.sorting.bin_for(truth["goods"], truth["barcode"])
+    assert record["bin"] == truth["final_bin"] == bin_for(changer_cell.sorting, truth["goods"], truth["barcode"])
     with Image.open(tmp_path / "demo.gif") as film:
         assert film.n_frames > 10
     assert (tmp_path / "pictures" / "parcel_001.jpg").exists()
@@ -86,7 +95,7 @@ def sort(simulation, cell, in_carry=None, **changes):
 
 def test_too_heavy_a_parcel_is_tried_twice_and_left_with_one_record(simulation, cell):
     item = sort(simulation, cell, mass_kg=3)
-    assert (item.record["outcome"], item.record["outcome_reason"]) == ("left", "the tool did not get hold of the item")
+    assert (item.record.outcome, item.record.outcome_reason) == ("left", "the tool did not get hold of the item")
     assert (list(simulation._by_stamp.values()).count(item), simulation.truth()[-1]["final_bin"]) == (2, None)
 
 
@@ -96,7 +105,7 @@ def test_an_item_that_is_dropped_or_stopped_in_mid_carry_is_a_fault_until_a_rese
         return simulation.services[name].call(Trigger.Request(), timeout_sec=30).success
 
     item = sort(simulation, cell, simulation.gripper.drop if event == "drop" else lambda: call("stop"))
-    assert (item.record["outcome"], simulation.state.mode) == ("fault", mode)
+    assert (item.record.outcome, simulation.state.mode) == ("fault", mode)
     simulation.gazebo.let_pass(0.4)
     assert simulation.gripper.held == (item.name if event == "stop" else None)
     assert simulation.gazebo.body(TOOL_FRAME).position[0] > -0.8
@@ -162,7 +171,7 @@ def test_ctrl_c_leaves_no_process(tmp_path, wait_until):
     with subprocess.Popen([*DEMO, "--out", tmp_path], env=os.environ | {"MARK": mark}, stderr=subprocess.PIPE) as demo:
         try:
             wait_until(lambda: (tmp_path / "records.jsonl").exists())
-            assert len(processes_with(mark)) >= 8
+            assert len(processes_with(mark)) >= 9
             demo.send_signal(signal.SIGINT)
             assert b"Traceback" not in demo.communicate(timeout=60)[1]
         finally:
@@ -193,5 +202,5 @@ def test_the_demo_spares_records_that_are_not_its_own(tmp_path):
 
 def test_the_feeder_serves_every_route_and_repeats_with_its_seed(cell):
     first, again = (list(islice(random_parcels(np.random.default_rng(7), cell.sorting.routes), 3)) for _ in range(2))
-    assert {cell.sorting.bin_for(parcel.goods, parcel.barcode) for parcel in first} == {"north", "south", "snacks"}
+    assert {bin_for(cell.sorting, parcel.goods, parcel.barcode) for parcel in first} == {"north", "south", "snacks"}
     assert [replace(parcel, faces=None) for parcel in first] == [replace(parcel, faces=None) for parcel in again]

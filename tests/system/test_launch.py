@@ -15,10 +15,9 @@ from std_msgs.msg import String
 from pickcell.config.rig_file import save_rig
 from pickcell.core.camera_names import PAPER_CAMERAS
 from pickcell_nodes.description import environment
-from pickcell_nodes.readiness import Readiness
+from pickcell_nodes.heartbeat import Readiness
 from pickcell_nodes.supervisor import Supervisor
-from tests.ros.conftest import NO_MOVEIT
-from tests.support.stand import recorded, write_cell
+from tests.support.stand import ALL_NORTH, NEEDS_MOVEIT, recorded, write_cell
 
 pytestmark = [pytest.mark.cell, pytest.mark.skipif(not shutil.which("ros2"), reason="needs ros2 launch")]
 LAUNCH = ["ros2", "launch", "pickcell_bringup", "cell.launch.py"]
@@ -31,10 +30,8 @@ def site(tmp_path):
     rig, (frames,) = recorded(1)
     save_rig(rig, tmp_path / "rig.yaml")
     np.savez(tmp_path / "frames.npz", **frames)
-    (tmp_path / "sorting.yaml").write_text(
-        "{tools: {unknown: soft_suction}, routes: [{barcode: optional, bin: north}]}"
-    )
-    write_cell(tmp_path, "cell.yaml", sorting="sorting.yaml", network=HOSTS)
+    (tmp_path / "sorting.yaml").write_text(ALL_NORTH)
+    write_cell(tmp_path, "cell.yaml", sorting="sorting.yaml", network=HOSTS, timeouts={"feedback_s": 5})
     with Supervisor(tmp_path / "logs") as supervisor:
         yield supervisor
 
@@ -132,7 +129,13 @@ def test_a_real_launch_without_a_cell_file_starts_nothing(site, tmp_path):
     assert "process started" not in done.stdout
 
 
-@NO_MOVEIT
+def test_mock_hardware_sorts_recorded_parcels(node, tmp_path):
+    command = [*LAUNCH, "hardware:=mock", "planner:=portable", "parcels:=4"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=200)
+    assert "4 of 4 parcels are in a bin" in done.stdout
+
+
+@NEEDS_MOVEIT
 def test_without_arguments_moveit_sorts_in_gazebo(node, tmp_path):
     done = subprocess.run([*LAUNCH, "parcels:=1"], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert "planning with the moveit planner" in done.stdout

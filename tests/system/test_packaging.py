@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -49,6 +50,11 @@ def test_telemetry_is_off_before_a_library_is_imported(library, variable, module
     variables = {name: value for name, value in os.environ.items() if name != variable}
     command = [sys.executable, "-c", WATCH_IMPORT, library, variable, module]
     assert subprocess.check_output(command, env=variables, cwd=ROOT, text=True) == "1\n"
+
+
+def test_the_tests_import_no_benchmark():
+    importing = re.compile(r"^\s*(from|import) benchmarks", re.MULTILINE)
+    assert [path for path in (ROOT / "tests").rglob("*.py") if importing.search(path.read_text())] == []
 
 
 def test_every_real_launch_in_the_docs_and_the_compose_file_names_a_cell_file():

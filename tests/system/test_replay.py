@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.unit.test_dispatcher import Site
+from tests.support.controlled import Site
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"
@@ -71,20 +71,20 @@ def test_a_shift_with_faults(changer_cell, inspected, tmp_path):
         hardware.breaks_at = 2 if fault == "abort" else None
         hardware.drops_at = 1 if fault == "drop" else None
         hardware.during = {1: site.stop} if fault == "stop" else {}
-        site.pause(fault == "pause")
+        site.controller.pause() if fault == "pause" else site.controller.resume()
 
-        record = site.sort(f"item-{number}")
+        record = site.sort(f"item-{number}").as_dict()
         state = site.settle()
         answer = {field: record[field] for field in SORTED}
         answer |= {"events": list(hardware.events), "set_down_mm": hardware.set_down_mm}
         answers.append(answer | {"mode": state.mode, "bins": state.bins, "full_bins": state.full_bins})
 
         if state.mode in ("stopped", "fault"):
-            site.reset(release=True)
+            site.release()
             site.settle()
             site.reset()
         if number % 40 == 39:
             for name in state.bins:
-                site.empty(name)
+                site.controller.empty_bin(name)
         site.settle()
     compare("shift", answers)

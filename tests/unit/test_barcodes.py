@@ -396,7 +396,7 @@ def test_each_label_on_a_box_counts_once_even_if_two_have_one_text():
     for face, text in (("top", "PK10000007"), ("-y", "PK10000007"), ("+y", "PK20000001")):
         assert artwork.stick(rng, faces[face], artwork.shipping_label(text, 2, 120), 20)
     rig, images = scenes.random_capture(rng, [Item(box, faces, "carton")], 1024, 768)
-    codes = Inspector(rig)("", images).barcodes
+    codes = Inspector(rig).examine(images).barcodes
     assert [(code.text, code.view) for code in codes] == [
         ("PK10000007", "top"),
         ("PK10000007", "front"),
@@ -432,4 +432,4 @@ def test_an_outsize_code_is_read_by_a_coarse_rig():
     assert artwork.stick(rng, faces["top"], artwork.shipping_label("PK10000007", 2, 120), 20)
     rig, images = scenes.random_capture(rng, [Item(box, faces, "carton")], 640, 480)
     assert rig.cameras["top"].metres_per_pixel(box.centre * 2) > 0.0012
-    assert [code.text for code in Inspector(rig)("", images).barcodes] == ["PK10000007"]
+    assert [code.text for code in Inspector(rig).examine(images).barcodes] == ["PK10000007"]

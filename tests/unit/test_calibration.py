@@ -55,7 +55,7 @@ def test_a_rig_from_photos_of_the_board_measures_a_box(cli, photos, carton, tmp_
     rig = load_rig(tmp_path / "rig.yaml")
     for view, camera in rig.cameras.items():
         np.testing.assert_allclose(camera.project(box.corners()), true.cameras[view].project(box.corners()), atol=0.4)
-    np.testing.assert_allclose(Inspector(rig)("", images).measurement.cuboid.size, box.size, atol=0.001)
+    np.testing.assert_allclose(Inspector(rig).examine(images).measurement.cuboid.size, box.size, atol=0.001)
     assert "exists already" in cli(*call).stderr
 
 

@@ -11,6 +11,8 @@ from pickcell.config.cell import load_cell
 from pickcell.config.rig_file import load_rig
 from pickcell.config.sorting import load_sorting
 from pickcell.core.errors import ConfigError
+from pickcell.routing.billing import volumetric_kg
+from pickcell.routing.rules import bin_for
 
 
 def assert_same_rig(loaded, rig):
@@ -111,7 +113,7 @@ def test_a_rigs_hash_changes_with_its_numbers_and_its_empty_views(site, carton):
 )
 def test_the_volumetric_weight_is_rounded_up_to_a_step(tmp_path, billing, sides_mm, kg):
     (tmp_path / "sorting.yaml").write_text(f"billing: {billing}")
-    assert load_sorting(tmp_path / "sorting.yaml").billing.volumetric_kg(sides_mm) == kg
+    assert volumetric_kg(load_sorting(tmp_path / "sorting.yaml").billing, sides_mm) == kg
 
 
 def test_an_empty_view_of_another_size_is_refused(site):
@@ -147,8 +149,8 @@ def test_a_barcode_prefix_stays_as_typed(tmp_path_factory, prefix):
     path = tmp_path_factory.getbasetemp() / "prefix.yaml"
     path.write_text(f"routes:\n- barcode_prefix: {prefix}\n  bin: North\n- bin: rest")
     sorting = load_sorting(path)
-    assert sorting.bin_for("carton", prefix + "55") == "north"
-    assert sorting.bin_for("carton", "-" + prefix) == "rest"
+    assert bin_for(sorting, "carton", prefix + "55") == "north"
+    assert bin_for(sorting, "carton", "-" + prefix) == "rest"
 
 
 @pytest.mark.parametrize(

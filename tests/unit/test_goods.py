@@ -9,6 +9,7 @@ from pickcell.core.barcode import Barcode
 from pickcell.core.cuboid import Cuboid
 from pickcell.core.measurement import Measurement
 from pickcell.perception.goods.classifier import Classifier
+from pickcell.routing.resolver import Resolver
 from pickcell_train.rendering import scenes
 from pickcell_train.rendering.products import KINDS, random_product
 
@@ -36,7 +37,7 @@ def code(text, name="Code128"):
 def with_master(folder, content):
     (folder / "items.csv").write_bytes(content.encode())
     (folder / "sorting.yaml").write_text("item_master: items.csv")
-    return load_sorting(folder / "sorting.yaml")
+    return Resolver.load(load_sorting(folder / "sorting.yaml"))
 
 
 @pytest.fixture(scope="module")
@@ -100,18 +101,27 @@ def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path
     ],
 )
 def test_the_tool_fits_the_whole_size_interval(goods, size, tool, why):
-    chosen = Sorting().goods(goods, 1, [], size)
+    chosen = Resolver(Sorting()).goods(goods, 1, [], size)
     assert chosen.tool == tool
     assert why in chosen.tool_reason
 
 
 @given(st.sampled_from(list(KINDS)), st.floats(15, 700), st.floats(15, 700), st.floats(0.1, 20), st.integers(1, 8000))
-def test_a_chosen_tool_takes_a_side_and_the_mass(tmp_path_factory, goods, a, b, sigma, mass):
-    sorting = with_master(tmp_path_factory.getbasetemp(), f"barcode,mass_g\n1,{mass}")
-    if name := sorting.goods(goods, 1, [code("1")], sized(max(a, b), min(a, b), 100, sigma_mm=sigma)).tool:
-        least, most = (tool := sorting.catalogue[name]).opening_mm
-        assert mass <= tool.payload_g
-        assert any(least - 1e-6 <= side and side + 2 * sigma <= most + 1e-6 for side in (a, b))
+def test_a_tool_is_chosen_if_one_takes_a_side_and_the_mass(tmp_path_factory, goods, a, b, sigma, mass):
+    resolver = with_master(tmp_path_factory.getbasetemp(), f"barcode,mass_g\n1,{mass}")
+    chosen = resolver.goods(goods, 1, [code("1")], sized(max(a, b), min(a, b), 100, sigma_mm=sigma)).tool
+
+    def fits(tool, margin_mm):
+        least, most = tool.opening_mm
+        sides = (a, b) if tool.jaw_mm else (min(a, b),)
+        takes_a_side = any(least + margin_mm <= side <= most - margin_mm - 2 * sigma for side in sides)
+        return mass <= tool.payload_g and takes_a_side
+
+    catalogue = resolver.sorting.catalogue
+    if chosen:
+        assert fits(catalogue[chosen], margin_mm=-1e-6)
+    else:
+        assert not any(fits(tool, margin_mm=13 + 2 * sigma) for tool in catalogue.values())
 
 
 def test_a_ninth_tool_needs_only_yaml(tmp_path):
@@ -120,7 +130,7 @@ def test_a_ninth_tool_needs_only_yaml(tmp_path):
         " reach_mm: 150, body_mm: [100, 100], jaw_mm: [50, 20]}"
     )
     (tmp_path / "s.yaml").write_text("catalogue: tools.yaml\nroutes: [{goods: tyres, bin: a}]")
-    sorting = load_sorting(tmp_path / "s.yaml")
+    sorting = Resolver(load_sorting(tmp_path / "s.yaml"))
     assert sorting.goods("tyres", 1).tool == sorting.goods("carton", 1, [], sized(800, 700, 100)).tool == "fork"
 
 
@@ -141,7 +151,7 @@ def gs1(text):
     ],
 )
 def test_the_tool_carries_the_weight_on_the_label(texts, mass_g, tool):
-    goods = Sorting().goods("carton", 1, [gs1(text) for text in texts], sized(300, 150, 100))
+    goods = Resolver(Sorting()).goods("carton", 1, [gs1(text) for text in texts], sized(300, 150, 100))
     assert (goods.mass_g, goods.mass_source, goods.tool) == (mass_g, mass_g and "label", tool)
 
 
@@ -160,6 +170,9 @@ def test_no_weak_tool_stands_in_for_a_sites_strong_one_that_is_not_in_the_rack(t
     )
     (tmp_path / "s.yaml").write_text("catalogue: tools.yaml")
     sorting, size = load_sorting(tmp_path / "s.yaml"), sized(90, 80, 50)
-    assert sorting.goods("tyres", 1, [], size, ["v_fingers"]).tool is None
-    assert sorting.goods("tyres", 1, [], size, ["v_fingers", "hydraulic_gripper"]).tool == "hydraulic_gripper"
-    assert sorting.goods("tyres", 1, [gs1("3103000300")], size, ["v_fingers"]).tool == "v_fingers"
+    assert Resolver(sorting, tools=["v_fingers"]).goods("tyres", 1, [], size).tool is None
+    assert (
+        Resolver(sorting, tools=["v_fingers", "hydraulic_gripper"]).goods("tyres", 1, [], size).tool
+        == "hydraulic_gripper"
+    )
+    assert Resolver(sorting, tools=["v_fingers"]).goods("tyres", 1, [gs1("3103000300")], size).tool == "v_fingers"

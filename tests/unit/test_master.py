@@ -14,6 +14,7 @@ from pickcell.core.barcode import Barcode
 from pickcell.core.errors import ConfigError
 from pickcell.routing.item_master import tables
 from pickcell.routing.item_master.index import Entry
+from pickcell.routing.resolver import Resolver
 
 HEADER = "barcode,class,mass_g,tool,bin"
 EAN = "4677453603308"
@@ -26,11 +27,11 @@ def code(text, name="Code128", gs1=False):
 def with_master(folder, content, settings="", **options):
     (folder / "items.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     (folder / "sorting.yaml").write_text(f"item_master: {{file: items.csv, {settings}}}")
-    return load_sorting(folder / "sorting.yaml", **options)
+    return Resolver.load(load_sorting(folder / "sorting.yaml"), **options)
 
 
-def entry(sorting, text=EAN, name="EAN13"):
-    (found,) = sorting.master.matches([code(text, name)]) or [None]
+def entry(resolver, text=EAN, name="EAN13"):
+    (found,) = resolver.master.matches([code(text, name)]) or [None]
     return found
 
 
@@ -54,11 +55,11 @@ def workbook(**sheets):
     ],
 )
 def test_the_item_master_overrides_the_classifier_however_it_was_saved(tmp_path, content):
-    sorting = with_master(tmp_path, content)
-    goods = sorting.goods("carton", 0.7, [code("0071")])
+    resolver = with_master(tmp_path, content)
+    goods = resolver.goods("carton", 0.7, [code("0071")])
     assert (goods.name, goods.score, goods.mass_g, goods.bin) == ("drinks", 1, 1250.5, "a1")
     assert goods.tool_reason.startswith("bionic_hand carries 1000 g")
-    assert sorting.goods("carton", 0.7, [code("71")]).name == "carton"
+    assert resolver.goods("carton", 0.7, [code("71")]).name == "carton"
 
 
 @pytest.mark.parametrize("listed", ["012345678905", "12345678905", "0012345678905", "00012345678905"])
@@ -180,9 +181,9 @@ def test_a_gtin_is_read_however_it_is_grouped(tmp_path, cell):
 
 
 def test_another_code_may_have_spaces_but_keeps_its_hyphens_and_case(tmp_path):
-    sorting = with_master(tmp_path, "barcode,class\nPK 0189-2,misc")
+    resolver = with_master(tmp_path, "barcode,class\nPK 0189-2,misc")
     texts = ("PK 0189-2", "PK0189-2", "PK01892", "pk0189-2")
-    assert [bool(entry(sorting, text, "Code128")) for text in texts] == [True, True, False, False]
+    assert [bool(entry(resolver, text, "Code128")) for text in texts] == [True, True, False, False]
 
 
 def test_an_sscc_and_a_upc_e_match_without_their_zeros(tmp_path):
@@ -192,10 +193,10 @@ def test_an_sscc_and_a_upc_e_match_without_their_zeros(tmp_path):
 
 
 def test_each_barcode_column_lists_the_row_and_a_case_has_its_own_mass(tmp_path):
-    sorting = with_master(tmp_path, "EAN,UPC,Case GTIN,Weight (kg),Case weight (kg)\n11,12,13,1,12.5\n21,,0,2,")
-    masses = [entry(sorting, text).mass_g for text in ("11", "12", "13", "21")]
+    resolver = with_master(tmp_path, "EAN,UPC,Case GTIN,Weight (kg),Case weight (kg)\n11,12,13,1,12.5\n21,,0,2,")
+    masses = [entry(resolver, text).mass_g for text in ("11", "12", "13", "21")]
     assert masses == [1000, 1000, 12500, 2000]
-    assert sorting.goods("carton", 1, [code("11"), code("13")]).mass_g == 12500
+    assert resolver.goods("carton", 1, [code("11"), code("13")]).mass_g == 12500
 
 
 @pytest.mark.parametrize("cell", ["0", "0.0", "0 kg", "", "#N/A", "NULL"])
@@ -224,8 +225,8 @@ def test_a_bin_is_taken_even_if_it_is_called_na(tmp_path, header):
 def test_the_sorting_file_names_the_columns(tmp_path):
     content = f"Nr.;EAN;Class;Warengruppe;Last;Weight;Ziel\n{EAN};5;A;Drinks;18;1;north"
     settings = "Mass_Unit: KG, columns: {barcode: nr, Class: WARENGRUPPE, mass: [Last], bin: Ziel}"
-    sorting = with_master(tmp_path, content, settings)
-    assert (entry(sorting), entry(sorting, "5")) == (Entry("drinks", 18000, None, "north"), None)
+    resolver = with_master(tmp_path, content, settings)
+    assert (entry(resolver), entry(resolver, "5")) == (Entry("drinks", 18000, None, "north"), None)
     assert entry(with_master(tmp_path, content, "columns: {class: [], mass: [], bin: Ziel}"), "5") == Entry(bin="north")
     with pytest.raises(ConfigError, match=r"row 1: there is no column 'Lst', only 'Nr\.', 'EAN'"):
         with_master(tmp_path, content, "columns: {mass: Lst}")
@@ -262,9 +263,9 @@ def test_the_command_says_what_was_taken_and_looks_codes_up(cli, tmp_path):
 
 def test_a_workbook_is_read_from_the_sheet_that_lists_barcodes(tmp_path):
     items = [["Items"], ["EAN", "Weight (g)", "Bin"], [int(EAN), 1.125, 7], ["0071", "2 kg", None]]
-    sorting = with_master(tmp_path, workbook(Notes=[["Made in May"]], Items=items))
-    assert entry(sorting) == Entry(mass_g=1.125, bin="7")
-    assert (entry(sorting, "0071").mass_g, entry(sorting, "0071").row) == (2000, 6)
+    resolver = with_master(tmp_path, workbook(Notes=[["Made in May"]], Items=items))
+    assert entry(resolver) == Entry(mass_g=1.125, bin="7")
+    assert (entry(resolver, "0071").mass_g, entry(resolver, "0071").row) == (2000, 6)
     both = workbook(Old=[["EAN", "kg"], [EAN, 1]], New=[["EAN", "kg"], [EAN, 2]])
     assert entry(with_master(tmp_path, both, "sheet: new")).mass_g == 2000
     with pytest.raises(ConfigError, match="'Old', 'New' all list barcodes"):
@@ -291,10 +292,10 @@ def test_a_long_file_is_read_to_its_end_in_little_memory(tmp_path, encoding):
     content = f"EAN;Name;Gewicht (g)\n{rows}".encode(encoding)
     with_master(tmp_path, content)
     tracemalloc.start()
-    sorting = load_sorting(tmp_path / "sorting.yaml")
+    resolver = Resolver.load(load_sorting(tmp_path / "sorting.yaml"))
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert entry(sorting, str(count)).mass_g == count % 900 + 1
+    assert entry(resolver, str(count)).mass_g == count % 900 + 1
     assert held < 100 * count
 
 
@@ -325,7 +326,7 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, products, order,
     rows = [("Barcode", "Weight (kg)", "Class", "Name")]
     rows += [(text, f"{grams / 1000}".replace(".", mark), *rest) for text, (grams, *rest) in products.items()]
     csv.writer(file := io.StringIO(), delimiter=separator).writerows([row[at] for at in order] for row in rows)
-    sorting = with_master(tmp_path_factory.getbasetemp(), file.getvalue())
-    assert {text: entry(sorting, text, "Code128") for text in products} == {
+    resolver = with_master(tmp_path_factory.getbasetemp(), file.getvalue())
+    assert {text: entry(resolver, text, "Code128") for text in products} == {
         text: Entry(goods, grams) for text, (grams, goods, _) in products.items()
     }

@@ -10,7 +10,8 @@ from pickcell.config.rig import Rig
 from pickcell.config.services import Page
 from pickcell.core.photo import Photo
 from pickcell.web.gallery import Gallery
-from pickcell.web.server import PageServer
+from pickcell.web.server import MOST_CONNECTIONS, PageServer
+from tests.support.flood import HALF_SENT, half_sent_requests
 
 HOSTILE = "<img src=x onerror=\"document.title='taken'\"></td><script>document.title='taken'</script>&amp;"
 TOKEN = "sixteen letters!"
@@ -29,7 +30,7 @@ class Controls:
         self.heard.append(name)
         self.mode = {"pause": "paused", "stop": "stopped"}.get(name, "ready")
 
-    emptied = command
+    empty_bin = command
 
 
 @pytest.fixture
@@ -37,14 +38,21 @@ def serve(stocked, carton):
     names = {"above": "top", "north_east": "rear", "Cam-2": "front", "7": "front", "south": "front"}
     rig = Rig({name: carton[1].cameras[like] for name, like in names.items()}, {})
     images = {name: carton[2][like] for name, like in (names | {"removed": "top"}).items()}
-    database = stocked(["PK1", HOSTILE], {view: Photo.of(image, "jpg") for view, image in images.items()})
+    files = stocked(["PK1", HOSTILE], {view: Photo.of(image, "jpg") for view, image in images.items()})
     page = Page().model_copy(update={"port": 0})
+
+    def start(token=None):
+        controls = Controls()
+        server = stack.enter_context(PageServer(page, token, controls, Gallery(files, rig)))
+        server.controls = controls
+        return server
+
     with ExitStack() as stack:
-        yield lambda token=None: stack.enter_context(PageServer(page, token, Controls(), Gallery(database, rig)))
+        yield start
 
 
 def ask(server, method, path, headers=None):
-    connection = http.client.HTTPConnection(*server.server_address, timeout=20)
+    connection = http.client.HTTPConnection(server.address, server.port, timeout=20)
     connection.request(method, path, headers=headers or {})
     response = connection.getresponse()
     response.text = response.read().decode(errors="replace")
@@ -76,7 +84,7 @@ def test_another_site_can_neither_read_nor_frame_the_page(serve):
 def test_with_a_token_nothing_is_shown_or_done_without_it(serve):
     server = serve(TOKEN)
     for headers in (OWN, OWN | {"Authorization": "Bearer wrông"}):
-        paths = ("/state", "/search", "/records.csv", "/view.jpg?view=above")
+        paths = ("/state", "/search", "/records.csv", "/view.jpg?view=above", "/api/records/item-0", "/openapi.json")
         assert {ask(server, "GET", path, headers).status for path in paths} == {401}
         assert ask(server, "POST", "/reset", headers).status == 401
     assert ask(server, "POST", "/pause", OWN | {"Authorization": f"Bearer {TOKEN}"}).status == 200
@@ -91,6 +99,26 @@ def test_an_export_holds_what_was_searched_for_and_a_bad_date_is_named(serve):
 def test_each_of_the_rigs_cameras_has_a_picture(serve):
     cameras = json.loads(ask(server := serve(), "GET", "/state").text)["cameras"]
     assert [ask(server, "GET", f"/view.jpg?view={view}").status for view in [*cameras, "removed"]] == [200] * 5 + [404]
+
+
+def test_a_record_and_its_photos_are_served_by_its_id_as_the_schema_describes_them(serve):
+    server = serve()
+    record = json.loads(ask(server, "GET", "/api/records/item-1").text)
+    assert record["barcodes"][0]["text"] == HOSTILE
+    schemas = json.loads(ask(server, "GET", "/openapi.json").text)["components"]["schemas"]
+    assert set(schemas["Record"]["required"]) < record.keys() <= schemas["Record"]["properties"].keys()
+    assert ask(server, "GET", "/api/records/item-1/images/above").getheader("Content-Type") == "image/jpeg"
+    for path in ("none", "", "item-1/images/none"):
+        assert ask(server, "GET", f"/api/records/{path}").status == 404
+
+
+@pytest.mark.parametrize("start", HALF_SENT)
+def test_a_thousand_half_sent_requests_do_not_keep_a_stop_out(serve, start):
+    server = serve()
+    with half_sent_requests(server.port, start) as connections:
+        assert ask(server, "POST", "/stop", OWN).status == 200
+        assert server.controls.heard == ["stop"]
+        assert len(server._server.server_state.connections) <= 2 * MOST_CONNECTIONS < len(connections)
 
 
 @pytest.fixture
@@ -118,7 +146,7 @@ def test_an_operator_at_a_tablet_logs_in_reads_hostile_text_as_text_and_works_th
         WebDriverWait(browser, 30, 0.05).until(lambda _: condition())
 
     server = serve(TOKEN)
-    browser.get(origin := f"http://127.0.0.1:{server.server_port}/")
+    browser.get(origin := f"http://127.0.0.1:{server.port}/")
     until(part("#token").is_displayed)
     part("#token").send_keys(TOKEN + "\n")
     until(lambda: part("#code").text == HOSTILE)

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pickcell.config.tools import shipped_tools
@@ -13,33 +13,35 @@ from pickcell.core.errors import RefusalError
 from pickcell.manipulation.grasps import grasp_with
 from pickcell.manipulation.packing import ABOVE_RIM_M, find_place
 from pickcell.manipulation.timing import joined, timed
+from pickcell.routing.resolver import Resolver
 from pickcell.routing.rules import route
+from tests.support.controlled import Site
 from tests.support.fake_hardware import Hardware
+
+SMALL = (0.1, 0.08, 0.15)
 
 
 @pytest.mark.parametrize(
-    ("goods", "texts", "outcome", "bin"),
+    ("goods", "texts", "outcome", "bin", "code"),
     [
-        ("carton", ["PK1000"], "placed", "north"),
-        ("carton", ["4006381333931", None, "PK2000"], "placed", "south"),
-        ("puffed_food", ["PK1000"], "placed", "snacks"),
-        ("carton", ["PK1000", "PK2000"], "rejected", "reject"),
-        ("carton", ["PK3000"], "rejected", "reject"),
-        ("puffed_food", [None], "rejected", "reject"),
-        ("unknown", ["PK1000"], "rejected", "reject"),
-        ("drinks", ["PK1000"], "left", None),
+        ("carton", ["PK1000"], "placed", "north", None),
+        ("carton", ["4006381333931", None, "PK2000"], "placed", "south", None),
+        ("puffed_food", ["PK1000"], "placed", "snacks", None),
+        ("carton", ["PK1000", "PK2000"], "rejected", "reject", "barcodes_disagree"),
+        ("carton", ["PK3000"], "rejected", "reject", "no_route"),
+        ("puffed_food", [None], "rejected", "reject", "no_barcode"),
+        ("unknown", ["PK1000"], "rejected", "reject", "unknown_goods"),
+        ("drinks", ["PK1000"], "left", None, "no_tool"),
     ],
 )
-def test_routes(cell, inspected, goods, texts, outcome, bin):
-    fate = route(cell, inspected(goods, texts))
-    assert (fate.outcome, fate.bin) == (outcome, bin)
-    assert bool(fate.reason) == (outcome != "placed")
+def test_routes(cell, inspected, goods, texts, outcome, bin, code):
+    result = route(cell, inspected(goods, texts))
+    assert (result.outcome, result.bin, result.cause and result.cause.code) == (outcome, bin, code)
 
 
-def test_a_refused_item_never_moves_the_arm(cell, inspected):
-    hardware, item = Hardware(), replace(inspected(), refusal=RefusalError(Reason.TIMED_OUT, "no answer"))
-    assert hardware.picker(cell).sort(item, hardware).outcome == "left"
-    assert hardware.events == []
+def test_a_refused_item_never_moves_the_arm(cell, inspected, tmp_path):
+    site = Site(cell, tmp_path, replace(inspected(), refusal=RefusalError(Reason.BLURRED, "it moved")))
+    assert (site.sort("a").outcome_code, site.hardware.events) == ("no_result", [])
 
 
 @pytest.mark.parametrize(
@@ -55,22 +57,23 @@ def test_a_refused_item_never_moves_the_arm(cell, inspected):
         ({"breaks_at": 2}, "placed", "north", "move grip move open stop"),
     ],
 )
-def test_the_outcome_says_where_the_item_is(cell, inspected, faults, outcome, bin, events):
-    hardware = Hardware(**faults)
-    picker = hardware.picker(cell)
-    fate = picker.sort(inspected(), hardware)
-    assert (fate.outcome, fate.bin, hardware.events) == (outcome, bin, events.split())
+def test_the_outcome_says_where_the_item_is(cell, inspected, tmp_path, faults, outcome, bin, events):
+    site = Site(cell, tmp_path, inspected(), Hardware(**faults))
+    record = site.sort("a")
+    assert (record.outcome, record.bin, site.hardware.events) == (outcome, bin, events.split())
     if "stop" in events:
-        assert picker.sort(inspected(), hardware).outcome == "left"
-        assert hardware.events == events.split()
+        assert site.sort("b").outcome == "left"
+        assert site.hardware.events == events.split()
 
 
-def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, inspected):
-    hardware = Hardware()
-    picker = hardware.picker(cell)
-    fates = [picker.sort(inspected(size=(0.5, 0.45, 0.3)), hardware) for _ in range(3)]
-    assert [fate.outcome for fate in fates] == ["placed", "rejected", "left"]
-    assert "north bin has no room" in fates[1].reason
+def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, inspected, tmp_path):
+    site = Site(cell, tmp_path, inspected(size=(0.5, 0.45, 0.3)))
+    records = [site.sort(name) for name in "abc"]
+    assert [record.outcome for record in records] == ["placed", "rejected", "left"]
+    assert (records[1].outcome_code, records[1].outcome_reason) == (
+        "bin_full",
+        "the north bin has no room for the item",
+    )
 
 
 @given(st.lists(st.tuples(*[st.floats(0.02, 0.45)] * 3), min_size=1, max_size=10))
@@ -93,41 +96,35 @@ def test_packed_parcels_are_inside_apart_and_carried(sizes):
         assert (np.minimum(high_a, high_b) - np.maximum(low_a, low_b)).min() < 1e-9
 
 
-def product(cell, inspected, goods, size=(0.1, 0.08, 0.15), texts=()):
-    item = inspected(goods, texts, size)
-    item.settle(cell.sorting, cell.rack)
-    return item
-
-
-def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected):
-    picker = (hardware := Hardware()).picker(changer_cell)
-    fates = [picker.sort(product(changer_cell, inspected, goods), hardware) for goods in ("drinks", "drinks", "misc")]
-    assert [fate.bin for fate in fates] == ["food", "food", "household"]
-    changes = [event for event in hardware.events if event.startswith(("take", "leave"))]
+def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected, tmp_path):
+    site = Site(changer_cell, tmp_path)
+    items = [inspected(goods, [], SMALL) for goods in ("drinks", "drinks", "misc")]
+    assert [site.sort(name, item).bin for name, item in zip("abc", items, strict=True)] == ["food", "food", "household"]
+    changes = [event for event in site.hardware.events if event.startswith(("take", "leave"))]
     assert changes == ["leave", "take three_jaw_suction", "leave", "take bionic_hand"]
 
 
-def test_a_tool_that_does_not_lock_stops_the_arm_in_the_slot_and_leaves_the_item(changer_cell, inspected):
-    picker = (hardware := Hardware(locks=False)).picker(changer_cell)
-    fate = picker.sort(product(changer_cell, inspected, "drinks"), hardware)
-    assert (fate.outcome, hardware.events[-2:]) == ("left", ["take three_jaw_suction", "stop"])
-    assert "did not lock" in fate.reason
+def test_a_tool_that_does_not_lock_stops_the_arm_in_the_slot_and_leaves_the_item(changer_cell, inspected, tmp_path):
+    site = Site(changer_cell, tmp_path, inspected("drinks", [], SMALL), Hardware(locks=False))
+    record = site.sort("a")
+    assert (record.outcome, site.hardware.events[-2:]) == ("left", ["take three_jaw_suction", "stop"])
+    assert "did not lock" in record.outcome_reason
 
 
 @pytest.mark.parametrize(("goods", "bin"), [("frozen", "food"), ("carton", "reject"), ("unknown", "reject")])
 def test_only_a_route_that_says_so_does_without_a_barcode(changer_cell, inspected, goods, bin):
-    assert route(changer_cell, product(changer_cell, inspected, goods)).bin == bin
+    item = inspected(goods, [], SMALL)
+    Resolver(changer_cell.sorting).resolve(item)
+    assert route(changer_cell, item).bin == bin
 
 
-def test_a_bin_is_reported_full_before_it_overflows_and_takes_items_once_emptied(changer_cell, inspected):
-    picker = (hardware := Hardware()).picker(changer_cell)
+def test_a_bin_is_reported_full_before_it_overflows_and_takes_items_once_emptied(changer_cell, inspected, tmp_path):
+    site = Site(changer_cell, tmp_path, inspected("carton", ["PK1"], (0.3, 0.22, 0.18)))
     reports = 0
-    for _ in range(12):
-        assert (
-            picker.sort(product(changer_cell, inspected, "carton", (0.3, 0.22, 0.18), ["PK1"]), hardware).bin == "north"
-        )
-        if picker.bins.full:
-            picker.bins.empty("north")
+    for number in range(12):
+        assert site.sort(str(number)).bin == "north"
+        if site.settle().full_bins:
+            site.controller.empty_bin("north")
             reports += 1
     assert 2 <= reports <= 6
 
@@ -142,8 +139,7 @@ def test_nothing_is_set_on_an_uneven_item():
 @given(st.sampled_from([name for name, tool in shipped_tools().items() if tool.jaw_mm]), *[st.floats(0.02, 0.35)] * 3)
 def test_open_jaws_clear_the_item_and_the_table_and_yet_reach_the_item(inspected, name, a, b, height):
     tool, measurement = shipped_tools()[name], inspected(size=(max(a, b), min(a, b), height)).measurement
-    if tool.objection(measurement, None):
-        return
+    assume(not tool.objection(measurement, None))
     grasp = grasp_with(tool, measurement)
     body, *jaws = grasp.tool
     assert grasp.height - body.top > height

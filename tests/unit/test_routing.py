@@ -36,6 +36,6 @@ ELSE_SOUTH = f"routes: [{NORTH}, {{bin: south}}]"
 )
 def test_an_unread_code_rejects_the_item_only_if_it_may_decide_the_bin(cell, inspected, tmp_path, sorting, codes, bin):
     (tmp_path / "sorting.yaml").write_text(sorting)
-    site = replace(cell, sorting=load_sorting(tmp_path / "sorting.yaml"))
+    site = cell.model_copy(update={"sorting": load_sorting(tmp_path / "sorting.yaml")})
     item = replace(inspected(), barcodes=[Barcode(*CODES[name], np.zeros((4, 2))) for name in codes.split()])
     assert route(site, item).bin == bin

@@ -3,20 +3,22 @@ import csv
 import pytest
 
 from pickcell.cli.doctor import examine
+from pickcell.core.codes import Outcome
 from pickcell.core.photo import Photo
 from pickcell.inspector import Inspector
+from pickcell.records.files import RecordFiles
 from pickcell_train.datasets.yolo import read_folder
 
 
 @pytest.fixture
 def records(carton, stocked):
     _, rig, images = carton
-    fields = Inspector(rig)("item-0", images).record() | {"outcome": "rejected", "bin": "reject"}
-    return stocked(["x"], {view: Photo.of(image, "png") for view, image in images.items()}, **fields)
+    rejected = Inspector(rig).inspect(images).updated(outcome=Outcome.REJECTED, bin="reject")
+    return stocked(["x"], {view: Photo.of(image, "png") for view, image in images.items()}, like=rejected).database
 
 
 def test_records_are_searched_and_exported(cli, stocked):
-    path = stocked(["00123", "=1+1", "00124"]).with_suffix(".jsonl")
+    path = stocked(["00123", "=1+1", "00124"]).journal
     assert [row["id"] for row in cli("records", path, "--barcode", "001", "--json").rows] == ["item-0", "item-2"]
     rows = csv.DictReader(cli("records", path, "--csv", "--last", 2, "--outcome", "Placed").stdout.splitlines())
     assert [(row["barcode"], row["length_mm"]) for row in rows] == [("'=1+1", "300.0"), ("'00124", "300.0")]
@@ -33,7 +35,7 @@ def test_replay_shows_nothing_for_the_same_rig_and_what_another_changes(cli, rec
 
 
 def test_replay_names_a_camera_that_took_no_stored_photo(cli, stocked, carton, site):
-    records = stocked(["x"], {"above": Photo.of(carton[2]["top"], "png")})
+    records = stocked(["x"], {"above": Photo.of(carton[2]["top"], "png")}).database
     done = cli("replay", records, "--rig", site / "rig" / "rig.yaml")
     assert (done.returncode, "no photo of the top camera is stored" in done.stderr) == (1, True)
 
@@ -59,6 +61,7 @@ def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, reco
         ("[640, 480, 300]", "[0.64, 0.48, 0.3]", "cell", "cell.yaml: bins.reject.size_mm"),
         ("overlap: true", "page: {address: 0.0.0.0}", "cell", "needs a token_file"),
         ("overlap: true", "page: {token_file: gone}", "secrets", "gone: No such file"),
+        ("overlap: true", "ur: {holding_input: 17}", "cell", "ur.grip_output is missing"),
         ("overlap: true", "detector: cell.yaml", "models", "not a usable ONNX model"),
     ],
 )
@@ -67,7 +70,7 @@ def test_the_doctor_names_what_is_wrong(site, cell_file, old, new, check, cause)
     for name in ("sorting.yaml", "../urdf", "arm.srdf", "joint_limits.yaml"):
         text = text.replace(f": {name}", f": {cell_file.parent / name}")
     (site / "cell.yaml").write_text(text)
-    rows = examine(site / "cell.yaml", site / "rig" / "rig.yaml", site / "records.jsonl")
+    rows = examine(site / "cell.yaml", site / "rig" / "rig.yaml", RecordFiles(site / "records.jsonl"))
     failed = next((row for row in rows if row["result"] == "failed"), {"check": None})
     assert failed["check"] == check
     assert not cause or cause in failed["detail"]

@@ -11,7 +11,6 @@ from pickcell.core.camera import Camera
 from pickcell.core.camera_names import PAPER_CAMERAS
 from pickcell.core.cuboid import Cuboid
 from pickcell.inspector import Inspector
-from pickcell.perception.detection.detector import Detector
 from pickcell.perception.model import SHIPPED
 from pickcell_train.rendering import scenes
 from pickcell_train.rendering.artwork import shipping_label
@@ -21,7 +20,7 @@ from tests.support.sites import corner_site, in_corner
 
 
 def inspect(rig, images):
-    return Inspector(rig)("a", images).record()
+    return Inspector(rig).inspect(images).as_dict()
 
 
 def sides(record):
@@ -50,7 +49,7 @@ def test_another_exposure_gives_the_same_size(carton, gain):
 def test_a_refusal_keeps_no_image_alive(carton):
     rig = carton[1]
     images = {view: image.copy() for view, image in rig.empty.items()}
-    top, inspection = weakref.ref(images["top"]), Inspector(rig)("a", images)
+    top, inspection = weakref.ref(images["top"]), Inspector(rig).examine(images)
     images.clear()
     assert (inspection.status, top()) == ("empty", None)
 
@@ -84,7 +83,7 @@ def test_a_small_drift_is_corrected_and_recorded(shift, view, degrees):
     rig, boxes = shift
     inspector = Inspector(turned(rig, view, degrees))
     for box, images in boxes:
-        record = inspector("a", images).record()
+        record = inspector.inspect(images).as_dict()
         np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
     assert record["drift_deg"] == {view: pytest.approx(abs(degrees), abs=0.03)}
 
@@ -92,7 +91,7 @@ def test_a_small_drift_is_corrected_and_recorded(shift, view, degrees):
 def test_an_exact_rig_shows_no_drift(shift):
     rig, boxes = shift
     inspector = Inspector(rig)
-    assert [inspector("a", images).record()["drift_deg"] for _, images in boxes] == [{}] * len(boxes)
+    assert [inspector.inspect(images).as_dict()["drift_deg"] for _, images in boxes] == [{}] * len(boxes)
 
 
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
@@ -186,7 +185,7 @@ def test_level_cameras_do_not_take_a_rail_for_the_side_of_a_box(size):
 
 def test_a_detector_of_the_first_release_still_serves_an_inspection(carton):
     box, rig, images = carton
-    record = Inspector(rig, detector=Detector(SHIPPED / "stacked_cartons.onnx"))("a", images).record()
+    record = Inspector(rig, detector=SHIPPED / "stacked_cartons.onnx").inspect(images).as_dict()
     np.testing.assert_allclose(sides(record), 1000 * box.size, atol=1.5)
 
 
@@ -219,7 +218,7 @@ def measured():
         }
 
     inspector = Inspector(Rig(cameras, photos([])))
-    return lambda *items: inspector("a", photos(list(items))).record()
+    return lambda *items: inspector.inspect(photos(list(items))).as_dict()
 
 
 def carton_of(*box, **changes):

@@ -1,88 +1,83 @@
-"""Runs the four perception stages one after another, as the nodes do in separate processes."""
+"""Inspects an item from its photos, in one process and without ROS."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping
+import os
+import threading
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+
+import numpy as np
 
 from pickcell.config.rig import Rig
 from pickcell.config.sorting import Sorting
 from pickcell.core.arrays import Image
-from pickcell.core.errors import BadInputError, RefusalError
-from pickcell.core.goods import Goods
-from pickcell.core.record import Inspection, Json
-from pickcell.perception.barcodes.reader import BarcodeReader
-from pickcell.perception.barcodes.views import read_views
-from pickcell.perception.capture_files import find_captures, read_capture
-from pickcell.perception.detection.detector import Detector
-from pickcell.perception.detection.finder import ItemFinder
-from pickcell.perception.detection.views import View, outlined
-from pickcell.perception.goods.classifier import Classifier
-from pickcell.perception.sizing.measure import Gauge
+from pickcell.core.errors import BadInputError
+from pickcell.core.images import read_image
+from pickcell.core.inspection import Inspection
+from pickcell.core.record import Record
+from pickcell.perception.pipeline import Pipeline
+from pickcell.routing.resolver import Resolver
 
-_Result = TypeVar("_Result")
-Draw = Callable[[Inspection, Mapping[str, Image], Json], None]
-
-
-def classify_views(classifier: Classifier, sorting: Sorting, views: list[View]) -> Goods:
-    shown = outlined(views)
-    carton = all(view.detections and view.detections[0].label == "carton" for view in shown)
-    return sorting.goods(*classifier([view.close_up() for view in shown], expected="carton" if carton else None))
+ImageSource = str | os.PathLike[str] | Image
 
 
 class Inspector:
-    def __init__(self, rig: Rig, sorting: Sorting | None = None, detector: Detector | None = None) -> None:
-        self._rig, self._sorting = rig, sorting or Sorting()
-        detector, self._classifier = detector or Detector(), Classifier(self._sorting.enrolled)
-        self._find, self._reader = ItemFinder(rig, detector), BarcodeReader(self._sorting.barcodes)
-        self._measure = Gauge(rig)
-        self.hashes = {
-            "rig": rig.digest,
-            "detector": detector.digest,
-            "classifier": self._classifier.digest,
-            "barcode": self._reader.digest,
-        }
+    """Loads the models once, and follows the cameras' drift from item to item. Threads take turns."""
 
-    def __call__(self, name: str, images: Mapping[str, Image]) -> Inspection:
-        """`images` holds a frame from each of the rig's cameras."""
-        inspection = Inspection(name, hashes=self.hashes)
+    def __init__(
+        self, rig: Rig, sorting: Sorting | None = None, detector: str | os.PathLike[str] | None = None
+    ) -> None:
+        """`detector` is a site's own ONNX file. A wrong model or item master raises `ConfigError`."""
+        self.rig = rig
+        self.resolver = Resolver.load(sorting or Sorting())
+        self._pipeline = Pipeline(rig, self.resolver.sorting, Path(detector) if detector else None)
+        self._turn = threading.Lock()
 
-        def run(stage: str, work: Callable[[], _Result]) -> _Result | None:
-            started = time.perf_counter()
-            try:
-                return work()
-            except RefusalError as refusal:
-                inspection.refusal = inspection.refusal or refusal.detached()
-                return None
-            finally:
-                inspection.seconds[stage] = time.perf_counter() - started
+    @property
+    def hashes(self) -> dict[str, str]:
+        return self._pipeline.hashes
 
-        if views := run("detect", lambda: self._find({view: images[view] for view in self._rig.cameras})):
-            inspection.outlines = {view.name: view.maps.outline for view in outlined(views)}
-            inspection.measurement = run("size", lambda: self._measure(views))
-            inspection.barcodes = (
-                run("barcode", lambda: read_views(self._reader, self._rig, views, inspection.measurement)) or []
-            )
-            inspection.goods = run("classify", lambda: classify_views(self._classifier, self._sorting, views))
-        inspection.settle(self._sorting)
-        inspection.seconds["total"] = sum(inspection.seconds.values())
+    def inspect(self, images: Mapping[str, ImageSource], id: str = "") -> Record:
+        """The record of one item, from a file or an RGB array for each of the rig's cameras.
+
+        An image that is missing or unusable gives a record with the status `bad_input`.
+        """
+        try:
+            frames = self._frames(images)
+        except BadInputError as error:
+            return self.refused(id, error)
+        return Record.of(id, self.examine(frames))
+
+    def examine(self, frames: Mapping[str, Image]) -> Inspection:
+        """For frames that are known to suit the rig."""
+        with self._turn:
+            inspection = self._pipeline(frames)
+        self.resolver.resolve(inspection)
         return inspection
 
+    def refused(self, item_id: str, error: BadInputError) -> Record:
+        return Record.of(item_id, Inspection(refusal=error.detached(), seconds={"total": 0}, hashes=self.hashes))
 
-def inspect_folder(
-    folder: Path, rig: Rig, sorting: Sorting, detector: Detector, draw: Draw | None = None
-) -> Iterator[Json]:
-    """The record of each capture. `draw` is given each one whose photos could be read."""
-    inspector = Inspector(rig, sorting, detector)
-    for name, files in find_captures(folder, rig.cameras).items():
-        try:
-            images = read_capture(rig, files)
-        except BadInputError as error:
-            refused = Inspection(name, refusal=error.detached(), seconds={"total": 0}, hashes=inspector.hashes)
-            yield refused.record(sorting.billing)
-            continue
-        inspection = inspector(name, images)
-        record = inspection.record(sorting.billing)
-        if draw:
-            draw(inspection, images, record)
-        yield record
+    def _frames(self, images: Mapping[str, ImageSource]) -> dict[str, Image]:
+        cameras = self.rig.cameras
+        if unknown := [name for name in images if name not in cameras]:
+            raise BadInputError(f"the rig has no camera {unknown[0]!r}, only {', '.join(cameras)}")
+        frames = {}
+        for camera in cameras:
+            source = images.get(camera)
+            if source is None:
+                raise BadInputError(f"the {camera} image is missing")
+            if isinstance(source, str | os.PathLike):
+                frames[camera] = read_image(Path(source))
+                self.rig.check_size(camera, frames[camera], source)
+            else:
+                frames[camera] = _rgb_array(source, camera)
+                self.rig.check_size(camera, frames[camera], f"the {camera} array")
+        return frames
+
+
+def _rgb_array(source: Image, camera: str) -> Image:
+    pixels = np.ascontiguousarray(source)
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
+        found = f"{pixels.dtype} of shape {pixels.shape}"
+        raise BadInputError(f"the {camera} array must be uint8 of shape (height, width, 3), but is {found}")
+    return pixels

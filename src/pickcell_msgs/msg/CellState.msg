@@ -1,8 +1,18 @@
-# Published twice a second, and whenever it changes.
+# Latched. It is published twice a second, and whenever it changes.
 
-string mode                            # ready, sorting, paused, stopped, fault or resetting.
+string MODE_READY="ready"
+string MODE_SORTING="sorting"
+string MODE_PAUSED="paused"
+string MODE_STOPPED="stopped"
+string MODE_FAULT="fault"
+string MODE_RESETTING="resetting"
+
+std_msgs/Header header
+string mode
 string reason                          # Why it is paused, stopped or in fault.
+string reason_code                     # The same as a stable word: one of the outcome codes.
 string advice                          # What the operator should do.
+string[] warnings                      # What is wrong and does not stop the sorting.
 bool can_take_item                     # A capture that is taken now will be sorted.
 builtin_interfaces/Time newest_stamp   # Of the newest capture that this message takes into account.
 string tool                            # As the changer reports it.

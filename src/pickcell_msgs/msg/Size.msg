@@ -1,5 +1,6 @@
 # The fields are set when the status is OK or IRREGULAR. All are in the table frame, in metres and radians.
 
+std_msgs/Header header         # The table frame, and when the cameras took the capture.
 Answer answer
 float64 x                      # The footprint's centre.
 float64 y

@@ -1,5 +1,6 @@
 # What one camera saw on the table.
 
+std_msgs/Header header     # The camera's optical frame, and when it took the capture.
 string name
 Detection[] detections
 sensor_msgs/Image crop     # rgb8, at full resolution around the item. The whole frame if the camera gives only barcodes.

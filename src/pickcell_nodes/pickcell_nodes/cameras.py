@@ -13,8 +13,13 @@ from pickcell_nodes.topics import Topic
 class CameraFeed:
     """A reliable subscriber hears no best-effort publisher, and a best-effort one loses most large frames."""
 
-    def __init__(self, node: Node, raw: Topic, callback: Callable[[Any], object], *, compressed: bool) -> None:
-        self._node, self._callback = node, callback
+    def __init__(
+        self, node: Node, raw: Topic, callback: Callable[[Any], object], *, compressed: bool, serialised: bool = False
+    ) -> None:
+        """With `serialised`, the callback gets each frame as bytes."""
+        self._node = node
+        self._callback = callback
+        self._serialised = serialised
         self._topic = Topic(f"{raw.name}/compressed", CompressedImage, raw.depth) if compressed else raw
         self._subscription = self._subscribe(ReliabilityPolicy.RELIABLE)
 
@@ -32,4 +37,5 @@ class CameraFeed:
 
     def _subscribe(self, reliability: ReliabilityPolicy) -> Any:
         quality = QoSProfile(depth=self._topic.depth, reliability=reliability)
-        return self._node.create_subscription(self._topic.type, self._topic.name, self._callback, quality)
+        topic = self._topic
+        return self._node.create_subscription(topic.type, topic.name, self._callback, quality, raw=self._serialised)

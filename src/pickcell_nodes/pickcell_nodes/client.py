@@ -1,63 +1,136 @@
-"""Nodes that spin in a thread: for the arm, and for programs that play the cell's surroundings."""
+"""A small client for a running cell, for programs that would rather not spin a node. See docs/python.md."""
 
+import math
 import os
-import secrets
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Self
 
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.action import ActionClient
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
 
-from pickcell.core.memory import keep_freed_memory
+from pickcell_msgs.action import InspectItem, SortItem
+from pickcell_msgs.msg import CellState, Record
+from pickcell_msgs.srv import EmptyBin
+from pickcell_nodes import topics
 from pickcell_nodes.description import environment
+from pickcell_nodes.heartbeat import Roster
+from pickcell_nodes.services import call, result_of
+from pickcell_nodes.spinning import node_in
+from pickcell_nodes.supervisor import CellError
+
+__all__ = ["CellClient", "CellError"]
+
+_POLL_S = 0.02
+_ANSWER_S = 3
+_SEND_AGAIN_S = 15
+OnState = Callable[[str], object]
 
 
-@contextmanager
-def private_node(name: str) -> Iterator[Node]:
-    """A spinning node in a new namespace and a random domain, which this process's children inherit.
+class CellClient:
+    """Its calls block, and may come from any thread but the one that spins its node."""
 
-    So it cannot command a real arm, nor hear another run on the same computer.
-    """
-    os.environ |= environment() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(100))}
-    with node_in(f"/cell_{secrets.token_hex(4)}", name) as node:
-        yield node
+    def __init__(self, namespace: str = "", *, node: Node | None = None) -> None:
+        """It makes and spins a node in the cell's namespace, unless it is given one that already spins there."""
+        self._stack = ExitStack()
+        if node is None:
+            for name, value in environment().items():
+                os.environ.setdefault(name, value)
+            node = self._stack.enter_context(node_in(namespace, f"cell_client_{uuid.uuid4().hex[:8]}"))
+        self.state = CellState()
+        """The newest. Its `mode` is empty until one has come."""
+        self._sort = ActionClient(node, SortItem, "sort_item")
+        self._inspect = ActionClient(node, InspectItem, "inspect_item")
+        names = ("pause", "resume", "stop", "release", "reset")
+        self._commands = {name: node.create_client(Trigger, name) for name in names}
+        self._empty_bin = node.create_client(EmptyBin, "empty_bin")
+        topics.STATE.subscribe(node, lambda state: setattr(self, "state", state))
+        self._roster = Roster(node)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def wait_until_ready(self, timeout_s: float = 60) -> None:
+        """Until the cell can take an item."""
+        deadline = time.monotonic() + timeout_s
+        while not (self._pick_instance() and self.state.can_take_item):
+            if time.monotonic() > deadline:
+                raise CellError(f"the cell is not ready: {self.state.reason or 'some of its nodes are not running'}")
+            time.sleep(_POLL_S)
+
+    def sort(self, id: str = "", *, on_state: OnState | None = None, timeout_s: float = math.inf) -> Record:
+        """Has the item on the table sorted, and returns its record, whatever the outcome. It outlasts a restart.
+
+        `on_state` is told each state of the item. A time-out does not call the item off.
+        """
+        return self._request(self._sort, SortItem.Goal(id=id), on_state, timeout_s)
+
+    def inspect(self, id: str = "", *, on_state: OnState | None = None, timeout_s: float = math.inf) -> Record:
+        """Like `sort`, but the item stays on the table."""
+        return self._request(self._inspect, InspectItem.Goal(id=id), on_state, timeout_s)
+
+    def pause(self) -> None:
+        _call(self._commands["pause"], Trigger.Request())
+
+    def resume(self) -> None:
+        _call(self._commands["resume"], Trigger.Request())
+
+    def stop(self) -> None:
+        _call(self._commands["stop"], Trigger.Request())
+
+    def release(self) -> None:
+        _call(self._commands["release"], Trigger.Request())
+
+    def reset(self) -> None:
+        _call(self._commands["reset"], Trigger.Request())
+
+    def empty_bin(self, name: str) -> None:
+        _call(self._empty_bin, EmptyBin.Request(bin=name))
+
+    def _request(self, action: ActionClient, goal: Any, on_state: OnState | None, timeout_s: float) -> Record:
+        """With its request id, the goal can be sent as often as it takes, and still makes one item."""
+        goal.request_id = uuid.uuid4().hex
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            if not self._pick_instance() or not action.server_is_ready():
+                time.sleep(_POLL_S)
+            elif result := self._send(action, goal, on_state, min(deadline, time.monotonic() + _SEND_AGAIN_S)):
+                return result.record
+        raise CellError(f"no outcome came in {timeout_s:g} s")
+
+    def _send(self, action: ActionClient, goal: Any, on_state: OnState | None, deadline: float) -> Any:
+        """The result, or None if the pick node is restarted or the deadline passes."""
+
+        def on_feedback(message: Any) -> None:
+            if on_state:
+                on_state(message.feedback.state.state)
+
+        instance = self._pick_instance()
+        handle = result_of(action.send_goal_async(goal, on_feedback), _ANSWER_S)
+        if handle is None:
+            return None
+        if not handle.accepted:
+            raise CellError("the cell has refused the goal: its pick node is not active")
+        reply = handle.get_result_async()
+        while not reply.done() and time.monotonic() < deadline and self._pick_instance() in (instance, None):
+            time.sleep(_POLL_S / 4)
+        # A restarted node answers for a goal that it does not know with an empty result.
+        return reply.result().result if reply.done() and reply.result().result.record.outcome else None
+
+    def _pick_instance(self) -> str | None:
+        pick = self._roster.alive().get("pick")
+        return pick.instance if pick else None
 
 
-@contextmanager
-def node_in(namespace: str, name: str) -> Iterator[Node]:
-    keep_freed_memory()
-    context = rclpy.Context()
-    rclpy.init(
-        args=[name, "--ros-args", "--disable-external-lib-logs"],
-        context=context,
-        signal_handler_options=SignalHandlerOptions.NO,
-    )
-    node = Node(name, namespace=namespace, context=context)
-    try:
-        with spinning(node):
-            yield node
-    finally:
-        context.shutdown()
-
-
-@contextmanager
-def spinning(node: Node) -> Iterator[Node]:
-    """Spins the node in a thread of its own, and destroys it at the end."""
-    executor, done = SingleThreadedExecutor(context=node.context), threading.Event()
-    executor.add_node(node)
-
-    def spin() -> None:
-        while not done.is_set():
-            executor.spin_once(timeout_sec=0.1)
-
-    thread = threading.Thread(target=spin, daemon=True)
-    thread.start()
-    try:
-        yield node
-    finally:
-        done.set()
-        thread.join()
-        node.destroy_node()
+def _call(client: Any, request: Any) -> None:
+    response = call(client, request, _ANSWER_S) if client.wait_for_service(_ANSWER_S) else None
+    if response is None:
+        raise CellError(f"the service {client.srv_name} does not answer")
+    if not response.success:
+        raise CellError(response.message)

@@ -52,7 +52,7 @@ def rviz(rig: Rig) -> str:
 def main() -> None:
     what, cell_file, argument = sys.argv[1:]
     try:
-        cell = load_cell(Path(cell_file), with_master=False)
+        cell = load_cell(Path(cell_file))
         if what == "profile":
             print(profile(cell, argument))
         elif what == "rviz":

@@ -1,54 +1,58 @@
 """Runs EODNet on a capture. It passes on the crops of what stands on the table, and compressed frames to be stored."""
 
 import array
-from contextlib import ExitStack
 
-from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from pickcell.config.rig_file import load_rig
 from pickcell.core.arrays import Image
+from pickcell.core.inspection import Inspection
 from pickcell.core.photo import Photo
-from pickcell.perception.detection.detector import Detector
-from pickcell.perception.detection.finder import ItemFinder
+from pickcell.core.stages import DETECT
+from pickcell.perception.worker import make_worker
 from pickcell_msgs.msg import Evidence, Triplet, Views
-from pickcell_nodes import convert, frames, topics
-from pickcell_nodes.runner import answering, cell_parameter, path_parameter, run_node
+from pickcell_nodes import frames, topics, vision
+from pickcell_nodes.answering import Answerer
+from pickcell_nodes.lifecycle import CellNode, run_node
+from pickcell_nodes.stage_messages import codec_of, topic_of
 
 
-def set_up(node: Node, _: ExitStack) -> None:
-    cell, rig = cell_parameter(node), load_rig(path_parameter(node, "rig"))
-    find = ItemFinder(rig, detector := Detector(cell.detector))
-    pixels: dict[str, Image] = {}
+class DetectNode:
+    def __init__(self, node: CellNode) -> None:
+        self._node = node
+        self._storage = node.site.cell.storage
+        self._cameras = list(node.site.rig.cameras)
+        self._worker = make_worker(DETECT, node.site)
+        self._views = Answerer(node, topic_of(DETECT), self._worker.hashes)
+        self._evidence = Answerer(node, topics.EVIDENCE)
+        self._detections = vision.detections_publisher(node, self._cameras)
+        topics.TRIPLET.subscribe(node, self._on_triplet)
 
-    def look(triplet: Triplet) -> Views:
-        pixels.update(
-            {view: frames.rgb_pixels(image, view) for view, image in zip(rig.cameras, triplet.images, strict=True)}
-        )
-        return convert.views_message(find(pixels))
+    def _on_triplet(self, triplet: Triplet) -> None:
+        if not self._node.active:
+            return
+        pixels: dict[str, Image] = {}
 
-    def compress(_: Triplet) -> Evidence:
-        kept = pixels if cell.storage.images_gb else {}
-        return Evidence(images=[_compressed(view, image, cell.storage.image_format) for view, image in kept.items()])
+        def detect() -> Views:
+            for camera, image in zip(self._cameras, triplet.images, strict=True):
+                pixels[camera] = frames.rgb_pixels(image, camera)
+            views = self._worker(pixels, Inspection())
+            return codec_of(DETECT).encode(views, triplet.answer.stamp, self._node.site)
 
-    answers = [
-        answering(node, topics.ITEM_VIEWS, look, rig=rig.digest, detector=detector.digest),
-        answering(node, topics.EVIDENCE, compress),
-    ]
+        def compress() -> Evidence:
+            kept = pixels if self._storage.images_gb else {}
+            return Evidence(images=[self._compressed(triplet, camera, image) for camera, image in kept.items()])
 
-    def on_triplet(triplet: Triplet) -> None:
-        for answer in answers:
-            answer(triplet)
-        pixels.clear()
+        views = self._views.answer(triplet.answer, detect)
+        self._evidence.answer(triplet.answer, compress)
+        if self._detections:
+            self._detections(views)
 
-    topics.TRIPLET.subscribe(node, on_triplet)
-
-
-def _compressed(view: str, image: Image, image_format: str) -> CompressedImage:
-    photo, header = Photo.of(image, image_format), Header(frame_id=topics.optical_frame(view))
-    return CompressedImage(header=header, format=photo.format, data=array.array("B", photo.data))
+    def _compressed(self, triplet: Triplet, camera: str, image: Image) -> CompressedImage:
+        photo = Photo.of(image, self._storage.image_format)
+        header = Header(stamp=triplet.answer.stamp, frame_id=topics.optical_frame(camera))
+        return CompressedImage(header=header, format=photo.format, data=array.array("B", photo.data))
 
 
 def main() -> None:
-    run_node("detect", set_up)
+    run_node(DETECT, DetectNode)

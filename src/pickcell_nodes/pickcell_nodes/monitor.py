@@ -1,139 +1,155 @@
-"""Serves the operator page, posts the records, reports the cell's health, and feeds RViz. It never holds up sorting."""
+"""Serves the operator page, reports the cell's health, and feeds RViz. It never holds up the sorting."""
 
-import sqlite3
-import threading
+import math
 import time
-from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.node import Node
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from pickcell.config.rig_file import load_rig
-from pickcell.config.services import Handoff, read_secret
-from pickcell.core.codes import Reason
-from pickcell.core.errors import ConfigError
+from pickcell.control.guard import Stop, StopLatch
+from pickcell.core.codes import OutcomeCode, Reason
 from pickcell.core.record import Json
-from pickcell.records.database import database_of, reading
-from pickcell.records.outbox import Outbox, backlog
+from pickcell.web.app import COMMANDS
 from pickcell.web.gallery import Gallery
-from pickcell.web.server import COMMANDS, PageServer
+from pickcell.web.server import PageServer
 from pickcell_msgs.msg import CellState, Size
+from pickcell_msgs.srv import EmptyBin
 from pickcell_nodes import convert, topics
-from pickcell_nodes.description import STAGES
+from pickcell_nodes.clocks import every
+from pickcell_nodes.heartbeat import Roster
+from pickcell_nodes.lifecycle import CellNode, run_node
+from pickcell_nodes.missed_frames import MissedFrames
 from pickcell_nodes.overlays import CellOverlay
-from pickcell_nodes.runner import cell_parameter, path_parameter, run_node
+from pickcell_nodes.services import call, result_of
+from pickcell_nodes.stage_messages import topic_of
 
-_SILENT_S, _ANSWER_S = 4, 3
+_SILENT_S = 4
+_ANSWER_S = 3
+_STOP_ANSWER_S = 0.5
+_TICK_S = 0.5
+_NO_ANSWER = "the cell does not answer"
 
 
-class Monitor:
-    def __init__(self, node: Node, stack: ExitStack) -> None:
-        self._node, self._stack, self._cell = node, stack, cell_parameter(node)
-        self._database, self._token = database_of(path_parameter(node, "records")), self._cell.page.token()
-        self._gallery = Gallery(self._database, load_rig(path_parameter(node, "rig")))
-        self._overlay, self._page = CellOverlay(node, self._cell, self._gallery), False
-        self._state, self._heard = CellState(), dict.fromkeys((*STAGES, "state"), -float("inf"))
-        self._cameras: list[str] = []
-        self._problems: dict[str, str | None] = {"page": None, "hand-off": None, "drift": None}
+class MonitorNode:
+    """The page is served from the moment that it is configured, so that its Stop works."""
+
+    def __init__(self, node: CellNode) -> None:
+        self._node = node
+        self._cell = cell = node.site.cell
+        self._token = cell.page.token()
+        self._gallery = Gallery(node.site.records, node.site.rig)
+        self._latch = StopLatch(node.site.records.stop)
+        self._overlay = CellOverlay(node, cell, self._gallery)
+        self._state = CellState()
+        self._state_heard_s = -math.inf
+        self._is_serving = False
+        self._page_problem: str | None = None
+        self._drift: str | None = None
+        self._camera_problems: list[str] = []
         self._clients = {name: node.create_client(Trigger, name) for name in COMMANDS}
-        self._emptied, self._health = topics.EMPTIED.publisher(node), topics.DIAGNOSTICS.publisher(node)
+        self._empty_bin = node.create_client(EmptyBin, "empty_bin")
+        self._health = topics.DIAGNOSTICS.publisher(node)
         topics.STATE.subscribe(node, self._on_state)
-        topics.READY.subscribe(node, lambda name: self._heard.update({name.data: time.monotonic()}))
         topics.CAMERA_HEALTH.subscribe(node, self._on_cameras)
-        topics.SIZE.subscribe(node, self._on_size)
-        if handoff := self._cell.handoff:
-            read_secret(handoff.secret_file)
-            threading.Thread(target=self._hand_off, args=[handoff], daemon=True).start()
-        node.create_timer(0.5, self._tick)
+        topic_of("size").subscribe(node, self._on_size)
+        self._roster = Roster(node)
+        # On two hosts, the frames do not reach this one.
+        if cell.cameras.on_trigger_line and not cell.network:
+            MissedFrames(node, self._roster)
+        self._serve()
+        every(node, _TICK_S, self._tick)
 
     def state(self) -> Json:
-        state, heard = self._state, time.monotonic() - self._heard["state"] < _SILENT_S
+        state = self._state
         bins = [
             {"name": name, "items": items, "full": name in state.full_bins}
             for name, items in zip(state.bins, state.bin_items, strict=True)
         ]
         shown = {"mode": state.mode, "reason": state.reason, "advice": state.advice, "tool": state.tool, "bins": bins}
-        if not heard:
-            shown |= {"mode": "offline", "reason": "the pick node is not running", "advice": "Wait for it to start."}
-        return shown | {"problems": [*self._cameras, *filter(None, [self._silent(), self._problems["hand-off"]])]}
+        if time.monotonic() - self._state_heard_s > _SILENT_S:
+            advice = "The arm is stopped, and will need a reset." if self._latch.read() else "Wait for it to start."
+            shown |= {"mode": "offline", "reason": "the pick node is not running", "advice": advice}
+        problems = [*self._camera_problems, self._missing_nodes(), *state.warnings]
+        return shown | {"problems": [problem for problem in problems if problem]}
 
     def command(self, name: str) -> str | None:
-        done, reply = threading.Event(), self._clients[name].call_async(Trigger.Request())
-        reply.add_done_callback(lambda _: done.set())
-        if not done.wait(_ANSWER_S) and not reply.done():
-            self._clients[name].remove_pending_request(reply)
-            return "the cell does not answer"
-        return reply.result().message or None
+        if name == "stop":
+            return self._stop()
+        response = call(self._clients[name], Trigger.Request(), _ANSWER_S)
+        return (response.message or None) if response else _NO_ANSWER
 
-    def emptied(self, name: str) -> str | None:
+    def empty_bin(self, name: str) -> str | None:
         if name not in self._cell.bins:
             return "there is no such bin"
-        self._emptied.publish(String(data=name))
-        return None
+        response = call(self._empty_bin, EmptyBin.Request(bin=name), _ANSWER_S)
+        return (response.message or None) if response else _NO_ANSWER
+
+    def _stop(self) -> str | None:
+        """If the guard is down, the arm does not move, and the guard finds the latch when it is back."""
+        client = self._clients["stop"]
+        reply = client.call_async(Trigger.Request())
+        latched = self._latch.write(Stop.new(OutcomeCode.STOPPED))
+        answered = result_of(reply, _STOP_ANSWER_S)
+        client.remove_pending_request(reply)
+        return None if latched or answered else _NO_ANSWER
 
     def _on_state(self, state: CellState) -> None:
-        self._state, self._heard["state"] = state, time.monotonic()
+        self._state = state
+        self._state_heard_s = time.monotonic()
 
     def _on_size(self, size: Size) -> None:
         if size.answer.reason_code == Reason.CAMERA_MOVED:
-            self._problems["drift"] = size.answer.reason
+            self._drift = size.answer.reason
         elif not convert.refusal_of(size.answer):
-            drifts = convert.measurement_of(size).drift_deg.items()
+            drifts = zip(size.drifted_cameras, size.drift_deg, strict=True)
             corrected = [f"the {name} camera has drifted by {angle:.2f}°, which is corrected" for name, angle in drifts]
-            self._problems["drift"] = "; ".join(corrected) or None
+            self._drift = "; ".join(corrected) or None
 
     def _on_cameras(self, report: DiagnosticArray) -> None:
-        self._cameras = [status.message for status in report.status if status.level != DiagnosticStatus.OK]
+        self._camera_problems = [status.message for status in report.status if status.level != DiagnosticStatus.OK]
 
-    def _silent(self) -> str | None:
-        silent = [name for name in STAGES if time.monotonic() - self._heard[name] > _SILENT_S]
-        return f"these nodes are not ready: {', '.join(silent)}" if silent else None
+    def _missing_nodes(self) -> str | None:
+        missing = self._roster.missing()
+        return f"these nodes are not ready: {', '.join(missing)}" if missing else None
 
     def _tick(self) -> None:
-        if not self._page:
+        if not self._is_serving:
             self._serve()
+        if self._node.active:
+            self._publish_health()
+            self._overlay.publish(self._state.tool or None)
+
+    def _publish_health(self) -> None:
         state = self.state()
-        halted = f"{state['mode']}: {state['reason']}" if state["reason"] else None
-        full = f"full: {', '.join(self._state.full_bins)}" if self._state.full_bins else None
-        problems = {"state": halted, "nodes": self._silent(), "bins": full} | self._problems
-        warnings = ["bins", "page", "hand-off", "drift", *["state"] * (state["mode"] == "paused")]
+        full_bins = self._state.full_bins
+        problems = {
+            "state": f"{state['mode']}: {state['reason']}" if state["reason"] else None,
+            "nodes": self._missing_nodes(),
+            "bins": f"full: {', '.join(full_bins)}" if full_bins else None,
+            "page": self._page_problem,
+            "hand-off": "; ".join(self._state.warnings),
+            "drift": self._drift,
+        }
+        warnings = ["bins", "page", "hand-off", "drift"]
+        if state["mode"] == CellState.MODE_PAUSED:
+            warnings.append("state")
         self._health.publish(convert.diagnostics(self._node, problems, warnings))
-        self._overlay.publish(self._state.tool or None)
 
     def _serve(self) -> None:
         """Another cell may have the port."""
         page = self._cell.page
         try:
-            self._stack.enter_context(PageServer(page, self._token, self, self._gallery))
+            self._node.stack.enter_context(PageServer(page, self._token, self, self._gallery))
         except OSError as error:
             problem = f"the page cannot listen on {page.address}:{page.port}: {error.strerror}"
-            if problem != self._problems["page"]:
+            if problem != self._page_problem:
                 self._node.get_logger().error(problem)
-            self._problems["page"] = problem
+            self._page_problem = problem
         else:
-            self._page, self._problems["page"] = True, None
+            self._is_serving = True
+            self._page_problem = None
             self._node.get_logger().info(f"the operator page is at http://{page.address}:{page.port}")
-
-    def _hand_off(self, handoff: Handoff) -> None:
-        while True:
-            try:
-                with reading(self._database) as database:
-                    self._post_all(Outbox(database, handoff), database)
-            except (ConfigError, sqlite3.Error) as error:
-                self._problems["hand-off"] = f"no record is being sent: {error}"
-                time.sleep(1)
-
-    def _post_all(self, outbox: Outbox, database: sqlite3.Connection) -> None:
-        while True:
-            if wait_s := outbox.send_next(time.time()):
-                left = backlog(database)
-                failing = outbox.trouble and f"{left['waiting']} records wait to be sent ({outbox.trouble})"
-                refused = f"the warehouse system has refused {left['set_aside']} records" if left["set_aside"] else None
-                self._problems["hand-off"] = failing or refused
-                time.sleep(wait_s)
 
 
 def main() -> None:
-    run_node("monitor", Monitor)
+    run_node("monitor", MonitorNode)

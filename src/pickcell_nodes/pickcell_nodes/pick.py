@@ -1,167 +1,233 @@
-"""Joins the stages' answers, moves the item, and gives each item its one outcome."""
+"""Connects the controller to ROS. It joins the stages' answers, moves the item, and gives each item its outcome."""
 
-import json
 import sys
+import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, cast
 
 from rclpy.node import Node
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 
-from pickcell.config.cell import Cell
-from pickcell.control.dispatcher import Dispatcher
+from pickcell.control.controller import Controller
+from pickcell.control.guard import GUARD_LOST
+from pickcell.control.join import PHOTOS, Answer
+from pickcell.control.status import Mode
+from pickcell.core.codes import Cause, OutcomeCode
 from pickcell.core.errors import ConfigError
+from pickcell.core.inspection import Inspection
+from pickcell.core.item import Item
 from pickcell.core.photo import Photo
-from pickcell.core.record import Inspection
-from pickcell.devices.arm import Arm
+from pickcell.core.stages import later_stages
 from pickcell.manipulation.executor import Executor
 from pickcell.manipulation.planner import Planner
 from pickcell.manipulation.trips import Trip
-from pickcell.records.store import Entry, RecordStore
+from pickcell.records.handoff import Sender
+from pickcell.records.outbox import Outbox
+from pickcell.records.rows import Entry
+from pickcell.records.store import RecordStore
 from pickcell_msgs import msg
+from pickcell_msgs.srv import EmptyBin
 from pickcell_nodes import convert, topics
-from pickcell_nodes.client import spinning
-from pickcell_nodes.hardware.arm import TopicController
-from pickcell_nodes.hardware.tool import ReportingTool, TopicTool
+from pickcell_nodes.clocks import clock_of, every
+from pickcell_nodes.devices.drivers import make_device
+from pickcell_nodes.interlock import GuardLink
+from pickcell_nodes.item_actions import ItemActions
+from pickcell_nodes.lifecycle import CellNode, run_node
 from pickcell_nodes.overlays import TripOverlay
 from pickcell_nodes.planners.process import PlannerProcess
 from pickcell_nodes.planners.reach import check_reach
-from pickcell_nodes.runner import cell_parameter, path_parameter, run_node
+from pickcell_nodes.services import serve
+from pickcell_nodes.spinning import spinning
+from pickcell_nodes.stage_messages import codec_of, topic_of
+from pickcell_nodes.state_publisher import StatePublisher
 
-# For each stage: its topic, the field of the inspection that it fills, and the conversion.
-_RESULTS = {
-    "size": (topics.SIZE, "measurement", convert.measurement_of),
-    "barcode": (topics.BARCODES, "barcodes", convert.barcodes_of),
-    "classify": (topics.GOODS, "goods", convert.goods_of),
-}
-_STATE_PERIOD_S = 0.5
+_INACTIVE = Cause(OutcomeCode.INACTIVE, "the pick node is not active")
+_ADVANCE_S = 0.1
+_CLOCK_WAIT_S = 30
 
 
-class Picking:
-    """A second node, with a thread of its own, talks to the hardware and hears a stop, whatever this one waits for."""
+class PickNode:
+    """A second node, `arm`, talks to the devices and the guard in a thread of its own, whatever this one awaits."""
 
-    def __init__(self, node: Node, stack: ExitStack) -> None:
-        cell, self._log = cell_parameter(node, with_master=True), node.get_logger()
-        if summary := cell.sorting.master.summary:
-            self._log.info(summary)
-        ledger = RecordStore(path_parameter(node, "records"), cell.storage, hand_off=bool(cell.handoff))
-        stack.callback(ledger.close)
-        name = node.declare_parameter("planner", "moveit").value
-        self._process = PlannerProcess(name, cell, node.get_namespace())
-        stack.callback(self._process.close)
-        check_reach(cell, planner := cast(Planner, self._process))
-        self._log.info(f"planning with the {name} planner")
+    def __init__(self, node: CellNode) -> None:
+        self._node = node
+        self._cell = cell = node.site.cell
+        self._store = RecordStore(node.site.records, cell.storage, hand_off=bool(cell.handoff))
+        node.stack.callback(self._store.close)
+        planner = self._start_planner()
+        # `wake` and these publishers must outlast the second node and the controller's shutdown.
+        self._wake_up = node.create_guard_condition(self._advance)
+        self._overlay = TripOverlay(node, cell, planner)
+        self._states = StatePublisher(node, node.site.value("table_frame"))
+        self._outcomes = topics.OUTCOME.publisher(node)
+        self._recaptures = topics.RECAPTURE.publisher(node)
+        self._requests = topics.CAPTURE_REQUEST.publisher(node)
+        self._stored = topics.CAPTURE_STORED.publisher(node)
+        self._actions = ItemActions(node)
 
-        hardware = Node("arm", start_parameter_services=False)
-        arm, self._tool = _hardware(hardware, cell)
-        self._cell, self._overlay = cell, TripOverlay(node, cell, planner)
-        self._outcomes, self._recaptures = topics.OUTCOME.publisher(node), topics.RECAPTURE.publisher(node)
-        self._stored, self._states = topics.CAPTURE_STORED.publisher(node), topics.STATE.publisher(node)
-        self._published: tuple[msg.CellState | None, float] = None, 0.0
-        self.wake = node.create_guard_condition(self._advance).trigger
-        self._dispatcher = Dispatcher(cell, ledger, Executor(cell, planner, arm, self._tool), self, time.monotonic())
-        _serve(hardware, "stop", lambda: self._dispatcher.stop(time.monotonic()))
-        stack.enter_context(spinning(hardware))
-        stack.callback(lambda: self._dispatcher.shut_down(time.monotonic()))
+        arm_node = node.stack.enter_context(spinning(Node("arm", start_parameter_services=False)))
+        _await_simulated_time(arm_node)
+        self._gripper = make_device("gripper", arm_node, cell)
+        executor = Executor(cell, planner, make_device("arm", arm_node, cell), self._gripper)
+        self._guard = GuardLink(arm_node, node.site.records, cell.timeouts.feedback_s)
+        self._controller = Controller(cell, self._store, executor, self, clock_of(arm_node))
+        self._actions.start(self._controller.intake, self._advance)
+        node.stack.callback(self._controller.shut_down)
+        self._guard.start(self._controller.halt)
+        if summary := self._controller.intake.resolver.master.summary:
+            node.get_logger().info(summary)
+        self._outbox = self._start_outbox()
+        node.is_able = self._guard.is_alive
+        self._listen()
 
-        _serve(node, "pause", partial(self._dispatcher.pause, True))
-        _serve(node, "resume", partial(self._dispatcher.pause, False))
-        _serve(node, "reset", lambda: self._dispatcher.reset(time.monotonic()))
-        _serve(node, "release", lambda: self._dispatcher.reset(time.monotonic(), release=True))
-        topics.EMPTIED.subscribe(node, self._on_emptied)
-        topics.CAPTURE.subscribe(node, partial(self._on_capture, again=False))
-        topics.CAPTURE_AGAIN.subscribe(node, partial(self._on_capture, again=True))
-        topics.EVIDENCE.subscribe(node, partial(self._on_result, "images"))
-        for stage, (topic, _, _) in _RESULTS.items():
-            topic.subscribe(node, partial(self._on_result, stage))
-        node.create_timer(0.1, self._advance)
+    def is_ready(self) -> bool:
+        heartbeat = self._node.heartbeat
+        return heartbeat is not None and heartbeat.roster.is_connected() and self._guard.is_alive()
 
-    def tell(self, entry: Entry) -> None:
-        record = entry.record
-        self._log.info(f"{record['id']} {record['outcome']}: {record['outcome_reason'] or record['bin']}")
-        outcome = msg.Outcome(capture_id=record["id"], stamp=convert.stamp(entry.stamp_ns), record=json.dumps(record))
-        outcome.outcome, outcome.bin = getattr(msg.Outcome, record["outcome"].upper()), record["bin"] or ""
-        outcome.full_bins = self._dispatcher.state().full_bins
-        self._outcomes.publish(outcome)
+    def request_capture(self, capture_id: str) -> None:
+        self._requests.publish(String(data=capture_id))
 
     def recapture(self, item_id: str) -> bool:
         self._recaptures.publish(String(data=item_id))
         return bool(self._recaptures.get_subscription_count())
 
-    def show(self, item: Inspection, trip: Trip) -> None:
-        self._overlay.publish(item, trip)
+    def item_changed(self, item: Item) -> None:
+        self._actions.item_changed(item)
 
-    def complain(self, text: str) -> None:
-        self._log.error(text)
+    def publish_outcome(self, entry: Entry) -> None:
+        record = entry.record
+        self._node.get_logger().info(f"{record.id} {record.outcome}: {record.outcome_reason or record.bin}")
+        # Whoever hears of the outcome finds the state that follows from it.
+        self._publish_state()
+        outcome = msg.Outcome(
+            header=convert.header(self._node, self._node.site.value("table_frame")),
+            capture_id=record.id,
+            stamp=convert.stamp(entry.stamp_ns),
+            outcome=getattr(msg.Outcome, str(record.outcome).upper()),
+            outcome_code=str(record.outcome_code or ""),
+            bin=record.bin or "",
+            record=record.to_json(),
+            full_bins=self._controller.status().full_bins,
+        )
+        self._outcomes.publish(outcome)
+        self._actions.finished(entry)
 
-    def _on_capture(self, answer: msg.Answer, *, again: bool) -> None:
-        taken = convert.nanoseconds(answer.stamp)
-        if self._dispatcher.announce(answer.capture_id, taken, time.monotonic(), again=again):
-            self._stored.publish(String(data=answer.capture_id))
+    def set_moving(self, moving: bool) -> None:
+        self._guard.set_moving(moving)
+
+    def lift_stop(self) -> None:
+        self._guard.lift_stop()
+
+    def show(self, inspection: Inspection, trip: Trip) -> None:
+        self._overlay.publish(inspection, trip)
+
+    def wake(self) -> None:
+        self._wake_up.trigger()
+
+    def _start_planner(self) -> Planner:
+        name = self._node.site.value("planner")
+        self._process = PlannerProcess(name, self._cell, self._node.get_namespace())
+        self._node.stack.callback(self._process.close)
+        planner = cast(Planner, self._process)
+        check_reach(self._cell, planner)
+        self._node.get_logger().info(f"planning with the {name} planner")
+        return planner
+
+    def _start_outbox(self) -> Outbox | None:
+        if not self._cell.handoff:
+            return None
+        outbox = Outbox(self._store, Sender(self._cell.handoff))
+        stopping = threading.Event()
+        self._node.stack.callback(stopping.set)
+        threading.Thread(target=outbox.run, args=[stopping], daemon=True).start()
+        return outbox
+
+    def _listen(self) -> None:
+        node = self._node
+        controller = self._controller
+        commands: dict[str, Callable[[], str | None]] = {
+            "pause": controller.pause,
+            "resume": controller.resume,
+            "reset": controller.reset,
+            "release": controller.release,
+        }
+        for name, command in commands.items():
+            serve(node, name, partial(self._obey, command))
+        node.create_service(EmptyBin, "empty_bin", self._on_empty_bin)
+        topics.EMPTIED.subscribe(node, self._on_emptied)
+        topics.TRIGGER_REPEATED.subscribe(node, self._on_repeated_trigger)
+        topics.CAPTURE.subscribe(node, partial(self._on_capture, again=False))
+        topics.CAPTURE_AGAIN.subscribe(node, partial(self._on_capture, again=True))
+        topics.EVIDENCE.subscribe(node, partial(self._on_answer, PHOTOS, _photos_of))
+        for stage in later_stages():
+            topic_of(stage).subscribe(node, partial(self._on_answer, stage, codec_of(stage).decode))
+        every(node, _ADVANCE_S, self._advance)
+
+    def _obey(self, command: Callable[[], str | None]) -> str | None:
         self._advance()
-
-    def _on_result(self, stage: str, message: Any) -> None:
-        answer = message.answer
-        capture = self._dispatcher.hear(answer.capture_id, convert.nanoseconds(answer.stamp), time.monotonic())
-        if not capture or stage in capture.answers:
-            return
-        capture.answers[stage] = convert.refusal_of(answer)
-        capture.inspection.seconds[stage] = answer.elapsed
-        capture.inspection.hashes.update(entry.split("=") for entry in answer.hashes)
-        if stage == "images":
-            capture.photos = {
-                topics.camera_of(image.header.frame_id): Photo(image.format, image.data.tobytes())
-                for image in message.images
-            }
-        elif not capture.answers[stage]:
-            _, field, conversion = _RESULTS[stage]
-            setattr(capture.inspection, field, conversion(message))
+        refusal = command()
         self._advance()
+        return refusal
 
-    def _on_emptied(self, name: String) -> None:
-        if not self._dispatcher.emptied(name.data.lower()):
-            self._log.error(f"there is no bin {name.data!r} to have been emptied")
-        self._advance()
-
-    def _advance(self) -> None:
-        self._dispatcher.advance(now := time.monotonic())
-        state = self._dispatcher.state()
-        message = msg.CellState(mode=state.mode, reason=state.reason, advice=state.advice, full_bins=state.full_bins)
-        message.can_take_item, message.newest_stamp = state.can_take_item, convert.stamp(state.newest_stamp_ns)
-        message.bins, message.bin_items = list(state.bins), list(state.bins.values())
-        message.tool = self._cell.robot.tool or self._tool.last_mounted() or ""
-        if message != self._published[0] or now > self._published[1] + _STATE_PERIOD_S:
-            self._published = message, now
-            self._states.publish(message)
-        if self._process.process.poll() is not None and state.mode != "sorting":
-            sys.exit("the planner's process has ended")
-
-
-def _hardware(node: Node, cell: Cell) -> tuple[Arm, ReportingTool]:
-    if not cell.ur:
-        return TopicController(node, cell), TopicTool(node, cell)
-    if missing := [name for name in ("control_msgs", "ur_msgs") if not find_spec(name)]:
-        raise ConfigError(f"{cell.path}: ur needs the ROS packages {' and '.join(missing)}, which are not installed")
-    from pickcell_nodes.hardware.ur import UrController, UrTool
-
-    return UrController(node, cell, cell.ur), UrTool(node, cell, cell.ur)
-
-
-def _serve(node: Node, name: str, command: Callable[[], str | None]) -> None:
-    """The command returns why it is refused."""
-
-    def on_request(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.message = command() or ""
+    def _on_empty_bin(self, request: EmptyBin.Request, response: EmptyBin.Response) -> EmptyBin.Response:
+        response.message = self._obey(partial(self._controller.empty_bin, request.bin.strip().lower())) or ""
         response.success = not response.message
         return response
 
-    node.create_service(Trigger, name, on_request)
+    def _on_emptied(self, name: String) -> None:
+        if refusal := self._obey(partial(self._controller.empty_bin, name.data.strip().lower())):
+            self._node.get_logger().error(refusal)
+
+    def _on_repeated_trigger(self, item_id: String) -> None:
+        self._obey(partial(self._controller.intake.trigger_repeated, item_id.data))
+
+    def _on_capture(self, answer: msg.Answer, *, again: bool) -> None:
+        self._advance()
+        stamp_ns = convert.nanoseconds(answer.stamp)
+        refusal = convert.refusal_of(answer)
+        if self._controller.intake.captured(answer.capture_id, stamp_ns, again=again, refusal=refusal):
+            self._stored.publish(String(data=answer.capture_id))
+        self._advance()
+
+    def _on_answer(self, stage: str, decode: Callable[[Any], Any], message: Any) -> None:
+        head = message.answer
+        refusal = convert.refusal_of(head)
+        hashes = dict(entry.split("=") for entry in head.hashes)
+        answer = Answer(stage, None if refusal else decode(message), refusal, head.elapsed, hashes)
+        self._controller.intake.join.add(head.capture_id, convert.nanoseconds(head.stamp), answer)
+        self._advance()
+
+    def _advance(self) -> None:
+        self._controller.hold_while(GUARD_LOST, not self._guard.is_alive())
+        self._controller.hold_while(_INACTIVE, not self._node.active)
+        self._controller.advance()
+        self._publish_state()
+        if self._process.process.poll() is not None and self._controller.status().mode != Mode.SORTING:
+            sys.exit("the planner's process has ended")
+
+    def _publish_state(self) -> None:
+        tool = self._cell.robot.tool or self._gripper.last_mounted() or ""
+        warnings = [self._store.recovery, self._outbox.problem if self._outbox else None]
+        self._states.publish(self._controller.status(), tool, [warning for warning in warnings if warning])
+
+
+def _photos_of(evidence: msg.Evidence) -> dict[str, Photo]:
+    return {
+        topics.camera_of(image.header.frame_id): Photo(image.format, image.data.tobytes()) for image in evidence.images
+    }
+
+
+def _await_simulated_time(node: Node) -> None:
+    """It reads 0 until the first message, and a jump from there would look as if the node had been held up."""
+    clock = clock_of(node)
+    deadline = time.monotonic() + _CLOCK_WAIT_S
+    while not clock():
+        if time.monotonic() > deadline:
+            raise ConfigError("use_sim_time is set, but nothing publishes the clock")
+        time.sleep(_ADVANCE_S)
 
 
 def main() -> None:
-    run_node("pick", Picking)
+    run_node("pick", PickNode)

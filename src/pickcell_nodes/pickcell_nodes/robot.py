@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from pickcell.config.rig import Rig
 from pickcell.core.errors import ConfigError
+from pickcell_nodes.description import root_of
 from pickcell_nodes.topics import optical_frame
 
 TOOL_FRAME = "tcp"
@@ -29,13 +30,6 @@ def read_urdf(path: Path, scheme: str = "") -> str:
     return urdf.replace(_MESHES, f"{scheme}{meshes}")
 
 
-def root_of(urdf: str) -> str:
-    """The table frame's name."""
-    robot = ElementTree.fromstring(urdf)
-    children = {child.get("link") for child in robot.iterfind("joint/child")}
-    return next(link.attrib["name"] for link in robot.iterfind("link") if link.get("name") not in children)
-
-
 def links_of_last_joint(urdf: str, joint: str) -> list[str]:
     """The links that move as one with the tool."""
     robot = ElementTree.fromstring(urdf)
@@ -47,9 +41,11 @@ def links_of_last_joint(urdf: str, joint: str) -> list[str]:
 
 def with_cameras(urdf: str, rig: Rig) -> str:
     """The URDF with the rig's optical frames, for robot_state_publisher."""
-    robot, table = ElementTree.fromstring(urdf), root_of(urdf)
+    robot = ElementTree.fromstring(urdf)
+    table = root_of(urdf)
     for view, camera in rig.cameras.items():
-        if robot.find(f"link[@name='{(frame := optical_frame(view))}']") is None:
+        frame = optical_frame(view)
+        if robot.find(f"link[@name='{frame}']") is None:
             ElementTree.SubElement(robot, "link", name=frame)
             joint = ElementTree.SubElement(robot, "joint", name=f"{frame}_joint", type="fixed")
             ElementTree.SubElement(joint, "parent", link=table)

@@ -1,4 +1,4 @@
-"""The topics, by their names within the cell's namespace."""
+"""The topics, by their names within the cell's namespace. Those of the stages are in `stage_messages.py`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Path
 from rclpy.node import Node
 from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool, Float64, String
 from trajectory_msgs.msg import JointTrajectory
@@ -19,17 +21,23 @@ from pickcell_msgs import msg
 
 @dataclass(frozen=True)
 class Topic:
-    """Reliable and volatile, like all of them: best-effort DDS loses most large images."""
+    """Reliable, like all of them: best-effort DDS loses most large images."""
 
     name: str
     type: Any
     depth: int = 50
+    latched: bool = False
+
+    @property
+    def quality(self) -> QoSProfile:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE
+        return QoSProfile(depth=self.depth, durability=durability)
 
     def publisher(self, node: Node) -> Publisher:
-        return node.create_publisher(self.type, self.name, self.depth)
+        return node.create_publisher(self.type, self.name, self.quality)
 
-    def subscribe(self, node: Node, callback: Callable[[Any], object]) -> None:
-        node.create_subscription(self.type, self.name, callback, self.depth)
+    def subscribe(self, node: Node, callback: Callable[[Any], object]) -> Subscription:
+        return node.create_subscription(self.type, self.name, callback, self.quality)
 
     def listeners(self, node: Node) -> set[str]:
         """The names of the subscribed nodes that `node` has discovered."""
@@ -37,22 +45,23 @@ class Topic:
 
 
 TRIGGER = Topic("trigger", String)
+TRIGGER_REPEATED = Topic("trigger/repeated", String)
 CAMERA_TRIGGER = Topic("cameras/trigger", String)
 CAMERA_HEALTH = Topic("cameras/health", DiagnosticArray, 1)
 CAPTURE = Topic("capture", msg.Answer)
+CAPTURE_REQUEST = Topic("capture/request", String)
 CAPTURE_AGAIN = Topic("capture/again", msg.Answer)
 CAPTURE_STORED = Topic("capture/stored", String)
 TRIPLET = Topic("triplet", msg.Triplet, 4)
-ITEM_VIEWS = Topic("views", msg.Views, 8)
 EVIDENCE = Topic("evidence", msg.Evidence, 4)
-SIZE = Topic("size", msg.Size)
-BARCODES = Topic("barcodes", msg.Barcodes)
-GOODS = Topic("goods", msg.Goods)
 OUTCOME = Topic("outcome", msg.Outcome)
 RECAPTURE = Topic("recapture", String)
 EMPTIED = Topic("bins/emptied", String)
 READY = Topic("ready", String)
-STATE = Topic("state", msg.CellState, 4)
+HEARTBEAT = Topic("heartbeat", msg.Heartbeat)
+GUARD_INTERLOCK = Topic("interlock/guard", msg.Interlock, 1)
+PICK_INTERLOCK = Topic("interlock/pick", msg.Interlock, 1)
+STATE = Topic("state", msg.CellState, 1, latched=True)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, 4)
 
 OVERLAY_SCENE = Topic("overlay/scene", MarkerArray, 1)

@@ -10,13 +10,16 @@ from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.core.arrays import Array
 from pickcell_nodes import convert, topics
+from pickcell_sim.clock import SimulatedClock
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import STEP_S
 
 
 class SimulatedArm:
     def __init__(self, node: Node, gazebo: Gazebo, joint_names: list[str]) -> None:
-        self._gazebo, self._names = gazebo, joint_names
+        self._gazebo = gazebo
+        self._names = joint_names
+        self._clock = SimulatedClock(node)
         self._state = JointState()
         self._states = topics.JOINT_STATES.publisher(node)
         self._servo = gazebo.advertise(GzTrajectory, "/trajectory")
@@ -53,3 +56,5 @@ class SimulatedArm:
         state.header.stamp.sec, state.header.stamp.nanosec = model.header.stamp.sec, model.header.stamp.nsec
         self._state = state
         self._states.publish(state)
+        # Time passes only with the joint states, so a simulator that is held up does not look like a silent arm.
+        self._clock.advance_to(convert.nanoseconds(state.header.stamp))

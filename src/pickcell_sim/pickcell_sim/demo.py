@@ -20,7 +20,15 @@ from pickcell_sim.parcels import random_parcels
 from pickcell_sim.simulation import Fed, Simulation, simulated_cell
 from pickcell_sim.summary import print_pace, print_results
 
-_OUTPUTS = ("records.jsonl", "records.db*", "truth.jsonl", "demo.gif", "pictures/parcel_*.jpg")
+_OUTPUTS = (
+    "records.jsonl",
+    "records.db*",
+    "records.mark",
+    "records.stop",
+    "truth.jsonl",
+    "demo.gif",
+    "pictures/parcel_*.jpg",
+)
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -39,7 +47,7 @@ def demo(
 ) -> None:
     """Sort parcels in the simulated cell, headless."""
     cell = cell or shipped_config("cell.yaml")
-    sorting = load_cell(cell, with_master=False).sorting
+    sorting = load_cell(cell).sorting
     routes = [route for route in sorting.routes if goods is None or route.goods == goods.lower()]
     if goods is not None and not routes:
         raise ConfigError(f"--goods: no route of {cell} names '{goods}'")
@@ -55,28 +63,30 @@ def demo(
             truth = simulation.truth()
             (out / "truth.jsonl").write_text("".join(json.dumps(row) + "\n" for row in truth))
     simulation.film.save(out / "demo.gif")
-    records = [item.record or {} for item in simulation.fed]
+    records = [item.record for item in simulation.fed if item.record]
     for number, (item, record) in enumerate(zip(simulation.fed, records, strict=True), 1):
         annotate(simulation.rig, item.frames or {}, record).save(out / f"pictures/parcel_{number:03d}.jpg", quality=88)
-    rows = [record | {"truth": row} for record, row in zip(records, truth, strict=True)]
-    print_results(rows, sorting)
-    print_pace(records, [item.done_s for item in simulation.fed])
-    print("; ".join(touches := simulation.touches()) or "The arm, its tools and their loads touched nothing else.")
+    results = list(zip(records, truth, strict=True))
+    print_results([record.as_dict() | {"truth": true} for record, true in results], sorting)
+    print_pace([record.as_dict() for record in records], [item.done_s for item in simulation.fed])
+    touches = simulation.touches()
+    print("; ".join(touches) or "The arm, its tools and their loads touched nothing else.")
     print(f"Records, truth, pictures and demo.gif are in {out}")
-    if touches or any(row["outcome"] == "fault" or row["bin"] != row["truth"]["final_bin"] for row in rows):
+    if touches or any(record.outcome == "fault" or record.bin != true["final_bin"] for record, true in results):
         raise CellError("the cell had a fault or a collision, or a parcel is not where its record says")
 
 
 def _sort(simulation: Simulation, items: list[Fed], *, patient: bool) -> None:
-    """A fault ends the run, unless it is `patient` and waits for a reset."""
+    """The simulated operator clears a fault, unless the run is `patient` and leaves that to a person."""
     for number, item in enumerate(items, 1):
         _say(f"Parcel {number} of {len(items)}: {item.parcel.goods}")
         simulation.feed(item)
         if simulation.state.mode not in ("ready", "sorting"):
             _say(f"The cell is {simulation.state.mode}: {simulation.state.reason}")
             if simulation.state.mode == "fault" and not patient:
-                break
-            simulation.await_operator(item)
+                simulation.clear_fault(item)
+            else:
+                simulation.await_operator(item)
     simulation.finish()
 
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from pickcell.cli.output import print_table
+from pickcell.cli.output import barcodes_cell, print_table, size_cell
 from pickcell.config.sorting import Sorting
 from pickcell.core.record import Json
-from pickcell.core.text import barcodes_cell, size_cell
+from pickcell.routing.rules import bin_for
 
 
 def print_results(rows: list[Json], sorting: Sorting) -> None:
     columns = {
-        "measured (mm)": lambda row: size_cell(row["size_mm"]) or row["status"],
-        "true (mm)": lambda row: size_cell(row["truth"]["size_mm"]),
+        "measured (mm)": lambda row: size_cell(row) or row["status"],
+        "true (mm)": lambda row: size_cell(row["truth"]),
         "barcode": barcodes_cell,
         "goods": lambda row: row["goods"],
         "tool": lambda row: row["tool"],
@@ -55,7 +55,7 @@ def _is_right(row: Json, sorting: Sorting) -> bool:
 
 
 def _is_in_right_bin(truth: Json, sorting: Sorting) -> bool:
-    return truth["final_bin"] == sorting.bin_for(truth["goods"], truth["barcode"])
+    return truth["final_bin"] == bin_for(sorting, truth["goods"], truth["barcode"])
 
 
 def _relative_errors(row: Json) -> list[float]:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import sqlite3
+import stat
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations
@@ -17,23 +17,31 @@ from pickcell.config.services import read_secret
 from pickcell.core.codes import Status
 from pickcell.core.errors import ConfigError
 from pickcell.core.record import Json
-from pickcell.inspector import Inspector
 from pickcell.manipulation.trips import racked
-from pickcell.perception.detection.detector import Detector
-from pickcell.records.database import database_of, reading
-from pickcell.records.outbox import backlog
+from pickcell.perception.pipeline import Pipeline
+from pickcell.records.database import reading
+from pickcell.records.files import RecordFiles
+from pickcell.records.integrity import check_unlocked, find_loss
+from pickcell.records.rows import count_finished
+from pickcell.records.search import backlog
+from pickcell.routing.resolver import Resolver
+
+_DARKEST_TABLE = 15
+_BRIGHTEST_TABLE = 250
+"""The median grey level of a usable empty view lies between these."""
 
 
 class _DoubtError(Exception):
     """The cell can run, but somebody should look."""
 
 
-def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
+def examine(cell_file: Path, rig_file: Path, records: RecordFiles) -> Iterator[Json]:
     """A row for each check, whose `result` is ok, warning or failed."""
-    cell, rig = cache(lambda: load_cell(cell_file)), cache(lambda: load_rig(rig_file))
+    cell = cache(lambda: load_cell(cell_file))
+    rig = cache(lambda: load_rig(rig_file))
     checks: dict[str, Callable[[], str]] = {
         "cell": lambda: f"{len(cell().bins)} bins and {len(cell().sorting.routes)} routes",
-        "item master": lambda: cell().sorting.master.summary or "there is none",
+        "item master": lambda: Resolver.load(cell().sorting, cell().bins).master.summary or "there is none",
         "rig": lambda: _rig(rig()),
         "models": lambda: _models(cell(), rig()),
         "tools": lambda: _tools(cell()),
@@ -47,7 +55,7 @@ def examine(cell_file: Path, rig_file: Path, records: Path) -> Iterator[Json]:
             result, detail = "ok", check()
         except _DoubtError as doubt:
             result, detail = "warning", str(doubt)
-        except (ConfigError, sqlite3.Error) as error:
+        except ConfigError as error:
             result, detail = "failed", "not checked, for the cause above" if str(error) in told else str(error)
             told.add(str(error))
         yield from ({"check": name, "result": result, "detail": line} for line in detail.split("\n"))
@@ -57,7 +65,7 @@ def _rig(rig: Rig) -> str:
     if blind := [view for view in rig.measuring if not rig.cameras[view].sees(rig.focus)]:
         raise ConfigError(f"the {' and the '.join(blind)} camera does not look where the others do")
     for view, image in rig.empty.items():
-        if not 15 < np.median(image) < 250:
+        if not _DARKEST_TABLE < np.median(image) < _BRIGHTEST_TABLE:
             raise _DoubtError(f"the {view} camera's empty view is nearly black or burnt out")
     coarsest = max(1000 * rig.cameras[view].metres_per_pixel(rig.focus) for view in rig.measuring)
     detail = f"a pixel is at most {coarsest:.2f} mm, enough for bars of {2 * coarsest:.1f} mm"
@@ -66,17 +74,18 @@ def _rig(rig: Rig) -> str:
 
 
 def _models(cell: Cell, rig: Rig) -> str:
-    inspector = Inspector(rig, cell.sorting, Detector(cell.detector))
-    if len(rig.empty) == len(rig.cameras) and (found := inspector("", rig.empty)).status != Status.EMPTY:
+    pipeline = Pipeline(rig, cell.sorting, cell.detector)
+    if len(rig.empty) == len(rig.cameras) and (found := pipeline(rig.empty)).status != Status.EMPTY:
         raise ConfigError(f"the empty views are not taken for an empty table, but are {found.status}")
-    return ", ".join(f"{name} {digest}" for name, digest in inspector.hashes.items())
+    return ", ".join(f"{name} {digest}" for name, digest in pipeline.hashes.items())
 
 
 def _tools(cell: Cell) -> str:
     for (first, a), (second, b) in combinations(racked(cell, None).items(), 2):
         if (np.abs(a.centre - b.centre) < (a.extent + b.extent) / 2).all():
             raise ConfigError(f"{cell.path}: rack: the {first} and the {second} overlap")
-    wanted = {route.goods: cell.sorting.goods(route.goods, 1).tool for route in cell.sorting.routes if route.goods}
+    resolver = Resolver(cell.sorting)
+    wanted = {route.goods: resolver.goods(route.goods, 1).tool for route in cell.sorting.routes if route.goods}
     if lacking := [f"{goods} ({tool or 'none'})" for goods, tool in wanted.items() if tool not in cell.tools]:
         raise _DoubtError(f"these goods have a route, but their own tool is not in the cell: {', '.join(lacking)}")
     return ", ".join(cell.tools)
@@ -84,31 +93,36 @@ def _tools(cell: Cell) -> str:
 
 def _secrets(cell: Cell) -> str:
     cell.page.token()
-    read_secret(secret := cell.handoff.secret_file if cell.handoff else None)
-    if exposed := [str(path) for path in (secret, cell.page.token_file) if path and path.stat().st_mode & 0o004]:
+    secret = cell.handoff.secret_file if cell.handoff else None
+    read_secret(secret)
+    files = [path for path in (secret, cell.page.token_file) if path]
+    if exposed := [str(path) for path in files if path.stat().st_mode & stat.S_IROTH]:
         raise _DoubtError(f"every user of this computer can read {' and '.join(exposed)}")
-    return "readable" if secret or cell.page.token_file else "none is needed"
+    return "readable" if files else "none is needed"
 
 
-def _disk(cell: Cell, records: Path) -> str:
-    if not (folder := records.absolute().parent).is_dir() or not os.access(folder, os.W_OK):
+def _disk(cell: Cell, records: RecordFiles) -> str:
+    folder = records.database.absolute().parent
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ConfigError(f"{folder}: the records cannot be written there")
-    free, database = shutil.disk_usage(folder).free, database_of(records)
+    free = shutil.disk_usage(folder).free
     if free < 1e6 * cell.storage.reserve_mb:
         raise ConfigError(f"{folder}: {free / 1e6:.0f} MB are free, which is less than storage.reserve_mb")
-    used = database.stat().st_size if database.exists() else 0
+    used = records.database.stat().st_size if records.database.exists() else 0
     if free + used < 1e9 * cell.storage.images_gb + 1e6 * cell.storage.reserve_mb:
         raise _DoubtError(f"{free / 1e9:.1f} GB are free: the disk will fill before storage.images_gb is reached")
     return f"{free / 1e9:.1f} GB are free"
 
 
-def _records(records: Path) -> str:
-    if not database_of(records).exists():
+def _records(records: RecordFiles) -> str:
+    if loss := find_loss(records, thorough=True):
+        raise ConfigError(f"{loss.text}: pickcell records {records.named} --recover mends it")
+    if not records.database.exists() or not records.database.stat().st_size:
         return "there is no database yet"
-    with reading(database_of(records)) as database:
-        if (damage := database.execute("PRAGMA quick_check(items)").fetchone()[0]) != "ok":
-            raise ConfigError(f"{database_of(records)}: {damage}")
-        left, (count,) = backlog(database), database.execute("SELECT count(*) FROM items").fetchone()
-    if left["waiting"] or left["set_aside"]:
-        raise _DoubtError(f"{left['waiting']} wait to be sent, and {left['set_aside']} were refused")
+    check_unlocked(records.database)
+    with reading(records.database) as database:
+        left = backlog(database)
+        count = count_finished(database)
+    if left.waiting or left.set_aside:
+        raise _DoubtError(f"{left.waiting} wait to be sent, and {left.set_aside} are set aside")
     return f"{count} are stored"

@@ -9,10 +9,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from pickcell.cli.options import AsJson, Paths, site_sorting
+from pickcell.cli.options import AsJson, Paths, tell_of_master
 from pickcell.cli.output import fields, report
 from pickcell.config.enrolled import goods_of, products_in
 from pickcell.config.rig_file import load_rig
+from pickcell.config.sorting import load_sorting
 from pickcell.core.arrays import Image
 from pickcell.core.barcode import Barcode
 from pickcell.core.errors import ConfigError, RefusalError
@@ -26,6 +27,7 @@ from pickcell.perception.detection.views import outlined
 from pickcell.perception.goods.classifier import Classifier
 from pickcell.perception.goods.enrolled import MOST_PHOTOS, add_photos, plain_name
 from pickcell.routing.item_master.index import Entry
+from pickcell.routing.resolver import Resolver
 
 app = typer.Typer()
 
@@ -69,7 +71,9 @@ def master(
     as_json: AsJson = False,
 ) -> None:
     """Check the item master: say which rows and columns are taken, and what it lists for some barcodes."""
-    listed = site_sorting(sorting).master
+    resolver = Resolver.load(load_sorting(sorting))
+    tell_of_master(resolver)
+    listed = resolver.master
     if not listed.summary:
         raise ConfigError(f"{sorting}: item_master is missing")
     rows: list[Json] = []
@@ -95,7 +99,8 @@ def _photos(paths: list[Path], rig_file: Path | None, problems: list[str]) -> It
             except RefusalError as refusal:
                 problems.append(refusal.reason)
         return
-    find = ItemFinder(rig := load_rig(rig_file), Detector())
+    rig = load_rig(rig_file)
+    find = ItemFinder(rig, Detector())
     for name, files in (capture for path in paths for capture in find_captures(path, rig.cameras).items()):
         try:
             yield from (view.close_up() for view in outlined(find(read_capture(rig, files))))

@@ -7,9 +7,12 @@ from typing import Annotated
 
 import typer
 
-from pickcell.config.sorting import Sorting, load_sorting
+from pickcell.config.rig_file import load_rig
+from pickcell.config.sorting import load_sorting
 from pickcell.core.errors import ConfigError
 from pickcell.core.text import printable
+from pickcell.inspector import Inspector
+from pickcell.routing.resolver import Resolver
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of images.", readable=False)]
 Captures = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
@@ -22,12 +25,16 @@ SortingFile = Annotated[
 ]
 
 
-def site_sorting(path: Path | None) -> Sorting:
-    """Loads it, and says what was taken from its item master."""
-    sorting = load_sorting(path)
-    if sorting.master.summary:
-        print(printable(sorting.master.summary), file=sys.stderr)
-    return sorting
+def site_inspector(rig: Path, sorting: Path | None, detector: Path | None) -> Inspector:
+    inspector = Inspector(load_rig(rig), load_sorting(sorting), detector)
+    tell_of_master(inspector.resolver)
+    return inspector
+
+
+def tell_of_master(resolver: Resolver) -> None:
+    """Says what was taken from the item master."""
+    if resolver.master.summary:
+        print(printable(resolver.master.summary), file=sys.stderr)
 
 
 def numbers(option: str, text: str, count: int) -> list[float]:

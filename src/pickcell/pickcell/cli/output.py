@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 
 from pickcell.core.codes import Status
-from pickcell.core.record import Json
-from pickcell.core.text import printable
+from pickcell.core.record import Code, Json, Sides
+from pickcell.core.text import barcodes_text, printable, size_text
 
 Columns = Mapping[str, Callable[[Json], object]]
 
@@ -16,9 +16,18 @@ def fields(*names: str) -> dict[str, Callable[[Json], object]]:
     return {name: itemgetter(name) for name in names}
 
 
+def size_cell(row: Json) -> str | None:
+    return size_text(Sides(**row["size_mm"]) if row["size_mm"] else None)
+
+
+def barcodes_cell(row: Json) -> str:
+    return barcodes_text(Code(**code) for code in row["barcodes"])
+
+
 def report(rows: Iterable[Json], columns: Columns, *, as_json: bool) -> int:
     """Prints the rows and returns the exit status."""
-    kept, unreadable = [], False
+    kept = []
+    unreadable = False
     for row in rows:
         if row.get("status") == Status.BAD_INPUT:
             unreadable = True

@@ -3,25 +3,38 @@
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pickcell.cli.options import AsJson, DetectorFile, RigFile, SortingFile, site_sorting
-from pickcell.cli.output import fields, print_table, report
+from pickcell.cli.options import AsJson, DetectorFile, RigFile, SortingFile, site_inspector
+from pickcell.cli.output import Columns, barcodes_cell, fields, print_table, report, size_cell
+from pickcell.config.rig_file import load_rig
+from pickcell.core.codes import Status
 from pickcell.core.errors import ConfigError
-from pickcell.core.record import Json
-from pickcell.core.text import barcodes_cell, size_cell
+from pickcell.core.record import Json, Sides
+from pickcell.core.text import printable, size_text
+from pickcell.records.data_set import is_doubtful, write_data_set
 from pickcell.records.export import as_csv, as_json_lines
-from pickcell.records.outbox import send_again
-from pickcell.records.search import Search, find, moment, open_records
+from pickcell.records.files import RecordFiles, claim
+from pickcell.records.integrity import find_loss
+from pickcell.records.recovery import recover as recover_records
+from pickcell.records.replay import replay as replay_records
+from pickcell.records.resend import resend as resend_records
+from pickcell.records.search import Found, Search, find, moment, open_records, parse_outcome
 
 app = typer.Typer()
 _TABLE_ROWS = 50
-_OUTCOMES = ("placed", "rejected", "left", "fault")
+_COLUMNS: Columns = {
+    "time": lambda row: row.get("time"),
+    **fields("id"),
+    "barcodes": barcodes_cell,
+    "size (mm)": size_cell,
+    **fields("goods", "outcome", "bin"),
+    "reason": lambda row: row.get("set_aside") or row.get("outcome_reason"),
+}
 Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="The cell's records.jsonl, or records.db beside it.")]
 Barcode = Annotated[str | None, typer.Option(help="Only items with a barcode that starts so.")]
 Id = Annotated[str | None, typer.Option("--id", help="Only this item.")]
@@ -42,6 +55,9 @@ def records(
     last: Last = None,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Only what the warehouse system refused.")] = False,
     resend: Annotated[bool, typer.Option("--resend", help="Put all that it refused back into the outbox.")] = False,
+    recover: Annotated[
+        bool, typer.Option("--recover", help="Mend a database that is damaged or lacks records. Stop the cell first.")
+    ] = False,
     data_set: Annotated[
         Path | None, typer.Option(help="Write the unsure and rejected captures into this new folder. Needs --rig.")
     ] = None,
@@ -50,20 +66,23 @@ def records(
     as_json: AsJson = False,
 ) -> None:
     """Search and export a cell's records, oldest first. A table shows the newest 50."""
-    search = Search(barcode, item, _outcome(outcome), moment(since), moment(until, end=True), set_aside, bool(data_set))
-    with _opened(path) as database:
-        if resend:
-            print(f"{send_again(database)} records will be sent again.", file=sys.stderr)
-        elif data_set:
+    if recover:
+        _recover(RecordFiles(path))
+        return
+    if resend:
+        print(f"{resend_records(RecordFiles(path))} records will be sent again.", file=sys.stderr)
+        return
+    search = Search(
+        barcode, item, parse_outcome(outcome), moment(since), moment(until, end=True), set_aside, bool(data_set)
+    )
+    with open_records(path) as database:
+        if data_set:
             _write_data_set(database, _found(database, search, last), rig, data_set)
         elif to_csv or as_json:
-            lines = (as_csv if to_csv else as_json_lines)(_found(database, search, last))
-            sys.stdout.buffer.writelines(map(str.encode, lines))
+            as_lines = as_csv if to_csv else as_json_lines
+            sys.stdout.buffer.writelines(map(str.encode, as_lines(_found(database, search, last))))
         else:
-            columns = {"time": lambda row: row.get("time"), **fields("id"), "barcodes": barcodes_cell}
-            columns |= {"size (mm)": lambda row: size_cell(row["size_mm"])} | fields("goods", "outcome", "bin")
-            columns["reason"] = lambda row: row.get("set_aside") or row.get("outcome_reason")
-            print_table(_found(database, search, last or _TABLE_ROWS), columns)
+            print_table((found.as_dict() for found in _found(database, search, last or _TABLE_ROWS)), _COLUMNS)
 
 
 @app.command()
@@ -82,20 +101,16 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Inspect stored captures again, with this rig and these models, and show what changes. No record is altered."""
-    from pickcell.config.rig_file import load_rig
-    from pickcell.inspector import Inspector
-    from pickcell.perception.detection.detector import Detector
-    from pickcell.records import reuse
-
-    search = Search(barcode, item, _outcome(outcome), moment(since), moment(until, end=True), with_images=True)
-    inspector, changed = Inspector(loaded := load_rig(rig), rules := site_sorting(sorting), Detector(detector)), []
+    search = Search(barcode, item, parse_outcome(outcome), moment(since), moment(until, end=True), with_images=True)
+    inspector = site_inspector(rig, sorting, detector)
+    changed = []
 
     def rows() -> Iterator[Json]:
-        with _opened(path) as database:
-            found = _found(database, search, last)
-            for row in reuse.replay(database, found, loaded, inspector, rules.billing, tolerance_mm):
+        with open_records(path) as database:
+            for row in replay_records(database, _found(database, search, last), inspector, tolerance_mm):
                 changed.append(bool(row["changes"]))
-                yield from [row] if as_json or row["changes"] or row["status"] == "bad_input" else []
+                if as_json or row["changes"] or row["status"] == Status.BAD_INPUT:
+                    yield row
 
     def changes(row: Json) -> str:
         return "; ".join(f"{key}: {_cell(old)} -> {_cell(new)}" for key, (old, new) in row["changes"].items())
@@ -115,43 +130,36 @@ def doctor(
     """Check a site's files, rig, models, tools and disk before a shift. The exit status is 2 if a check fails."""
     from pickcell.cli.doctor import examine
 
-    report(rows := list(examine(cell, rig, path)), fields("check", "result", "detail"), as_json=as_json)
-    raise typer.Exit(2 * any(row["result"] == "failed" for row in rows))
+    rows = list(examine(cell, rig, RecordFiles(path)))
+    report(rows, fields("check", "result", "detail"), as_json=as_json)
+    if any(row["result"] == "failed" for row in rows):
+        raise typer.Exit(2)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(open_records(path)) as database:
-            yield database
-    except sqlite3.Error as error:
-        raise ConfigError(f"{path}: {error}") from None
-
-
-def _found(database: sqlite3.Connection, search: Search, last: int | None) -> Iterator[Json]:
+def _found(database: sqlite3.Connection, search: Search, last: int | None) -> Iterator[Found]:
     return reversed(list(islice(find(database, search), last))) if last else find(database, search, newest_first=False)
 
 
-def _outcome(text: str | None) -> str | None:
-    if text and text.lower() not in _OUTCOMES:
-        raise ConfigError(f"no such outcome: '{text}'; choose from {', '.join(_OUTCOMES)}")
-    return text and text.lower()
-
-
 def _cell(value: object) -> object:
-    return size_cell(value) if isinstance(value, dict) else value
+    return size_text(Sides(**value)) if isinstance(value, dict) else value
 
 
-def _write_data_set(database: sqlite3.Connection, found: Iterator[Json], rig: Path | None, out: Path) -> None:
-    from pickcell.config.rig_file import load_rig
-    from pickcell.records import reuse
+def _recover(files: RecordFiles) -> None:
+    if not files.database.exists() and not files.journal.exists():
+        raise ConfigError(f"{files.named}: there is no such file")
+    with claim(files.writer_lock):
+        loss = find_loss(files, thorough=True)
+        news = recover_records(files, loss) if loss else "The database is sound, and holds all of the journal."
+    print(printable(news), file=sys.stderr)
 
+
+def _write_data_set(database: sqlite3.Connection, rows: Iterator[Found], rig: Path | None, out: Path) -> None:
     if not rig:
         raise ConfigError("--data-set needs --rig")
     try:
         if out.exists() and any(out.iterdir()):
             raise ConfigError(f"{out}: the folder is not empty, and may hold labels that you have corrected")
-        count = reuse.write_data_set(database, filter(reuse.is_doubtful, found), load_rig(rig), out)
+        count = write_data_set(database, (found for found in rows if is_doubtful(found.record)), load_rig(rig), out)
     except OSError as error:
         raise ConfigError(f"{error.filename or out}: {error.strerror}") from None
     print(f"{count} captures are in {out}. The boxes are the detector's: correct them first.", file=sys.stderr)

@@ -1,25 +1,23 @@
-"""The cell file: the robot, the bins and whatever the arm must avoid."""
+"""The cell file: the robot, the bins, whatever the arm must avoid, and the devices and services around it."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, ValidationInfo, model_validator
 
-from pickcell.config.devices import Cameras, Ur
+from pickcell.config.devices import Cameras, Device, Devices, Ur
+from pickcell.config.robot import Robot
 from pickcell.config.services import Handoff, Network, Page, Storage
 from pickcell.config.sorting import Sorting, load_sorting
-from pickcell.config.yaml_files import Name, Section, Vector, one_of, read_yaml
-from pickcell.core.arrays import Array
+from pickcell.config.yaml_files import ExistingFile, Name, Section, Vector, beside, check_choice, one_of, read_yaml
 from pickcell.core.block import Block
-from pickcell.core.errors import ConfigError
 from pickcell.core.trajectory import Limits
 
 _WALL_M = 0.01
+_SHELL = {"floor": (2, -1), "-x": (0, -1), "+x": (0, 1), "-y": (1, -1), "+y": (1, 1)}
+"""Each part of a bin, with its axis and its side."""
 _Side = Annotated[float, Field(ge=10, le=10_000)]
-_Rate = tuple[Annotated[float, Field(gt=0, le=50)]]
-_Section = TypeVar("_Section", bound=Section)
 
 
 class Solid(Section):
@@ -35,36 +33,15 @@ class Bin(Solid):
     """The centre and the size are those of the space inside."""
 
     def shell(self) -> dict[str, Block]:
-        inside, parts = self.block, {}
-        for name, axis, side in (("floor", 2, -1), ("-x", 0, -1), ("+x", 0, 1), ("-y", 1, -1), ("+y", 1, 1)):
-            centre, size = inside.centre.copy(), inside.size + np.array([2 * _WALL_M, 2 * _WALL_M, 0])
+        inside = self.block
+        parts = {}
+        for name, (axis, side) in _SHELL.items():
+            centre = inside.centre.copy()
             centre[axis] += side * (inside.size[axis] + _WALL_M) / 2
+            size = inside.size + np.array([2 * _WALL_M, 2 * _WALL_M, 0])
             size[axis] = _WALL_M
             parts[name] = Block(centre, size)
         return parts
-
-
-class Robot(Section):
-    urdf: Path
-    srdf: Path
-    joint_limits: Path
-    tool: Name | None = None
-    """A fixed tool, which is part of the URDF."""
-    home_deg: dict[str, float]
-    """Each joint's angle, from the base outwards, where the arm waits with its tool pointing down."""
-
-    @property
-    def home(self) -> Array:
-        return np.radians(list(self.home_deg.values()))
-
-
-class _JointLimit(Section):
-    max_velocity: _Rate
-    max_acceleration: _Rate
-
-
-class _LimitsFile(Section):
-    joint_limits: dict[str, _JointLimit]
 
 
 class Slot(Section):
@@ -79,95 +56,71 @@ class Slot(Section):
 
 
 class Timeouts(Section):
+    capture_s: PositiveFloat = 30
     frames_s: PositiveFloat = 2
     answers_s: PositiveFloat = 10
     feedback_s: PositiveFloat = 1
     grip_s: PositiveFloat = 2
 
 
-class _CellFile(Section):
-    sorting: Path
+def _read_sorting(file: object, info: ValidationInfo) -> Sorting:
+    return load_sorting(beside(file, info), info.data.get("bins"))
+
+
+class Cell(Section):
     robot: Robot
     bins: dict[Name, Bin]
     reject_bin: Name
     obstacles: dict[Name, Solid]
+    sorting: Annotated[Sorting, BeforeValidator(_read_sorting)]
     timeouts: Timeouts = Timeouts()
-    detector: Path | None = None
+    detector: ExistingFile | None = None
     rack: dict[Name, Slot] = Field(default_factory=dict)
     overlap: bool = False
     cameras: Cameras = Cameras()
+    devices: Devices = Devices()
     ur: Ur | None = None
     network: Network | None = None
     storage: Storage = Storage()
     handoff: Handoff | None = None
     page: Page = Page()
+    _path: Path = PrivateAttr()
 
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if bool(self.rack) == bool(self.robot.tool):
-            raise ValueError("give either robot.tool for a fixed tool, or a rack for a tool changer")
-        one_of("bin for reject_bin", self.reject_bin, self.bins)
-        if self.ur and set(self.rack) != set(self.ur.changer.ids if self.ur.changer else ()):
-            raise ValueError("ur.changer.ids must list the tools of the rack, and no others")
-        return self
+    def model_post_init(self, context: Any) -> None:
+        self._path = context["file"]
 
+    @property
+    def path(self) -> Path:
+        return self._path
 
-@dataclass(frozen=True)
-class Cell:
-    path: Path
-    robot: Robot
-    limits: Limits
-    sorting: Sorting
-    bins: dict[str, Bin]
-    reject_bin: str
-    obstacles: dict[str, Solid]
-    timeouts: Timeouts
-    detector: Path | None
-    rack: dict[str, Slot]
-    overlap: bool
-    cameras: Cameras
-    ur: Ur | None
-    network: Network | None
-    storage: Storage
-    handoff: Handoff | None
-    page: Page
+    @property
+    def limits(self) -> Limits:
+        return self.robot.limits
 
     @property
     def tools(self) -> list[str]:
         return [self.robot.tool] if self.robot.tool else list(self.rack)
+
+    def device(self, kind: str) -> Device:
+        """One that `devices` does not name is of the type `ur` if the file has that section, and else `topics`."""
+        return getattr(self.devices, kind) or Device(type="ur" if self.ur else "topics")
 
     def fixtures(self) -> dict[str, Block]:
         """The obstacles, and the floors and walls of the bins."""
         shells = {f"{name} {part}": block for name, bin in self.bins.items() for part, block in bin.shell().items()}
         return {name: solid.block for name, solid in self.obstacles.items()} | shells
 
-
-def load_cell(path: Path, *, with_master: bool = True) -> Cell:
-    file = read_yaml(path, _CellFile)
-    robot = _beside(path, file.robot)
-    for key, named in robot:
-        if isinstance(named, Path) and not named.is_file():
-            raise ConfigError(f"{path}: robot.{key}: there is no file {named}")
-    sorting = load_sorting(path.parent / file.sorting, file.bins, with_master=with_master)
-    key, tools = ("robot.tool", [file.robot.tool]) if file.robot.tool else ("rack", list(file.rack))
-    for name in tools:
-        try:
-            one_of("tool", name, sorting.catalogue)
-        except ValueError as error:
-            raise ConfigError(f"{path}: {key}: {error}") from None
-    if (detector := file.detector and path.parent / file.detector) and not detector.is_file():
-        raise ConfigError(f"{path}: detector: there is no file {detector}")
-    read: dict[str, Any] = {"robot": robot, "limits": _read_limits(robot), "sorting": sorting, "detector": detector}
-    read |= {"handoff": file.handoff and _beside(path, file.handoff), "page": _beside(path, file.page)}
-    return Cell(path, **(dict(file) | read))
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if bool(self.rack) == bool(self.robot.tool):
+            raise ValueError("give either robot.tool for a fixed tool, or a rack for a tool changer")
+        one_of("bin for reject_bin", self.reject_bin, self.bins)
+        for tool in self.tools:
+            check_choice("rack" if self.rack else "robot.tool", "tool", tool, self.sorting.catalogue)
+        if self.device("gripper").type == "ur":
+            (self.ur or Ur()).check_wiring(self.rack)
+        return self
 
 
-def _beside(file: Path, section: _Section) -> _Section:
-    return section.model_copy(update={key: file.parent / value for key, value in section if isinstance(value, Path)})
-
-
-def _read_limits(robot: Robot) -> Limits:
-    joints = read_yaml(robot.joint_limits, _LimitsFile).joint_limits
-    if set(joints) != set(robot.home_deg):
-        raise ConfigError(f"{robot.joint_limits}: expected the joints of robot.home_deg: {', '.join(robot.home_deg)}")
-    return Limits(*np.array([joints[name].max_velocity + joints[name].max_acceleration for name in robot.home_deg]).T)
+def load_cell(path: Path) -> Cell:
+    return read_yaml(path, Cell)

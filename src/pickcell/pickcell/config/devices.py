@@ -1,13 +1,16 @@
 """The cell file's sections on the cameras, the arm and the gripper."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from pickcell.config.yaml_files import LOWER_CASE, Name, Section
 
 _Pin = Annotated[int, Field(ge=0, le=17)]
 _RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
+_TRIGGERED_WITHIN_MS = 20
+_FREE_RUNNING_WITHIN_MS = 120
 
 
 class Cameras(Section):
@@ -18,7 +21,25 @@ class Cameras(Section):
     @property
     def within_s(self) -> float:
         """How far apart the stamps of one capture's frames may be."""
-        return (self.within_ms or (120 if self.mode == "free_running" else 20)) / 1000
+        default_ms = _FREE_RUNNING_WITHIN_MS if self.mode == "free_running" else _TRIGGERED_WITHIN_MS
+        return (self.within_ms or default_ms) / 1000
+
+    @property
+    def on_trigger_line(self) -> bool:
+        """The cameras fire by themselves, and the cell cannot ask for a capture."""
+        return self.mode == "triggered"
+
+
+class Device(Section):
+    """`type` chooses the driver, which checks the other keys."""
+
+    model_config = ConfigDict(extra="allow")
+    type: Name
+
+
+class Devices(Section):
+    arm: Device | None = None
+    gripper: Device | None = None
 
 
 class UrChanger(Section):
@@ -30,26 +51,32 @@ class UrChanger(Section):
 
     @model_validator(mode="after")
     def _tells_tools_apart(self) -> Self:
-        if len(set(self.ids.values())) < len(self.ids) or max(self.ids.values(), default=0) >> len(self.id_inputs):
-            raise ValueError(f"ids must differ from each other, and be less than {1 << len(self.id_inputs)}")
+        numbers = list(self.ids.values())
+        limit = 2 ** len(self.id_inputs)
+        if len(set(numbers)) < len(numbers) or max(numbers, default=0) >= limit:
+            raise ValueError(f"ids must differ from each other, and be less than {limit}")
         return self
 
 
 class Ur(Section):
-    """The stock Universal Robots driver, with the tools on its I/O."""
+    """The stock Universal Robots driver. The pins are for a gripper on its I/O."""
 
     controller: _RosName = "scaled_joint_trajectory_controller"
     io: _RosName = "io_and_status_controller"
     joint_states: _RosName = "joint_states"
-    grip_output: _Pin
-    holding_input: _Pin
+    grip_output: _Pin | None = None
+    holding_input: _Pin | None = None
     opening_output: Annotated[int, Field(ge=0, le=1)] | None = None
     changer: UrChanger | None = None
 
-    @model_validator(mode="after")
-    def _uses_each_pin_once(self) -> Self:
+    def check_wiring(self, rack: Collection[str]) -> None:
+        """Raises `ValueError` unless the pins can drive a gripper with these tools."""
+        for key in ("grip_output", "holding_input"):
+            if getattr(self, key) is None:
+                raise ValueError(f"ur.{key} is missing")
         if changer := self.changer:
             inputs = [self.holding_input, changer.locked_input, *changer.id_inputs]
             if changer.unlock_output == self.grip_output or len(set(inputs)) < len(inputs):
-                raise ValueError("a pin is used twice")
-        return self
+                raise ValueError("ur: a pin is used twice")
+        if set(rack) != set(changer.ids if changer else ()):
+            raise ValueError("ur.changer.ids must list the tools of the rack, and no others")

@@ -1,11 +1,10 @@
 """The `item_master` section of the sorting file."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from pickcell.config.yaml_files import Section
+from pickcell.config.yaml_files import Section, SitePath
 from pickcell.core.mass_units import unit_named
 
 _Headers = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -24,7 +23,7 @@ class ColumnNames(Section):
 
 
 class MasterSettings(Section):
-    file: Path
+    file: SitePath
     sheet: str | None = None
     columns: ColumnNames = ColumnNames()
     mass_unit: Annotated[str, BeforeValidator(lambda text: unit_named(str(text)))] | None = None

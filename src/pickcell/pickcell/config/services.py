@@ -1,4 +1,4 @@
-"""The cell file's sections on what surrounds the arm: cameras, wiring, network, storage, hand-off and page."""
+"""The cell file's sections on the network, the storage, the hand-off and the page."""
 
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -7,10 +7,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from pickcell.config.yaml_files import LOWER_CASE, Section
+from pickcell.config.yaml_files import LOWER_CASE, Section, SitePath
 from pickcell.core.errors import ConfigError
 
 _SHORTEST_TOKEN = 16
+_LONGEST_SECRET = 8000
+"""Many servers refuse a longer header."""
 
 
 class Network(Section):
@@ -29,7 +31,7 @@ class Storage(Section):
 
 class Handoff(Section):
     url: str
-    secret_file: Path | None = None
+    secret_file: SitePath | None = None
     timeout_s: Annotated[float, Field(ge=0.1, le=120)] = 10
 
     @field_validator("url")
@@ -44,10 +46,13 @@ class Handoff(Section):
             raise ValueError("percent-encode spaces and letters beyond ASCII")
         return url
 
+    @property
+    def is_local(self) -> bool:
+        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+
     @model_validator(mode="after")
     def _keeps_the_secret(self) -> Self:
-        parts = urlsplit(self.url)
-        if self.secret_file and parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        if self.secret_file and urlsplit(self.url).scheme == "http" and not self.is_local:
             raise ValueError("a secret is sent to another computer only over https")
         return self
 
@@ -55,7 +60,7 @@ class Handoff(Section):
 class Page(Section):
     address: IPv4Address = IPv4Address("127.0.0.1")
     port: Annotated[int, Field(ge=1, le=65535)] = 8780
-    token_file: Path | None = None
+    token_file: SitePath | None = None
 
     @model_validator(mode="after")
     def _is_guarded(self) -> Self:
@@ -75,9 +80,9 @@ def read_secret(path: Path | None) -> str | None:
         return None
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            secret = file.read(8193).strip()
+            secret = file.read(_LONGEST_SECRET + 1).strip()
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
-    if not (0 < len(secret) < 8000 and secret.isascii() and secret.isprintable()):
+    if not (0 < len(secret) < _LONGEST_SECRET and secret.isascii() and secret.isprintable()):
         raise ConfigError(f"{path}: expected one line of ASCII text")
     return secret

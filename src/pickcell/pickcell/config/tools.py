@@ -1,4 +1,4 @@
-"""End effectors as data, and the choice of one for an item."""
+"""The catalogue of end effectors."""
 
 from functools import cache
 from pathlib import Path
@@ -39,9 +39,11 @@ class Tool(Section):
     def axis_for(self, measurement: Measurement) -> int | None:
         """Which side it can take, 1 for the width or 0 for the length, however that side was mismeasured."""
         least, most = (side / 1000 for side in self.opening_mm)
-        for axis in (1, 0)[: 2 if self.jaw_mm else 1]:
+        axes = (1, 0) if self.jaw_mm else (1,)
+        clearance = 2 * CLEARANCE_M if self.jaw_mm else 0
+        for axis in axes:
             shortest, longest = measurement.interval(axis)
-            if least <= shortest and longest + 2 * CLEARANCE_M * bool(self.jaw_mm) <= most:
+            if least <= shortest and longest + clearance <= most:
                 return axis
         return None
 

@@ -6,17 +6,20 @@ from typing import Annotated, Any, TypeVar
 
 import yaml
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from pickcell.core.errors import ConfigError
 
 MAX_BYTES = 256_000
+_MOST_PROBLEMS = 5
 Name = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True, min_length=1)]
 Vector = tuple[float, float, float]
 _Schema = TypeVar("_Schema", bound=BaseModel)
@@ -54,6 +57,38 @@ def one_of(kind: str, name: str, choices: Iterable[str]) -> str:
     return name
 
 
+def check_choice(key: str, kind: str, name: str, choices: Iterable[str]) -> None:
+    """Like `one_of`, for a check that spans several keys and so must name the wrong one itself."""
+    try:
+        one_of(kind, name, choices)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def beside(path: object, info: ValidationInfo) -> Path:
+    """A path that a file holds is relative to that file."""
+    if not isinstance(path, str | Path):
+        raise ValueError("expected a path")
+    return info.context["file"].parent / path if info.context else Path(path)
+
+
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _existing_folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise ValueError(f"there is no folder {path}")
+    return path
+
+
+SitePath = Annotated[Path, AfterValidator(beside)]
+ExistingFile = Annotated[SitePath, AfterValidator(_existing_file)]
+ExistingFolder = Annotated[SitePath, AfterValidator(_existing_folder)]
+
+
 def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
     return validated(parse_yaml(read_small(path), path), schema, path)
 
@@ -86,9 +121,13 @@ def validated(content: object, schema: type[_Schema], path: Path) -> _Schema:
     if not isinstance(content, dict):
         raise ConfigError(f"{path}: expected the keys {', '.join(schema.model_fields)}")
     try:
-        return schema.model_validate(content)
+        return schema.model_validate(content, context={"file": path})
     except ValidationError as error:
-        raise ConfigError(f"{path}: " + "; ".join(map(_explain, error.errors()[:5]))) from None
+        raise ConfigError(f"{path}: {explain(error)}") from None
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(map(_explain, error.errors()[:_MOST_PROBLEMS]))
 
 
 def _explain(problem: Any) -> str:

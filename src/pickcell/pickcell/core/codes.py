@@ -1,5 +1,6 @@
 """The stable words by which programs tell results apart."""
 
+from dataclasses import dataclass
 from enum import StrEnum, auto
 
 
@@ -56,7 +57,68 @@ _STATUSES = {
 
 
 class Outcome(StrEnum):
+    """Where an item is in the end."""
+
     PLACED = auto()
     REJECTED = auto()
     LEFT = auto()
     FAULT = auto()
+
+
+class OutcomeCode(StrEnum):
+    """Why an item was not placed, or why the cell does not sort. docs/cell.md explains each."""
+
+    # Routing
+    UNKNOWN_GOODS = auto()
+    NO_BARCODE = auto()
+    BARCODE_UNREAD = auto()
+    BARCODES_DISAGREE = auto()
+    NO_ROUTE = auto()
+    ROUTED_TO_REJECT = auto()
+    NO_RESULT = auto()
+    NO_TOOL = auto()
+    # Manipulation
+    BIN_FULL = auto()
+    NO_PLAN = auto()
+    GRIP_MISSED = auto()
+    ITEM_LOST = auto()
+    ARM_FAILED = auto()
+    TOOL_FAILED = auto()
+    PLANNER_FAILED = auto()
+    # Requests
+    INSPECT_ONLY = auto()
+    CANCELLED = auto()
+    NO_CAPTURE = auto()
+    SUPERSEDED = auto()
+    CELL_BUSY = auto()
+    STALE_PHOTOS = auto()
+    # The cell
+    PAUSED = auto()
+    STOPPED = auto()
+    CELL_HALTED = auto()
+    INACTIVE = auto()
+    GUARD_LOST = auto()
+    PICK_LOST = auto()
+    STORAGE_FAILED = auto()
+    RECORDS_RECOVERED = auto()
+    RESTARTED = auto()
+    SHUT_DOWN = auto()
+    INTERNAL_ERROR = auto()
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A code for programs, and a sentence for people."""
+
+    code: OutcomeCode
+    text: str
+
+
+@dataclass(frozen=True)
+class SortResult:
+    """Where an item goes, or has gone."""
+
+    outcome: Outcome
+    bin: str | None = None
+    cause: Cause | None = None
+    """None for an item that is placed."""

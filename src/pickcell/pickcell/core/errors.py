@@ -1,6 +1,6 @@
 """The errors of the library. Their messages are written for the people who run a cell."""
 
-from pickcell.core.codes import Reason
+from pickcell.core.codes import Cause, OutcomeCode, Reason
 
 
 class RefusalError(Exception):
@@ -8,7 +8,9 @@ class RefusalError(Exception):
 
     def __init__(self, code: Reason, reason: str) -> None:
         super().__init__(reason)
-        self.code, self.status, self.reason = code, code.status, reason
+        self.code = code
+        self.status = code.status
+        self.reason = reason
 
     def detached(self) -> "RefusalError":
         """A copy to keep. A traceback would hold on to the images until the garbage collector happens to run."""
@@ -25,12 +27,28 @@ class ConfigError(Exception):
 
 
 class StorageError(ConfigError):
-    """The disk is full or failing, which may pass. Nothing of that write was stored."""
+    """The disk is full or failing, or the database is locked, which may pass. Nothing of that write was stored."""
 
 
-class NoPlanError(Exception):
+class ManipulationError(Exception):
+    def __init__(self, text: str, code: OutcomeCode) -> None:
+        super().__init__(text)
+        self.cause = Cause(code, text)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """The planner's process sends these errors back by pickle."""
+        return type(self), (self.cause.text, self.cause.code)
+
+
+class NoPlanError(ManipulationError):
     """No collision-free motion was found. Nothing has moved."""
 
+    def __init__(self, text: str, code: OutcomeCode = OutcomeCode.NO_PLAN) -> None:
+        super().__init__(text, code)
 
-class MotionError(Exception):
-    """The arm did not arrive, so where it stands is in doubt."""
+
+class MotionError(ManipulationError):
+    """The arm or its tool did not do as it was told, so its state is in doubt."""
+
+    def __init__(self, text: str, code: OutcomeCode = OutcomeCode.ARM_FAILED) -> None:
+        super().__init__(text, code)

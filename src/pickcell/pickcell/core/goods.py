@@ -9,8 +9,9 @@ UNKNOWN = "unknown"
 class Goods:
     name: str
     score: float
-    tool: str | None
-    grasp: str | None
+    tool: str | None = None
+    """Routing adds this and the fields below."""
+    grasp: str | None = None
     tool_reason: str | None = None
     mass_g: float | None = None
     bin: str | None = None

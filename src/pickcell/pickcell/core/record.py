@@ -1,73 +1,183 @@
-"""Everything that is known about one item, and its form in JSON."""
+"""The record: all that is known of one item. The JSON, the CSV, the ROS message and the OpenAPI schema come from it."""
 
+import json
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, Self
 
-from pickcell.config.sorting import Sorting
-from pickcell.core.arrays import Array
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
 from pickcell.core.barcode import Barcode
-from pickcell.core.codes import Status
-from pickcell.core.errors import RefusalError
+from pickcell.core.codes import Outcome, OutcomeCode, Reason, SortResult, Status
 from pickcell.core.goods import Goods
 from pickcell.core.gs1 import gs1_fields
+from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
-from pickcell.routing.billing import Billing
 
 Json = dict[str, Any]
-_SIDES = ("length", "width", "height")
-_USUAL_BILLING = Billing()
+SCHEMA = 2
+"""Version 1 has no field `schema`. A stored record is never rewritten, so a later field must have a default."""
+_ALWAYS_HASHED = ("rig", "detector", "classifier", "barcode")
+_SIZE_FIELDS = ("size_mm", "sigma_mm", "pose", "volume_cm3", "volumetric_kg", "cup_surface", "drift_deg")
+_GOODS_FIELDS = ("goods", "score", "grasp", "tool", "tool_reason", "mass_g", "mass_source")
 
 
-@dataclass
-class Inspection:
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True)
+
+    def as_dict(self) -> Json:
+        """The fields that it was made with, as JSON has them."""
+        return self.model_dump(exclude_unset=True)
+
+
+class Sides(_Part):
+    """The length is the longer horizontal side."""
+
+    length: float
+    width: float
+    height: float
+
+    def as_tuple(self) -> tuple[float, float, float]:
+        return self.length, self.width, self.height
+
+
+class Footprint(_Part):
+    """The centre in the table frame, and the angle of the length side from +x."""
+
+    x_mm: float
+    y_mm: float
+    yaw_deg: float
+
+
+class CupSurface(_Part):
+    """The level disc on top of the item that a suction cup could hold."""
+
+    x_mm: float
+    y_mm: float
+    z_mm: float
+    diameter_mm: float
+
+
+class Code(_Part):
+    """A barcode. One that was located and not read has no text and no format."""
+
+    text: str | None
+    format: str | None
+    view: str | None = None
+    polygon: list[list[int]]
+    gs1: dict[str, str | float] | None = None
+
+    @classmethod
+    def of(cls, code: Barcode) -> Self:
+        fields: Json = {"text": code.text, "format": code.format, "gs1": gs1_fields(code)}
+        if code.view:
+            fields["view"] = code.view
+        return cls(polygon=code.polygon.round().astype(int).tolist(), **fields)
+
+
+class Record(_Part):
+    """All that is known of one item. The fields from `id_use` on come from a running cell."""
+
     id: str
-    measurement: Measurement | None = None
-    barcodes: list[Barcode] = field(default_factory=list)
-    goods: Goods | None = None
-    refusal: RefusalError | None = None
-    """That of the first stage that had no result."""
-    seconds: dict[str, float] = field(default_factory=dict)
-    hashes: dict[str, str] = field(default_factory=dict)
-    """Of the rig and the models that the stages worked with."""
-    outlines: dict[str, Array] = field(default_factory=dict)
-    """The item's, in the pixels of each camera that measures. They are for pictures, and not in the record."""
+    version: int = Field(default=1, alias="schema")
+    status: Status
+    reason: str | None = None
+    reason_code: Reason | None = None
+    size_mm: Sides | None
+    sigma_mm: Sides | None = None
+    pose: Footprint | None = None
+    volume_cm3: float | None = None
+    volumetric_kg: float | None = None
+    cup_surface: CupSurface | None = None
+    drift_deg: dict[str, float] | None = None
+    barcodes: list[Code]
+    goods: str | None
+    score: float | None = None
+    grasp: str | None = None
+    tool: str | None = None
+    tool_reason: str | None = None
+    mass_g: float | None = None
+    mass_source: str | None = None
+    findings: dict[str, str] = Field(default_factory=dict)
+    hashes: dict[str, str | None] = Field(default_factory=dict)
+    timing_ms: dict[str, float] = Field(default_factory=dict)
+
+    id_use: int = 1
+    time: str | None = Field(default=None, json_schema_extra={"format": "date-time"})
+    attempts: int | None = None
+    motion_s: dict[str, float] | None = None
+    outcome: Outcome | None = None
+    bin: str | None = None
+    outcome_reason: str | None = None
+    outcome_code: OutcomeCode | None = None
+
+    @field_validator("time")
+    @classmethod
+    def _is_a_time(cls, text: str | None) -> str | None:
+        """It stays text, so that it is written as it was read."""
+        if text is not None:
+            datetime.fromisoformat(text)
+        return text
 
     @property
-    def status(self) -> Status:
-        if self.refusal:
-            return self.refusal.status
-        return Status.IRREGULAR if self.measurement and self.measurement.irregular else Status.OK
+    def schema(self) -> int:  # type: ignore[override]
+        """The record's version. pydantic allows no field of this name."""
+        return self.version
 
-    def settle(self, sorting: Sorting, tools: Collection[str] | None = None) -> None:
-        """Once all stages have answered: applies the item master, and chooses among the tools by size and mass."""
-        if self.goods:
-            self.goods = sorting.goods(self.goods.name, self.goods.score, self.barcodes, self.measurement, tools)
+    @property
+    def timestamp(self) -> float:
+        """`time` in seconds since 1970, or 0 outside a cell."""
+        return datetime.fromisoformat(self.time).timestamp() if self.time else 0
 
-    def record(self, billing: Billing = _USUAL_BILLING) -> Json:
-        return {
-            "id": self.id,
-            "status": self.status,
-            "reason": self.refusal.reason if self.refusal else None,
-            "reason_code": self.refusal.code if self.refusal else None,
-            **_size_fields(None if self.refusal else self.measurement, billing),
-            "barcodes": [barcode_fields(code) for code in self.barcodes],
-            **goods_fields(self.goods),
-            "hashes": {name: self.hashes.get(name) for name in ("rig", "detector", "classifier", "barcode")},
-            "timing_ms": {stage: round(1000 * seconds, 1) for stage, seconds in self.seconds.items()},
+    @property
+    def texts(self) -> list[str]:
+        """Of the barcodes that were read."""
+        return [code.text for code in self.barcodes if code.text]
+
+    @classmethod
+    def of(cls, item_id: str, inspection: Inspection) -> Self:
+        refusal = inspection.refusal
+        fields: Json = {
+            "id": item_id,
+            "schema": SCHEMA,
+            "status": inspection.status,
+            "reason": refusal.reason if refusal else None,
+            "reason_code": refusal.code if refusal else None,
+            "barcodes": [Code.of(code) for code in inspection.barcodes],
+            "hashes": dict.fromkeys(_ALWAYS_HASHED) | inspection.hashes,
+            "timing_ms": {stage: round(1000 * seconds, 1) for stage, seconds in inspection.seconds.items()},
         }
+        fields |= dict.fromkeys(_SIZE_FIELDS) | goods_fields(inspection.goods)
+        if inspection.measurement and not refusal:
+            fields |= _size_fields(inspection.measurement) | {"volumetric_kg": inspection.volumetric_kg}
+        if inspection.findings:
+            fields["findings"] = inspection.findings
+        return cls.model_validate(fields)
 
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Reads a record of any version. Raises `ValueError` if the text is none."""
+        return cls.model_validate(json.loads(text))
 
-def barcode_fields(code: Barcode) -> Json:
-    view = {"view": code.view} if code.view else {}
-    polygon = code.polygon.round().astype(int).tolist()
-    return {"text": code.text, "format": code.format, **view, "polygon": polygon, "gs1": gs1_fields(code)}
+    def to_json(self) -> str:
+        """One line of ASCII."""
+        return json.dumps(self.as_dict())
+
+    def updated(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    def with_result(self, result: SortResult) -> Self:
+        return self.updated(
+            outcome=result.outcome,
+            bin=result.bin,
+            outcome_reason=result.cause.text if result.cause else None,
+            outcome_code=result.cause.code if result.cause else None,
+        )
 
 
 def goods_fields(goods: Goods | None) -> Json:
     if goods is None:
-        return dict.fromkeys(("goods", "score", "grasp", "tool", "tool_reason", "mass_g", "mass_source"))
+        return dict.fromkeys(_GOODS_FIELDS)
     return {
         "goods": goods.name,
         "score": round(goods.score, 3),
@@ -79,26 +189,26 @@ def goods_fields(goods: Goods | None) -> Json:
     }
 
 
-def _size_fields(measurement: Measurement | None, billing: Billing) -> Json:
-    if measurement is None:
-        return dict.fromkeys(("size_mm", "sigma_mm", "pose", "volume_cm3", "volumetric_kg", "cup_surface", "drift_deg"))
+def recorded_size(measurement: Measurement) -> Sides:
     box = measurement.cuboid
-    yaw = round(math.degrees(box.yaw), 1)
-    sides_mm = [round(1000 * side, 1) for side in box.size.tolist()]
+    return Sides(length=_mm(box.length), width=_mm(box.width), height=_mm(box.height))
+
+
+def _size_fields(measurement: Measurement) -> Json:
+    box = measurement.cuboid
+    size = recorded_size(measurement)
+    sigmas = [round(1000 * sigma, 2) for sigma in measurement.sigma]
+    yaw_deg = round(math.degrees(box.yaw), 1)
+    cup = CupSurface(x_mm=_mm(box.x), y_mm=_mm(box.y), z_mm=size.height, diameter_mm=_mm(measurement.cup_diameter))
     return {
-        "size_mm": dict(zip(_SIDES, sides_mm, strict=True)),
-        "sigma_mm": {side: round(1000 * value, 2) for side, value in zip(_SIDES, measurement.sigma, strict=True)},
-        "pose": {"x_mm": round(1000 * box.x, 1), "y_mm": round(1000 * box.y, 1), "yaw_deg": yaw if yaw > -90 else 90.0},
-        "volume_cm3": round(math.prod(sides_mm) / 1000, 1),
-        "volumetric_kg": billing.volumetric_kg(sides_mm),
-        "cup_surface": _cup_surface(measurement),
+        "size_mm": size,
+        "sigma_mm": dict(zip(Sides.model_fields, sigmas, strict=True)),
+        "pose": Footprint(x_mm=_mm(box.x), y_mm=_mm(box.y), yaw_deg=yaw_deg if yaw_deg > -90 else 90),
+        "volume_cm3": round(math.prod(size.as_tuple()) / 1000, 1),
+        "cup_surface": cup if measurement.cup_diameter else None,
         "drift_deg": {camera: round(angle, 2) for camera, angle in measurement.drift_deg.items()},
     }
 
 
-def _cup_surface(measurement: Measurement) -> Json | None:
-    if not measurement.cup_diameter:
-        return None
-    box = measurement.cuboid
-    lengths = {"x_mm": box.x, "y_mm": box.y, "z_mm": box.height, "diameter_mm": measurement.cup_diameter}
-    return {name: round(1000 * length, 1) for name, length in lengths.items()}
+def _mm(metres: float) -> float:
+    return round(1000 * float(metres), 1)

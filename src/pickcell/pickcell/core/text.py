@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Iterable
 
-Json = dict[str, Any]
+from pickcell.core.record import Code, Sides
 
 
 def printable(text: str) -> str:
@@ -12,12 +12,12 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def size_cell(size: Json | None) -> str | None:
-    return " x ".join(f"{side:.1f}" for side in size.values()) if size else None
+def size_text(size: Sides | None) -> str | None:
+    return " x ".join(f"{side:.1f}" for side in size.as_tuple()) if size else None
 
 
-def barcodes_cell(row: Json) -> str:
-    return ", ".join("(unread)" if code["text"] is None else code["text"] for code in row["barcodes"])
+def barcodes_text(codes: Iterable[Code]) -> str:
+    return ", ".join("(unread)" if code.text is None else code.text for code in codes)
 
 
 _INVISIBLE = re.compile(r"[\0\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")

@@ -18,3 +18,12 @@ class Arm(Protocol):
         """Halts the arm, from any thread. The running `execute` and all later ones fail, until `resume`."""
 
     def resume(self) -> None: ...
+
+
+class Brake(Protocol):
+    """What the guard needs from an arm that another process commands."""
+
+    def brake(self) -> None:
+        """Ends whatever move the controller is making. It does not wait."""
+
+    def is_moving(self) -> bool: ...

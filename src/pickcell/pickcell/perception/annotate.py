@@ -9,46 +9,63 @@ from PIL import ImageDraw, ImageFont
 
 from pickcell.config.rig import Rig
 from pickcell.core.arrays import Array, Image
+from pickcell.core.camera import Camera
 from pickcell.core.cuboid import FACES, Cuboid
 from pickcell.core.images import shrunk
-from pickcell.core.record import Json
-from pickcell.core.text import barcodes_cell, printable, size_cell
+from pickcell.core.record import Footprint, Record, Sides
+from pickcell.core.text import barcodes_text, printable, size_text
 
 _VIEW_PX = 640
 _CAPTION_PX = 48
+_BACKGROUND = (28, 30, 34)
+_MASK_FILL = (255, 200, 0, 60)
+_MASK_EDGE = (255, 200, 0, 255)
+_BOX = (0, 255, 110)
+_READ_CODE = (0, 170, 255)
+_UNREAD_CODE = (255, 60, 60)
 
 
 def annotate(
-    rig: Rig, images: Mapping[str, Image], record: Json, outlines: Mapping[str, list[Array]] | None = None
+    rig: Rig, images: Mapping[str, Image], record: Record, outlines: Mapping[str, list[Array]] | None = None
 ) -> PilImage.Image:
     """The views side by side with the outlines, the measured box and the barcodes, over a caption."""
     panels = [panel(rig, view, image, record, (outlines or {}).get(view, [])) for view, image in images.items()]
     height = max(one.height for one in panels)
-    sheet = PilImage.new("RGB", (_VIEW_PX * len(panels), height + _CAPTION_PX), (28, 30, 34))
+    sheet = PilImage.new("RGB", (_VIEW_PX * len(panels), height + _CAPTION_PX), _BACKGROUND)
     for number, one in enumerate(panels):
         sheet.paste(one, (number * _VIEW_PX, 0))
-    size = f"{size_cell(record['size_mm'])} mm" if record["size_mm"] else f"{record['status']}: {record['reason']}"
-    facts = [size, barcodes_cell(record), record["goods"], f"{record.get('outcome', '')} {record.get('bin') or ''}"]
-    caption = printable("     ".join(filter(None, facts)))
-    ImageDraw.Draw(sheet).text((14, height + _CAPTION_PX / 2), caption, "white", ImageFont.load_default(28), "lm")
+    font = ImageFont.load_default(28)
+    ImageDraw.Draw(sheet).text((14, height + _CAPTION_PX / 2), _caption(record), "white", font, anchor="lm")
     return sheet
 
 
-def panel(rig: Rig, view: str, image: Image, record: Json, outlines: Sequence[Array] = ()) -> PilImage.Image:
+def panel(rig: Rig, view: str, image: Image, record: Record, outlines: Sequence[Array] = ()) -> PilImage.Image:
     small = PilImage.fromarray(shrunk(image, _VIEW_PX))
-    draw, camera = ImageDraw.Draw(small), rig.cameras[view].resized(*small.size)
+    draw = ImageDraw.Draw(small, "RGBA")
     for outline in outlines:
-        corners = (outline * small.width / image.shape[1]).ravel().tolist()
-        ImageDraw.Draw(small, "RGBA").polygon(corners, (255, 200, 0, 60), (255, 200, 0, 255))
-    if record["size_mm"]:
-        pose, sides = record["pose"], np.array(list(record["size_mm"].values())) / 1000
-        box = Cuboid(pose["x_mm"] / 1000, pose["y_mm"] / 1000, math.radians(pose["yaw_deg"]), *sides)
-        for face in (box.corners()[list(corners)] for corners in FACES.values()):
-            if (face.mean(axis=0) - box.centre) @ (camera.position - face.mean(axis=0)) > 0:
-                draw.line(camera.project(face[[0, 1, 2, 3, 0]]).ravel().tolist(), (0, 255, 110), 2)
-    for code in record["barcodes"]:
-        if code["view"] == view:
-            polygon = np.array(code["polygon"] + code["polygon"][:1]) * small.width / rig.cameras[view].width
-            draw.line(polygon.ravel().tolist(), (255, 60, 60) if code["text"] is None else (0, 170, 255), 3)
+        draw.polygon((outline * small.width / image.shape[1]).ravel().tolist(), _MASK_FILL, _MASK_EDGE)
+    if record.size_mm and record.pose:
+        _draw_box(draw, rig.cameras[view].resized(*small.size), record.size_mm, record.pose)
+    for code in record.barcodes:
+        if code.view == view:
+            closed = np.array(code.polygon + code.polygon[:1]) * small.width / rig.cameras[view].width
+            draw.line(closed.ravel().tolist(), _UNREAD_CODE if code.text is None else _READ_CODE, width=3)
     draw.text((10, 6), view, "white", ImageFont.load_default(22), stroke_width=2, stroke_fill="black")
     return small
+
+
+def _caption(record: Record) -> str:
+    size = f"{size_text(record.size_mm)} mm" if record.size_mm else f"{record.status}: {record.reason}"
+    facts = [size, barcodes_text(record.barcodes), record.goods, f"{record.outcome or ''} {record.bin or ''}"]
+    return printable("     ".join(filter(None, facts)))
+
+
+def _draw_box(draw: ImageDraw.ImageDraw, camera: Camera, size_mm: Sides, pose: Footprint) -> None:
+    """The faces that are turned to the camera."""
+    sides = np.divide(size_mm.as_tuple(), 1000)
+    box = Cuboid(pose.x_mm / 1000, pose.y_mm / 1000, math.radians(pose.yaw_deg), *sides)
+    for corners in FACES.values():
+        face = box.corners()[[*corners, corners[0]]]
+        middle = face[:-1].mean(axis=0)
+        if (middle - box.centre) @ (camera.position - middle) > 0:
+            draw.line(camera.project(face).ravel().tolist(), _BOX, width=2)

@@ -1,1 +1,1 @@
-"""The stored records: the database, its journal, the outbox and the exports."""
+"""The stored records: the database, its journal, their recovery, the outbox and the exports."""

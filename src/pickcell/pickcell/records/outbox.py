@@ -1,95 +1,121 @@
-"""Posts the finished records to the warehouse system, each until it is accepted or refused."""
+"""Hands the finished records to the warehouse system, each until it is accepted or refused."""
 
-import http.client
 import random
 import sqlite3
+import threading
+import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote, urlsplit
+from http import HTTPStatus
 
-from pickcell.config.services import Handoff, read_secret
-from pickcell.core.record import Json
+from pickcell.core.errors import StorageError
+from pickcell.records.handoff import Reply, Sender, idempotency_key
+from pickcell.records.resend import release_set_aside
+from pickcell.records.search import backlog
+from pickcell.records.store import RecordStore
 
-_LONGEST_BACK_OFF_S, _LONGEST_RETRY_AFTER_S, _IDLE_S = 60, 3600, 0.5
-_NOT_THE_RECORDS_FAULT = (401, 403, 404, 405, 407, 408, 409, 421, 423, 425, 429)
+_IDLE_S = 0.5
+_FIRST_BACK_OFF_S = 0.5
+_LONGEST_BACK_OFF_S = 60
+_MOST_DOUBLINGS = 10
+_LONGEST_RETRY_AFTER_S = 3600
+_NOT_THE_RECORDS_FAULT = (401, 403, 404, 405, 407, 408, 421, 423, 425, 429)
+_MOST_CONFLICTS = 4
+"""A 409 says that an earlier post of the record is still being processed, or, if it lasts, that it is a duplicate."""
+_THE_ROW = "item = (SELECT number FROM items WHERE id = :id AND id_use = :id_use)"
+"""A recovery during the post numbers the items anew."""
 
 
 @dataclass(frozen=True)
-class _Reply:
-    status: int
-    text: str
-    retry_after: str = ""
+class _Waiting:
+    id: str
+    id_use: int
+    record: str
+    attempts: int
+    conflicts: int
 
 
 class Outbox:
-    def __init__(self, database: sqlite3.Connection, handoff: Handoff) -> None:
-        self._database, self._handoff, self._secret = database, handoff, read_secret(handoff.secret_file)
+    def __init__(self, store: RecordStore, sender: Sender) -> None:
+        self._store = store
+        self._sender = sender
         self._failures = 0
-        self.trouble: str | None = None
+        self.last_failure: str | None = None
+        self.problem: str | None = None
+        """For the operator. `run` keeps it up to date."""
+
+    def run(self, stopping: threading.Event) -> None:
+        """Posts records until told to stop. It is meant for a thread of its own."""
+        with closing(self._sender):
+            while not stopping.is_set():
+                try:
+                    wait_s = self.send_next(time.time())
+                    if wait_s:
+                        self.problem = self._problem()
+                except StorageError as error:
+                    self.problem = f"no record is being sent: {error}"
+                    wait_s = _IDLE_S
+                stopping.wait(wait_s)
 
     def send_next(self, now: float) -> float:
         """Posts one record if one is due. Returns how many seconds to wait before the next call."""
-        # A due time far ahead was written before the clock was set back.
-        row = self._database.execute(
-            """SELECT item, attempts, id, record FROM outbox JOIN items ON number = item
-            WHERE refusal IS NULL AND (due <= ? OR due > ?) ORDER BY due, item LIMIT 1""",
-            (now, now + 2 * _LONGEST_BACK_OFF_S),
-        ).fetchone()
-        if not row:
+        if self._store.files.resend_request.exists():
+            self._store.transact(self._obey_resend_request)
+        waiting = self._store.transact(lambda database: _next_due(database, now))
+        if not waiting:
             return _IDLE_S
-        number, attempts, item_id, record = row
-        reply = self._post(item_id, record)
-        with self._database as database:
-            if 200 <= reply.status < 300:
-                database.execute("DELETE FROM outbox WHERE item = ?", (number,))
-            elif 400 <= reply.status < 500 and reply.status not in _NOT_THE_RECORDS_FAULT:
-                database.execute("UPDATE outbox SET refusal = ? WHERE item = ?", (reply.text, number))
-            else:
-                # It goes to the back, so that a record on which the server crashes blocks no other.
-                due = now + _back_off(attempts)
-                database.execute("UPDATE outbox SET attempts = attempts + 1, due = ? WHERE item = ?", (due, number))
-                self._failures, self.trouble = self._failures + 1, reply.text
-                return max(_back_off(self._failures - 1), _retry_after(reply.retry_after, now))
-        self._failures, self.trouble = 0, None
+        reply = self._sender.post(idempotency_key(waiting.id, waiting.id_use), waiting.record)
+        due = now + _back_off(waiting.attempts)
+        if 200 <= reply.status < 300:
+            self._change(waiting, "DELETE FROM outbox")
+        elif reply.status == HTTPStatus.CONFLICT and waiting.conflicts + 1 < _MOST_CONFLICTS:
+            self._change(waiting, "UPDATE outbox SET attempts = attempts + 1, conflicts = conflicts + 1, due = :v", due)
+        elif _is_refusal(reply):
+            self._change(waiting, "UPDATE outbox SET refusal = :v", reply.text)
+        else:
+            # It goes to the back, so that a record on which the server crashes blocks no other.
+            self._change(waiting, "UPDATE outbox SET attempts = attempts + 1, due = :v", due)
+            wait_s = max(_back_off(self._failures), _retry_after(reply.retry_after, now))
+            self._failures += 1
+            self.last_failure = reply.text
+            return wait_s
+        self._failures = 0
+        self.last_failure = None
         return 0
 
-    def _post(self, item_id: str, record: str) -> _Reply:
-        """Redirects are not followed, so the secret goes to the configured host alone."""
-        url = urlsplit(self._handoff.url)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        headers = {"Content-Type": "application/json", "Idempotency-Key": quote(item_id, safe="")}
-        if self._secret:
-            headers["Authorization"] = f"Bearer {self._secret}"
-        try:
-            with closing(kind(url.netloc, timeout=self._handoff.timeout_s)) as connection:
-                target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-                connection.request("POST", target, record.encode(), headers)
-                response = connection.getresponse()
-                body = response.read1(20_000).decode(errors="replace") if response.status >= 300 else ""
-        except OSError as error:
-            return _Reply(0, f"no answer: {error.strerror or error}")
-        except (http.client.HTTPException, UnicodeError) as error:
-            return _Reply(0, f"no answer: {type(error).__name__}")
-        if self._secret:
-            body = body.replace(self._secret, "(the secret)")
-        text = f"HTTP {response.status} {' '.join(body.split())[:200]}".strip()
-        return _Reply(response.status, text, response.getheader("Retry-After", ""))
+    def _change(self, waiting: _Waiting, statement: str, value: object = None) -> None:
+        values = {"id": waiting.id, "id_use": waiting.id_use, "v": value}
+        self._store.transact(lambda database: database.execute(f"{statement} WHERE {_THE_ROW}", values))
+
+    def _obey_resend_request(self, database: sqlite3.Connection) -> None:
+        release_set_aside(database)
+        self._store.files.resend_request.unlink(missing_ok=True)
+
+    def _problem(self) -> str | None:
+        left = self._store.transact(backlog)
+        if self.last_failure:
+            return f"{left.waiting} records wait to be sent ({self.last_failure})"
+        return f"{left.set_aside} records are set aside, and are not being sent" if left.set_aside else None
 
 
-def backlog(database: sqlite3.Connection) -> Json:
-    total, set_aside = database.execute("SELECT count(*), count(refusal) FROM outbox").fetchone()
-    return {"waiting": total - set_aside, "set_aside": set_aside}
+def _next_due(database: sqlite3.Connection, now: float) -> _Waiting | None:
+    # A due time far ahead was written before the clock was set back.
+    row = database.execute(
+        """SELECT id, id_use, record, attempts, conflicts FROM outbox JOIN items ON number = item
+        WHERE refusal IS NULL AND (due <= ? OR due > ?) ORDER BY due, item LIMIT 1""",
+        (now, now + 2 * _LONGEST_BACK_OFF_S),
+    ).fetchone()
+    return _Waiting(*row) if row else None
 
 
-def send_again(database: sqlite3.Connection) -> int:
-    """Puts what was set aside back in line, and returns how many that were."""
-    with database:
-        return database.execute("UPDATE outbox SET (refusal, due) = (NULL, 0) WHERE refusal IS NOT NULL").rowcount
+def _is_refusal(reply: Reply) -> bool:
+    return 400 <= reply.status < 500 and reply.status not in _NOT_THE_RECORDS_FAULT
 
 
 def _back_off(failures: int) -> float:
-    return min(0.5 * 2 ** min(failures, 10), _LONGEST_BACK_OFF_S) * random.uniform(0.5, 1)
+    longest_s = min(_FIRST_BACK_OFF_S * 2 ** min(failures, _MOST_DOUBLINGS), _LONGEST_BACK_OFF_S)
+    return longest_s * random.uniform(0.5, 1)
 
 
 def _retry_after(header: str, now: float) -> float:

@@ -1,166 +1,205 @@
-"""Stores each item when it is first heard of, before the arm moves, and at its outcome."""
+"""The one writer of a cell's records."""
 
-import fcntl
-import json
+import logging
 import shutil
 import sqlite3
 import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any, TypeVar
 
 from pickcell.config.services import Storage
 from pickcell.core.errors import ConfigError, StorageError
 from pickcell.core.photo import Photo
-from pickcell.core.record import Json
-from pickcell.records import journal
-from pickcell.records.database import connect, database_of, journal_of
+from pickcell.core.record import Record
+from pickcell.records import journal, retention
+from pickcell.records.database import DamagedError, explained, open_for_writing, sidecars
+from pickcell.records.files import RecordFiles, claim
+from pickcell.records.integrity import Watermark, find_loss
+from pickcell.records.recovery import recover
+from pickcell.records.rows import Entry, count_finished, put, read_facts, write_facts
 
-_PRUNED_AT_ONCE = 20
-
-
-@dataclass(frozen=True)
-class Entry:
-    stamp_ns: int
-    moving: bool
-    record: Json
+_Result = TypeVar("_Result")
+_CLOCK_SAVED_EVERY_S = 3600
+_TIME_STEP_S = 0.001
+"""The resolution of a record's time."""
+_log = logging.getLogger(__name__)
 
 
 class RecordStore:
-    """The one writer of a records file. It may be used from several threads."""
+    """It recovers a database that has lost records, at its start and while it runs. Threads take turns.
 
-    def __init__(self, records: Path, storage: Storage, *, hand_off: bool) -> None:
-        self._journal, self._storage, self._hand_off = journal_of(records), storage, hand_off
+    Its methods raise `StorageError` while the records cannot be written.
+    """
+
+    def __init__(self, files: RecordFiles, storage: Storage, *, hand_off: bool) -> None:
+        self.files = files
+        self.recovery: str | None = None
+        """The report of the latest recovery."""
+        self._storage = storage
+        self._hand_off = hand_off
+        self._turn = threading.RLock()
+        self._watermark: Watermark | None = None
+        self._claim = claim(files.writer_lock)
         try:
-            self._journal.open("a").close()
-            self._claim = records.with_suffix(".lock").open("a")
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ConfigError(f"{records}: another cell is writing these records") from None
+            files.journal.open("a").close()
+            self._open_at_start()
         except OSError as error:
+            self._claim.close()
             raise ConfigError(f"{error.filename}: {error.strerror}") from None
-        self._database, self._turn = connect(database_of(records), create=True), threading.Lock()
-        self._image_bytes = self._database.execute("SELECT total(length(data)) FROM images").fetchone()[0]
-        with self._writing() as database:
-            if not database.execute("SELECT 1 FROM items").fetchone():
-                take_in(database, self._journal)
+        except ConfigError:
+            self._claim.close()
+            raise
+        self.facts: dict[str, Any] = self.transact(read_facts)
+        self._clock = retention.RetentionClock(self.facts.get("retention_clock"))
+        self._clock_saved_s = self._clock.now()
 
     def close(self) -> None:
-        self._database.close()
-        self._claim.close()
-
-    def find(self, capture_id: str) -> Entry | None:
-        return next(iter(self._entries("id = ? OR retry_id = ?", capture_id, capture_id)), None)
-
-    def unfinished(self) -> list[Entry]:
-        return self._entries("outcome IS NULL")
-
-    def fact(self, name: str) -> Any:
         with self._turn:
-            row = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        return row and json.loads(row[0])
+            self._database.close()
+            self._claim.close()
 
-    def note(self, **facts: object) -> None:
-        with self._writing() as database:
-            _note(database, facts)
+    def transact(self, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        """Does the work in one transaction. If the database turns out to be lost, it is recovered first."""
+        with self._turn:
+            if self._claim.closed:
+                raise StorageError("the records are closed")
+            try:
+                try:
+                    return self._transact(work)
+                except DamagedError:
+                    self._reopen()
+                    return self._transact(work)
+            except OSError as error:
+                raise StorageError(f"the records cannot be written: {error.strerror}") from None
+            except ConfigError as error:
+                raise StorageError(f"the records cannot be written: {error}") from None
 
-    def note_retry(self, item_id: str, capture_id: str) -> None:
-        with self._writing() as database:
-            database.execute("UPDATE items SET retry_id = ? WHERE id = ?", (capture_id, item_id))
+    def newest(self, item_id: str) -> Entry | None:
+        return next(iter(self._entries("id = ? ORDER BY id_use DESC LIMIT 1", item_id)), None)
 
-    def store(self, entry: Entry, photos: Mapping[str, Photo], **facts: object) -> None:
+    def requested(self, request_id: str) -> Entry | None:
+        return next(iter(self._entries("request_id = ?", request_id)), None)
+
+    def interrupted(self) -> list[Entry]:
+        """The items without an outcome, and one from which the arm was still withdrawing."""
+        return self._entries("outcome IS NULL") + self._entries("moving AND +outcome IS NOT NULL")
+
+    def write(
+        self, entry: Entry | None, photos: Mapping[str, Photo] | None = None, facts: Mapping[str, object] | None = None
+    ) -> None:
         """All or nothing. A record with an outcome is final, and goes into the outbox."""
-        with self._writing() as database:
-            if (number := _put(database, entry)) is None:
-                return
-            added = self._replace_images(number, photos) if photos and self._storage.images_gb else 0
-            if entry.record.get("outcome"):
-                database.execute("INSERT INTO unjournaled VALUES (?)", (number,))
-                if self._hand_off:
-                    database.execute("INSERT INTO outbox (item) VALUES (?)", (number,))
-            _note(database, facts)
-            database.commit()
-            self._image_bytes += added
+        changed = {"retention_clock": self._clock.stored(), **(facts or {})}
+
+        def work(database: sqlite3.Connection) -> tuple[int, float]:
+            write_facts(database, changed)
+            number = entry and put(database, entry, self._clock.now())
+            if not entry or not number:
+                return 0, 0
+            grown = retention.replace_images(database, number, photos) if photos and self._storage.images_gb else 0
+            if not entry.record.outcome:
+                return 0, grown
+            database.execute("INSERT INTO unjournaled VALUES (?)", (number,))
+            if self._hand_off:
+                database.execute("INSERT INTO outbox (item) VALUES (?)", (number,))
+            return 1, grown
+
+        with self._turn:
+            finished, grown = self.transact(work)
+            self._finished += finished
+            self._image_bytes += grown
+            self._clock_saved_s = self._clock.now()
+            self.facts |= changed
 
     def tidy(self) -> None:
-        """Brings the journal up to date, and deletes the oldest images that are beyond the limits."""
-        with self._writing() as database:
-            waiting = "SELECT item, record FROM unjournaled JOIN items ON number = item ORDER BY item"
-            for number, record in database.execute(waiting).fetchall():
-                journal.append(self._journal, record)
-                database.execute("DELETE FROM unjournaled WHERE item = ?", (number,))
-                database.commit()
-            oldest = "SELECT item, time FROM images JOIN items ON number = item ORDER BY item LIMIT 1"
-            for _ in range(_PRUNED_AT_ONCE):
-                if not (row := database.execute(oldest).fetchone()):
-                    break
-                young = time.time() - row[1] < 86400 * self._storage.images_days
-                if young and self._image_bytes <= 1e9 * self._storage.images_gb:
-                    break
-                added = self._replace_images(row[0], {})
-                database.commit()
-                self._image_bytes += added
+        """Brings the journal and the watermark up to date, and deletes images that are beyond the limits."""
+        with self._turn:
+            while self.transact(self._journal_one):
+                pass
+            self.transact(self._update_watermark)
+            now_s = self._clock.now()
+            freed = self.transact(lambda database: retention.prune(database, self._storage, self._image_bytes, now_s))
+            self._image_bytes -= freed
+            if now_s - self._clock_saved_s > _CLOCK_SAVED_EVERY_S:
+                self.write(None)
 
-    def lack_of_room(self) -> str | None:
-        """The room that deleted images have left inside the database counts as free."""
-        with self._writing() as database:
-            (inside,) = database.execute(
-                "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
-            ).fetchone()
-            free, reserve = shutil.disk_usage(self._journal.parent).free, 1e6 * self._storage.reserve_mb
-        if free + min(inside, reserve / 2) < reserve:
-            return f"the disk has {free / 1e6:.0f} MB free, and storage.reserve_mb is {reserve / 1e6:.0f}"
-        return None
+    def check_room(self) -> None:
+        """The room that deleted images have left inside the database counts as free, for up to half the reserve."""
 
-    def _replace_images(self, number: int, photos: Mapping[str, Photo]) -> float:
-        """By how many bytes the images have grown."""
-        database = self._database
-        (before,) = database.execute("SELECT total(length(data)) FROM images WHERE item = ?", (number,)).fetchone()
-        database.execute("DELETE FROM images WHERE item = ?", (number,))
-        rows = [(number, view, photo.format, photo.data) for view, photo in photos.items()]
-        database.executemany("INSERT INTO images VALUES (?, ?, ?, ?)", rows)
-        return sum(len(photo.data) for photo in photos.values()) - before
+        def work(database: sqlite3.Connection) -> tuple[int, int]:
+            query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            return shutil.disk_usage(self.files.journal.parent).free, database.execute(query).fetchone()[0]
+
+        free, reusable = self.transact(work)
+        reserve = 1e6 * self._storage.reserve_mb
+        if free + min(reusable, reserve / 2) < reserve:
+            raise StorageError(f"the disk has {free / 1e6:.0f} MB free, and storage.reserve_mb is {reserve / 1e6:.0f}")
+
+    def _open_at_start(self) -> None:
+        """Damage among the images shows only when they are counted."""
+        try:
+            self._open(thorough=False)
+        except DamagedError:
+            self._open(thorough=True)
+
+    def _open(self, *, thorough: bool) -> None:
+        if loss := find_loss(self.files, thorough=thorough):
+            self.recovery = recover(self.files, loss, hand_off=self._hand_off)
+            _log.error(self.recovery)
+        with explained(self.files.database), closing(open_for_writing(self.files.database)) as database:
+            self._finished = count_finished(database)
+            self._image_bytes = retention.image_bytes(database)
+        self._database = open_for_writing(self.files.database)
+        self._file = self.files.database.stat()
+        self._needs_reopening = False
+
+    def _reopen(self) -> None:
+        """The facts are still in memory, so only the images are lost."""
+        moved = not self._needs_reopening and not self._is_same_file()
+        self._needs_reopening = True
+        self._database.close()
+        if moved:
+            # SQLite would apply the old file's log to whatever now has its name.
+            for stale in sidecars(self.files.database):
+                stale.unlink(missing_ok=True)
+        self._open(thorough=True)
+        self._transact(lambda database: write_facts(database, {"halt": None, "bins": {}} | self.facts))
+
+    def _transact(self, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        path = self.files.database
+        # SQLite would go on writing to a file that has been deleted or replaced. Ours never shrinks.
+        if self._needs_reopening or not self._is_same_file() or path.stat().st_size < self._file.st_size:
+            raise DamagedError(f"{path}: the database has been deleted or replaced")
+        self._file = path.stat()
+        with explained(path), self._database:
+            return work(self._database)
+
+    def _is_same_file(self) -> bool:
+        return self.files.database.exists() and self.files.database.stat().st_ino == self._file.st_ino
 
     def _entries(self, condition: str, *values: str) -> list[Entry]:
-        with self._turn:
-            rows = self._database.execute(f"SELECT stamp_ns, moving, record FROM items WHERE {condition}", values)
-            return [Entry(stamp, bool(moving), json.loads(record)) for stamp, moving, record in rows.fetchall()]
+        query = f"SELECT record, stamp_ns, moving, request_id FROM items WHERE {condition}"
+        rows = self.transact(lambda database: database.execute(query, values).fetchall())
+        return [Entry(Record.from_json(text), stamp, bool(moving), request) for text, stamp, moving, request in rows]
 
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._turn, self._database:
-                yield self._database
-        except (sqlite3.Error, OSError) as error:
-            raise StorageError(f"the records cannot be written: {getattr(error, 'strerror', error)}") from None
+    def _journal_one(self, database: sqlite3.Connection) -> bool:
+        row = database.execute("SELECT item, record FROM unjournaled JOIN items ON number = item LIMIT 1").fetchone()
+        if row:
+            number, record = row
+            database.execute("DELETE FROM unjournaled WHERE item = ?", (number,))
+            journal.append(self.files.journal, record)
+        return bool(row)
 
-
-def take_in(database: sqlite3.Connection, path: Path) -> None:
-    """Adds the records of a journal that has no database."""
-    for record in journal.read_journal(path):
-        _put(database, Entry(0, False, record))
-
-
-def _put(database: sqlite3.Connection, entry: Entry) -> int | None:
-    """The item's number, or None if it has its outcome already."""
-    record = entry.record
-    texts = {code["text"] for code in record["barcodes"] if code["text"]}
-    moment = datetime.fromisoformat(record["time"]).timestamp() if record.get("time") else 0
-    rows = database.execute(
-        """INSERT INTO items (id, stamp_ns, time, moving, outcome, read, record) VALUES (?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (id) DO UPDATE SET (moving, outcome, read, record) = (?4, ?5, ?6, ?7) WHERE outcome IS NULL
-        RETURNING number""",
-        (record["id"], entry.stamp_ns, moment, entry.moving, record.get("outcome"), bool(texts), json.dumps(record)),
-    ).fetchall()
-    if rows and record.get("outcome"):
-        database.executemany("INSERT INTO codes VALUES (?, ?)", [(text, rows[0][0]) for text in texts])
-    return rows[0][0] if rows else None
-
-
-def _note(database: sqlite3.Connection, facts: Mapping[str, object]) -> None:
-    rows = [(name, json.dumps(value)) for name, value in facts.items()]
-    database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+    def _update_watermark(self, database: sqlite3.Connection) -> None:
+        (sent_before,) = database.execute(
+            """SELECT min(time) FROM (
+                SELECT time FROM items WHERE number = (SELECT min(item) FROM outbox)
+                UNION ALL SELECT time FROM items WHERE outcome IS NULL
+                UNION ALL SELECT time + ? FROM items WHERE number = (SELECT max(number) FROM items)
+            )""",
+            (_TIME_STEP_S,),
+        ).fetchone()
+        watermark = Watermark(self._finished, sent_before or 0, self._hand_off)
+        if watermark != self._watermark:
+            watermark.write(self.files.watermark)
+            self._watermark = watermark

@@ -1,59 +1,69 @@
-"""Chooses what to do with an inspected item."""
-
-from dataclasses import dataclass
+"""Chooses where an inspected item goes."""
 
 from pickcell.config.barcodes import Selector
 from pickcell.config.cell import Cell
 from pickcell.config.sorting import Sorting
 from pickcell.core.barcode import Barcode
-from pickcell.core.codes import Outcome
-from pickcell.core.goods import UNKNOWN
+from pickcell.core.codes import Cause, Outcome, OutcomeCode, SortResult
+from pickcell.core.goods import UNKNOWN, Goods
 from pickcell.core.gs1 import gs1_fields
-from pickcell.core.record import Inspection, Json
-
-
-@dataclass(frozen=True)
-class SortResult:
-    outcome: Outcome
-    bin: str | None = None
-    reason: str | None = None
-    missed: bool = False
-    """The tool did not get hold of the item, which may have moved."""
-
-    def fields(self) -> Json:
-        return {"outcome": self.outcome, "bin": self.bin, "outcome_reason": self.reason}
+from pickcell.core.inspection import Inspection
 
 
 def route(cell: Cell, item: Inspection) -> SortResult:
-    """The fate that the item should have. What cannot be lifted safely is left; what is in doubt is rejected."""
+    """What cannot be lifted safely is left, and what is in doubt is rejected."""
     if item.refusal or not item.measurement or not item.goods:
-        return SortResult(Outcome.LEFT, reason=item.refusal.reason if item.refusal else "the inspection is incomplete")
+        return _left(OutcomeCode.NO_RESULT, item.refusal.reason if item.refusal else "the inspection is incomplete")
     goods = item.goods
+    fixed_tool = cell.robot.tool
     if not goods.tool:
-        return SortResult(Outcome.LEFT, reason=goods.tool_reason)
-    if cell.robot.tool and goods.tool != cell.robot.tool:
-        return SortResult(
-            Outcome.LEFT, reason=f"{goods.name} goods need {goods.tool}, but the arm carries {cell.robot.tool}"
-        )
-    if cell.robot.tool and item.measurement.irregular:
-        return SortResult(Outcome.LEFT, reason="the item is no box, and a fixed tool needs a flat top")
+        return _left(OutcomeCode.NO_TOOL, str(goods.tool_reason))
+    if fixed_tool and goods.tool != fixed_tool:
+        return _left(OutcomeCode.NO_TOOL, f"{goods.name} goods need {goods.tool}, but the arm carries {fixed_tool}")
+    if fixed_tool and item.measurement.irregular:
+        return _left(OutcomeCode.NO_TOOL, "the item is no box, and a fixed tool needs a flat top")
 
-    texts = cell.sorting.barcodes.routing(item.barcodes)
-    routed = [cell.sorting.bin_for(goods.name, text) for text in texts] or [cell.sorting.bin_for(goods.name, None)]
-    bins = {goods.bin} if goods.bin else set(filter(None, routed))
-    if goods.name == UNKNOWN and not goods.bin:
-        doubt = "the goods are unknown"
-    elif not texts and not bins:
-        doubt = "no barcode is one to route by" if any(code.text for code in item.barcodes) else "no barcode was read"
-    elif len(bins) != 1:
-        doubt = "the barcodes lead to different bins" if bins else "no route matches"
-    elif not goods.bin and _unread_may_route(cell.sorting, goods.name, item.barcodes):
-        doubt = "a barcode that may decide its bin was not read"
-    elif (name := bins.pop()) == cell.reject_bin:
-        doubt = "its route leads to the reject bin"
-    else:
-        return SortResult(Outcome.PLACED, name)
-    return SortResult(Outcome.REJECTED, cell.reject_bin, doubt)
+    chosen = goods.bin or _routed_bin(cell.sorting, goods, item.barcodes)
+    if chosen == cell.reject_bin:
+        chosen = Cause(OutcomeCode.ROUTED_TO_REJECT, "its route leads to the reject bin")
+    if isinstance(chosen, Cause):
+        return SortResult(Outcome.REJECTED, cell.reject_bin, chosen)
+    return SortResult(Outcome.PLACED, chosen)
+
+
+def bin_for(sorting: Sorting, goods: str, barcode: str | None) -> str | None:
+    """The bin of the first route that matches. Without a barcode, that is none if an earlier route might."""
+    for rule in sorting.routes:
+        if rule.goods not in (None, goods):
+            continue
+        if barcode is None:
+            return rule.bin if rule.barcode == "optional" and not rule.barcode_prefix else None
+        if barcode.startswith(rule.barcode_prefix):
+            return rule.bin
+    return None
+
+
+def _left(code: OutcomeCode, text: str) -> SortResult:
+    return SortResult(Outcome.LEFT, cause=Cause(code, text))
+
+
+def _routed_bin(sorting: Sorting, goods: Goods, codes: list[Barcode]) -> str | Cause:
+    """The one bin to which the routes lead, or why there is none."""
+    if goods.name == UNKNOWN:
+        return Cause(OutcomeCode.UNKNOWN_GOODS, "the goods are unknown")
+    texts = sorting.barcodes.routing(codes)
+    routed = [bin_for(sorting, goods.name, text) for text in texts] or [bin_for(sorting, goods.name, None)]
+    bins = {name for name in routed if name}
+    if not bins and texts:
+        return Cause(OutcomeCode.NO_ROUTE, "no route matches")
+    if not bins:
+        any_read = any(code.text for code in codes)
+        return Cause(OutcomeCode.NO_BARCODE, "no barcode is one to route by" if any_read else "no barcode was read")
+    if len(bins) > 1:
+        return Cause(OutcomeCode.BARCODES_DISAGREE, "the barcodes lead to different bins")
+    if _unread_may_route(sorting, goods.name, codes):
+        return Cause(OutcomeCode.BARCODE_UNREAD, "a barcode that may decide its bin was not read")
+    return bins.pop()
 
 
 def _unread_may_route(sorting: Sorting, goods: str, codes: list[Barcode]) -> bool:
@@ -61,8 +71,8 @@ def _unread_may_route(sorting: Sorting, goods: str, codes: list[Barcode]) -> boo
     read = [code for code in codes if code.text is not None]
     if len(read) == len(codes):
         return False
-    prefixes = [route.barcode_prefix for route in sorting.routes if route.goods in (None, goods)]
-    if len({sorting.bin_for(goods, prefix) for prefix in prefixes}) < 2:
+    prefixes = [rule.barcode_prefix for rule in sorting.routes if rule.goods in (None, goods)]
+    if len({bin_for(sorting, goods, prefix) for prefix in prefixes}) < 2:
         return False
     first_choice = sorting.barcodes.route_by[0]
     if first_choice != Selector():

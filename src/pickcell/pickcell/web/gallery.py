@@ -2,32 +2,35 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from PIL import Image as PilImage
 
 from pickcell.config.rig import Rig
 from pickcell.core.errors import ConfigError
-from pickcell.core.record import Json
 from pickcell.perception.annotate import panel
 from pickcell.records.database import reading
-from pickcell.records.search import last_photographed, photos_of
+from pickcell.records.files import RecordFiles
+from pickcell.records.search import Found, last_photographed, photos_of
 
 
 @dataclass(frozen=True)
 class Gallery:
-    database: Path
+    files: RecordFiles
     rig: Rig
 
-    def last(self) -> Json | None:
+    def last(self) -> Found | None:
         # The pick node may not have made the database yet.
-        with suppress(ConfigError), reading(self.database) as database:
+        with suppress(ConfigError), reading(self.files.database) as database:
             return last_photographed(database)
         return None
 
-    def picture(self, record: Json, view: str) -> PilImage.Image | None:
-        with reading(self.database) as database:
-            photo = photos_of(database, record["id"]).get(view)
-        if record["hashes"]["rig"] != self.rig.digest:
-            record = record | {"size_mm": None, "barcodes": []}
-        return panel(self.rig, view, photo.pixels(), record) if photo and view in self.rig.cameras else None
+    def picture(self, found: Found, view: str) -> PilImage.Image | None:
+        photo = None
+        with suppress(ConfigError), reading(self.files.database) as database:
+            photo = photos_of(database, found).get(view)
+        if not photo or view not in self.rig.cameras:
+            return None
+        record = found.record
+        if record.hashes.get("rig") != self.rig.digest:
+            record = record.updated(size_mm=None, barcodes=[])
+        return panel(self.rig, view, photo.pixels(), record)

@@ -7,16 +7,15 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any
 
 from pickcell.config.cell import Cell
+from pickcell.core.codes import OutcomeCode
 from pickcell.core.errors import ConfigError, MotionError, NoPlanError
 from pickcell.manipulation.planner import Planner
-from pickcell.routing.item_master.index import Master
 from pickcell_nodes.supervisor import die_with_parent
 
 _PATIENCE_S = 60
@@ -43,9 +42,10 @@ class PlannerProcess:
         with theirs:
             command = [sys.executable, "-m", __name__, str(theirs.fileno())]
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], preexec_fn=die_with_parent)
-        self._pipe, self._turn = Connection(ours.detach()), threading.Lock()
+        self._pipe = Connection(ours.detach())
+        self._turn = threading.Lock()
         try:
-            self._call(name, replace(cell, sorting=replace(cell.sorting, master=Master())), namespace)
+            self._call(name, cell, namespace)
         except MotionError as error:
             if self.process.wait() == -signal.SIGKILL:
                 sys.exit(str(error))
@@ -66,7 +66,7 @@ class PlannerProcess:
                     self.close()
                 reply = self._pipe.recv()
         except (EOFError, OSError):
-            raise MotionError("the planner's process has ended") from None
+            raise MotionError("the planner's process has ended", OutcomeCode.PLANNER_FAILED) from None
         if isinstance(reply, Exception):
             raise reply
         return reply

@@ -1,0 +1,294 @@
+"""Drives the cell's state machine: it starts the arm's jobs, hears how they go, and obeys the operator."""
+
+import math
+import threading
+from functools import partial
+
+from pickcell.config.cell import Cell
+from pickcell.control import cell_machine
+from pickcell.control.arm_thread import ArmThread
+from pickcell.control.cell_machine import HALTED_STATES, MOTION_STATES, CellCommand, CellEvent, CellState
+from pickcell.control.intake import Intake
+from pickcell.control.item_machine import ItemEvent
+from pickcell.control.ports import Ports
+from pickcell.control.recorder import Recorder
+from pickcell.control.restart import after_restart
+from pickcell.control.status import CellStatus, Mode, mode_of
+from pickcell.control.tracker import Tracker
+from pickcell.control.trip import TripProgress, because_halted
+from pickcell.core.clock import Clock
+from pickcell.core.codes import Cause, OutcomeCode
+from pickcell.core.errors import ManipulationError, MotionError, NoPlanError
+from pickcell.core.item import Attempt, Item, ItemState
+from pickcell.manipulation.bins import Bins
+from pickcell.manipulation.executor import Executor, Milestone, Plan, ToolOccupiedError
+from pickcell.records.store import RecordStore
+from pickcell.routing.rules import route
+
+_PAUSED = Cause(OutcomeCode.PAUSED, "the cell is paused")
+_BUSY = Cause(OutcomeCode.CELL_BUSY, "it was captured while another item was in hand")
+_HELD_UP = Cause(OutcomeCode.STALE_PHOTOS, "the pick node was held up, so its photos may be old")
+_HELD_UP_S = 2
+"""After so long without a turn, the requests that have queued up may be older than a stop."""
+_QUEUE_DRAINS_S = 0.5
+_CAPTURES_DRAIN_S = 1
+_DISCOVERY_S = 5
+
+
+class Controller:
+    """`halt` may come from any thread. All else comes from one, which calls `advance` afterwards and when woken."""
+
+    def __init__(self, cell: Cell, store: RecordStore, executor: Executor, ports: Ports, clock: Clock) -> None:
+        self.state = CellState.IDLE
+        self._cell = cell
+        self._executor = executor
+        self._ports = ports
+        self._clock = clock
+        self._recorder = Recorder(store, ports.publish_outcome, clock)
+        self._items = Tracker(cell, self._recorder, ports, clock)
+        self.intake = Intake(cell, self._items, self._recorder, ports, clock, self._objection)
+        self._bins = Bins(cell.bins, store.facts.get("bins"))
+        self._arm = ArmThread(ports.wake)
+        self._halt: Cause | None = None
+        self._holds: dict[OutcomeCode, Cause] = {}
+        self._awake_s = clock()
+        self._no_photos_until_s = -math.inf
+        self._no_reset_until_s = -math.inf
+        self._braking = threading.RLock()
+        """Keeps a reset from undoing a stop that has overtaken it."""
+
+        if store.facts.get("paused"):
+            self.hold(_PAUSED)
+        self._interrupted, halt = after_restart(store)
+        self._started_s = clock()
+        if halt:
+            self._on_halt(halt)
+        for entry in self._interrupted:
+            self._items.recent.add_recovered(entry.record.id)
+
+    def advance(self) -> None:
+        self._notice_delay()
+        self._arm.deliver()
+        self.intake.advance()
+        self._finish_interrupted()
+        self._recorder.flush()
+        if self._recorder.problem:
+            self.hold(self._recorder.problem)
+        else:
+            self._holds.pop(OutcomeCode.STORAGE_FAILED, None)
+        self._send(CellEvent.PAUSE if self._holds else CellEvent.RESUME)
+        for item in self._items:
+            if item.state == ItemState.QUEUED:
+                self._send(CellEvent.ITEM_READY, item)
+
+    def status(self) -> CellStatus:
+        states = {item.state for item in self._items}
+        mode = mode_of(self.state, self._halt, has_items=bool(states))
+        cause = {Mode.STOPPED: self._halt, Mode.FAULT: self._halt, Mode.PAUSED: self._hold()}.get(mode)
+        table_is_free = states <= {ItemState.MOVING, ItemState.SET_DOWN}
+        arm_is_clear = self.state in (CellState.IDLE, CellState.PLACING)
+        can_take_item = table_is_free and arm_is_clear and not self._holds and self._ports.is_ready()
+        stamp_ns = self.intake.newest_stamp_ns
+        return CellStatus(
+            mode, cause, can_take_item, stamp_ns, self._bins.counts(), self._bins.full(), self._items.last_left
+        )
+
+    def halt(self, cause: Cause) -> None:
+        """Brakes the arm at once. It moves again only after a reset."""
+        with self._braking:
+            self._no_reset_until_s = self._clock() + _QUEUE_DRAINS_S
+            # Posted first, so that it is the cause, and not the failure of the job that it cuts short.
+            self._arm.post(partial(self._on_halt, cause))
+            self._executor.brake()
+
+    def hold(self, cause: Cause) -> None:
+        """The item in hand is finished, and all others are left until the hold is lifted."""
+        if cause.code not in self._holds:
+            self._items.call_off_all(cause)
+        self._holds[cause.code] = cause
+
+    def hold_while(self, cause: Cause, condition: bool) -> None:
+        if condition:
+            self.hold(cause)
+        else:
+            self._holds.pop(cause.code, None)
+
+    def pause(self) -> None:
+        self._recorder.note(paused=True)
+        self.hold(_PAUSED)
+
+    def resume(self) -> None:
+        self._recorder.note(paused=False)
+        self._holds.pop(OutcomeCode.PAUSED, None)
+
+    def reset(self) -> str | None:
+        """Sends the arm home. Returns why that is refused."""
+        blocker = self._holds.get(OutcomeCode.GUARD_LOST) or self._holds.get(OutcomeCode.INACTIVE)
+        return blocker.text if blocker and self._halt else self._rearm(CellEvent.RESET)
+
+    def release(self) -> str | None:
+        """Opens the tool, and stays halted. Returns why that is refused."""
+        return self._rearm(CellEvent.RELEASE)
+
+    def empty_bin(self, name: str) -> str | None:
+        """Returns why that is refused."""
+        if name not in self._cell.bins:
+            return f"there is no bin {name!r}; choose from {', '.join(self._cell.bins)}"
+        self._bins.empty(name)
+        self._recorder.note(bins=self._bins.stored())
+        return None
+
+    def shut_down(self) -> None:
+        self._arm.deliver()
+        if self.state in (*MOTION_STATES, CellState.RELEASING):
+            self._on_halt(Cause(OutcomeCode.SHUT_DOWN, "the cell was shut down in mid-move"))
+        self._items.call_off_all(Cause(OutcomeCode.SHUT_DOWN, "the cell was shut down"))
+        self._arm.join()
+        self._arm.deliver()
+        self.intake.advance(closing=True)
+        self._recorder.flush()
+
+    def _finish_interrupted(self) -> None:
+        """An outcome that is published in the first moment after a start would reach nobody."""
+        if self._interrupted and (self._ports.is_ready() or self._clock() > self._started_s + _DISCOVERY_S):
+            for entry in self._interrupted:
+                self._recorder.finish_entry(entry)
+                self._items.recent.add_recovered(entry.record.id)
+            self._interrupted = []
+
+    def _send(self, event: CellEvent, subject: Item | TripProgress | None = None) -> None:
+        self.state, commands = cell_machine.step(self.state, event)
+        self._ports.set_moving(self.state in MOTION_STATES)
+        for command in commands:
+            match command, subject:
+                case CellCommand.PLAN, Item() as item:
+                    self._plan(item)
+                case CellCommand.MOVE, TripProgress() as trip:
+                    self._move(trip)
+                case CellCommand.BRAKE, _:
+                    self._executor.brake()
+                case CellCommand.REARM, _:
+                    self._executor.rearm()
+                case CellCommand.OPEN_TOOL, _:
+                    self._arm.start(self._executor.open_tool, self._on_released)
+                case CellCommand.GO_HOME, _:
+                    self._ports.lift_stop()
+                    self._arm.start(partial(self._executor.go_home, self._bins.contents.copy()), self._on_home)
+
+    def _plan(self, item: Item) -> None:
+        def on_full(name: str) -> None:
+            self._arm.post(partial(self._bins.mark_full, name))
+
+        self._items.send(item, ItemEvent.ARM_FREE)
+        destination = route(self._cell, item.inspection)
+        job = partial(self._executor.plan, item.inspection, destination, self._bins.contents.copy(), on_full)
+        self._arm.start(job, partial(self._on_planned, item))
+
+    def _on_planned(self, item: Item, plan: Plan | ManipulationError) -> None:
+        if isinstance(plan, ManipulationError):
+            self._items.call_off(item, plan.cause)
+            # An arm that does not answer has not moved, and needs no reset.
+            if isinstance(plan, ToolOccupiedError) or not isinstance(plan, NoPlanError | MotionError):
+                self._on_halt(plan.cause)
+        elif item.state == ItemState.PLANNING and self._store_attempt(item, plan):
+            self._items.send(item, ItemEvent.PLANNED)
+            self._send(CellEvent.PLANNED, TripProgress(item, plan))
+            return
+        self._send(CellEvent.JOB_DONE)
+
+    def _store_attempt(self, item: Item, plan: Plan) -> bool:
+        """The arm moves only once a crash would find that it has."""
+        item.inspection.seconds["plan"] = plan.planning_s
+        item.attempts.append(Attempt(item.captures[-1], plan.trip.seconds))
+        if self._recorder.store(item, moving=True):
+            return True
+        item.attempts.pop()
+        assert self._recorder.problem
+        self._items.call_off(item, self._recorder.problem)
+        return False
+
+    def _move(self, trip: TripProgress) -> None:
+        def job() -> None:
+            self._ports.show(trip.item.inspection, trip.plan.trip)
+            self._executor.run(trip.plan, lambda milestone: self._arm.post(partial(self._reach, trip, milestone)))
+
+        self._arm.start(job, partial(self._on_trip_over, trip))
+
+    def _reach(self, trip: TripProgress, milestone: Milestone) -> None:
+        trip.reached.add(milestone)
+        if milestone == Milestone.TABLE_CLEARED:
+            self._send(CellEvent.TABLE_CLEARED)
+        elif milestone == Milestone.SET_DOWN:
+            self._bins.add(str(trip.plan.destination.bin), trip.plan.trip.place, irregular=trip.plan.irregular)
+            self._recorder.note(bins=self._bins.stored())
+            trip.item.result = trip.plan.destination
+            self._items.send(trip.item, ItemEvent.SET_DOWN)
+
+    def _on_trip_over(self, trip: TripProgress, error: ManipulationError | None) -> None:
+        if error:
+            self._on_halt(error.cause)
+        if trip.may_try_again():
+            self._items.send(trip.item, ItemEvent.TRY_AGAIN)
+        else:
+            trip.item.result = trip.result(self._halt)
+            self._items.send(trip.item, ItemEvent.TRIP_OVER)
+        self._send(CellEvent.JOB_DONE)
+
+    def _on_home(self, error: ManipulationError | None) -> None:
+        if error:
+            self._on_halt(error.cause)
+        elif self.state == CellState.RESETTING:
+            self._set_halt(None)
+        self._send(CellEvent.JOB_DONE)
+
+    def _on_released(self, error: ManipulationError | None) -> None:
+        if error and self.state == CellState.RELEASING:
+            self._set_halt(error.cause)
+        self._send(CellEvent.JOB_DONE)
+
+    def _on_halt(self, cause: Cause) -> None:
+        """The first cause is the one that is shown."""
+        if self.state not in HALTED_STATES:
+            self._set_halt(cause)
+        self._send(CellEvent.HALT)
+        self._items.call_off_all(because_halted(self._halt or cause))
+
+    def _set_halt(self, cause: Cause | None) -> None:
+        self._halt = cause
+        self._recorder.note(halt=[cause.code, cause.text] if cause else None)
+
+    def _rearm(self, event: CellEvent) -> str | None:
+        self._notice_delay()
+        self._arm.deliver()
+        if self.state not in (*HALTED_STATES, CellState.RESETTING):
+            return "the cell has not stopped"
+        if self.state != CellState.HALTED:
+            return "the arm is still busy: try again"
+        with self._braking:
+            if self._clock() < self._no_reset_until_s:
+                return f"the cell was stopped or held up less than {_QUEUE_DRAINS_S} s ago: try again"
+            self._send(event)
+        return None
+
+    def _hold(self) -> Cause | None:
+        """One that the operator cannot lift by resuming comes first."""
+        return min(self._holds.values(), key=lambda cause: cause is _PAUSED, default=None)
+
+    def _objection(self) -> Cause | None:
+        self._notice_delay()
+        if self._halt:
+            return because_halted(self._halt)
+        if self._clock() < self._no_photos_until_s:
+            return _HELD_UP
+        return _BUSY if self.state == CellState.MOVING else self._hold()
+
+    def _notice_delay(self) -> None:
+        """Messages that have queued up while this thread was held up look new."""
+        now = self._clock()
+        delay_s = now - self._awake_s
+        self._awake_s = now
+        if delay_s > _HELD_UP_S:
+            self._no_reset_until_s = now + _QUEUE_DRAINS_S
+        if delay_s > self._cell.timeouts.answers_s:
+            self._no_photos_until_s = now + _CAPTURES_DRAIN_S
+            self._items.call_off_all(_HELD_UP)

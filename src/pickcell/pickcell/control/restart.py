@@ -1,0 +1,31 @@
+"""Gives the items that a crash has left open their outcomes."""
+
+from dataclasses import replace
+
+from pickcell.core.codes import Cause, Outcome, OutcomeCode, SortResult
+from pickcell.records.rows import Entry
+from pickcell.records.store import RecordStore
+
+_WITH_ITEM = Cause(OutcomeCode.RESTARTED, "the cell was restarted while the arm had an item")
+_IN_MID_MOVE = Cause(OutcomeCode.RESTARTED, "the cell was restarted in mid-move")
+_BEFORE_MOVE = Cause(OutcomeCode.RESTARTED, "the cell was restarted before it came to the item")
+
+
+def after_restart(store: RecordStore) -> tuple[list[Entry], Cause | None]:
+    """The outcomes to be stored and published, and why the cell starts halted, if it does."""
+    halt = None
+    if stored := store.facts.get("halt"):
+        code, text = stored
+        halt = Cause(OutcomeCode(code), text)
+    outcomes = []
+    for entry in store.interrupted():
+        record = entry.record
+        if record.outcome:
+            halt = halt or _IN_MID_MOVE
+        elif entry.moving:
+            halt = halt or _WITH_ITEM
+            record = record.with_result(SortResult(Outcome.FAULT, cause=_WITH_ITEM))
+        else:
+            record = record.with_result(SortResult(Outcome.LEFT, cause=_BEFORE_MOVE))
+        outcomes.append(replace(entry, record=record, moving=False))
+    return outcomes, halt

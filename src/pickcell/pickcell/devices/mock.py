@@ -1,0 +1,86 @@
+"""A mock arm with its gripper and tool changer. It follows trajectories, and knows where the item really is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pickcell.config.cell import Cell
+from pickcell.core.arrays import Array
+from pickcell.core.clock import Clock
+
+FLOOR = "floor"
+_DOCKED_M = 0.003
+
+
+@dataclass(frozen=True)
+class _Move:
+    started_s: float
+    times: Array
+    positions: Array
+    velocities: Array
+
+
+class MockRobot:
+    def __init__(self, cell: Cell, tool_pose: Callable[[Array], Array], clock: Clock, speedup: float = 1) -> None:
+        """`tool_pose` is the forward kinematics."""
+        self.speedup = speedup
+        self.item_on_table = False
+        self.holding = False
+        self.dropped_into: str | None = None
+        """Where it last let go of an item: a bin's name, or `FLOOR`."""
+        self.tool: str | None = None
+        """What the changer has locked."""
+        self._cell = cell
+        self._tool_pose = tool_pose
+        self._clock = clock
+        self.jog(cell.robot.home)
+
+    def joints(self) -> tuple[Array, Array]:
+        """The positions and the velocities now."""
+        move = self._move
+        elapsed_s = self._clock() - move.started_s
+        positions = [np.interp(elapsed_s, move.times, joint) for joint in move.positions.T]
+        velocities = [np.interp(elapsed_s, move.times, joint, right=0) for joint in move.velocities.T]
+        return np.array(positions), np.array(velocities)
+
+    def follow(self, times: Array, positions: Array, velocities: Array) -> None:
+        """From wherever it is, in place of any move that it is making."""
+        position, velocity = self.joints()
+        self._move = _Move(
+            self._clock(),
+            np.append(0, times / self.speedup),
+            np.vstack([position, positions]),
+            np.vstack([velocity, velocities * self.speedup]),
+        )
+
+    def jog(self, joints: Array) -> None:
+        self._move = _Move(self._clock(), np.zeros(1), joints[None], np.zeros((1, len(joints))))
+
+    def set_grip(self, closed: bool) -> None:
+        if closed and self.item_on_table:
+            self.item_on_table = False
+            self.holding = True
+        elif not closed and self.holding:
+            self.holding = False
+            self.dropped_into = self._bin_below() or FLOOR
+
+    def set_lock(self, locked: bool) -> None:
+        self.tool = self._docked_tool() if locked else None
+
+    def tool_position(self) -> Array:
+        return self._tool_pose(self.joints()[0])[:3, 3]
+
+    def _bin_below(self) -> str | None:
+        place = self.tool_position()
+        for name, bin in self._cell.bins.items():
+            if (np.abs(place - bin.block.centre) < bin.block.size / 2)[:2].all():
+                return name
+        return None
+
+    def _docked_tool(self) -> str | None:
+        face = self.tool_position()
+        for name, slot in self._cell.rack.items():
+            if np.abs(slot.seat.centre - face).max() < _DOCKED_M:
+                return name
+        return None

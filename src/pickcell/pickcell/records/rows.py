@@ -1,0 +1,67 @@
+"""Writes records and facts into the database's tables. The caller holds the transaction."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pickcell.core.record import Record
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record, with what the cell needs to know of its item after a restart."""
+
+    record: Record
+    stamp_ns: int = 0
+    moving: bool = False
+    """The arm is on its trip for this item."""
+    request_id: str | None = None
+
+
+def put(database: sqlite3.Connection, entry: Entry, retention_s: float = 0) -> int | None:
+    """Adds or updates the item, and returns its number. An item that has its outcome is final, and gives None."""
+    record = entry.record
+    values = {
+        "id": record.id,
+        "id_use": record.id_use,
+        "request_id": entry.request_id,
+        "stamp_ns": entry.stamp_ns,
+        "time": record.timestamp,
+        "retention_s": retention_s,
+        "moving": entry.moving,
+        "outcome": record.outcome,
+        "read": bool(record.texts),
+        "record": record.to_json(),
+    }
+    rows = database.execute(
+        """INSERT INTO items (id, id_use, request_id, stamp_ns, time, retention_s, moving, outcome, read, record)
+        VALUES (:id, :id_use, :request_id, :stamp_ns, :time, :retention_s, :moving, :outcome, :read, :record)
+        ON CONFLICT (id, id_use) DO UPDATE
+        SET (stamp_ns, moving, outcome, read, record) = (:stamp_ns, :moving, :outcome, :read, :record)
+        WHERE outcome IS NULL RETURNING number""",
+        values,
+    ).fetchall()
+    if not rows:
+        if not entry.moving:
+            database.execute("UPDATE items SET moving = 0 WHERE id = :id AND id_use = :id_use AND moving", values)
+        return None
+    ((number,),) = rows
+    if record.outcome:
+        database.executemany("INSERT OR IGNORE INTO codes VALUES (?, ?)", [(text, number) for text in record.texts])
+    return number
+
+
+def read_facts(database: sqlite3.Connection) -> dict[str, Any]:
+    """What the cell remembers besides its items, such as a halt and the bins' contents."""
+    return {name: json.loads(value) for name, value in database.execute("SELECT name, value FROM facts")}
+
+
+def write_facts(database: sqlite3.Connection, facts: Mapping[str, object]) -> None:
+    rows = [(name, json.dumps(value)) for name, value in facts.items()]
+    database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+def count_finished(database: sqlite3.Connection) -> int:
+    return database.execute("SELECT count(*) FROM items WHERE outcome IS NOT NULL").fetchone()[0]

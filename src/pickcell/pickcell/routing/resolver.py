@@ -1,0 +1,77 @@
+"""Adds to an inspection what the site's files say of the item: its class and mass, its tool and its billed weight."""
+
+from collections.abc import Collection, Sequence
+
+from pickcell.config.sorting import Sorting
+from pickcell.core.barcode import Barcode
+from pickcell.core.goods import UNKNOWN, Goods
+from pickcell.core.gs1 import gs1_fields
+from pickcell.core.inspection import Inspection
+from pickcell.core.measurement import Measurement
+from pickcell.core.record import recorded_size
+from pickcell.routing.billing import volumetric_kg
+from pickcell.routing.item_master.index import Entry, Master
+from pickcell.routing.item_master.reader import Choices, read_master
+from pickcell.routing.tool_choice import Choice, choose_tool
+
+
+class Resolver:
+    def __init__(self, sorting: Sorting, master: Master | None = None, tools: Collection[str] | None = None) -> None:
+        """`tools` are those at hand. By default, all of the catalogue's are."""
+        self.sorting = sorting
+        self.master = master or Master()
+        self._tools = tools or sorting.catalogue
+        self._preferred = {goods: name for name, tool in sorting.catalogue.items() for goods in tool.goods}
+        self._preferred |= sorting.tools
+
+    @classmethod
+    def load(
+        cls, sorting: Sorting, bins: Collection[str] | None = None, tools: Collection[str] | None = None
+    ) -> "Resolver":
+        """Reads the item master that the sorting file names. With `bins`, it may name no other bin."""
+        if not sorting.item_master:
+            return cls(sorting, tools=tools)
+        allowed: Choices = {"class": sorting.known_goods(), "tool": sorting.catalogue, "bin": bins}
+        return cls(sorting, read_master(sorting.item_master.file, sorting.item_master, allowed), tools)
+
+    def resolve(self, inspection: Inspection) -> None:
+        """For an inspection that all stages have answered."""
+        if seen := inspection.goods:
+            inspection.goods = self.goods(seen.name, seen.score, inspection.barcodes, inspection.measurement)
+        if inspection.measurement:
+            sides_mm = recorded_size(inspection.measurement).as_tuple()
+            inspection.volumetric_kg = volumetric_kg(self.sorting.billing, sides_mm)
+
+    def goods(
+        self, name: str, score: float, codes: Sequence[Barcode] = (), measurement: Measurement | None = None
+    ) -> Goods:
+        """What the classifier says, overridden by the item master, and with a tool that fits."""
+        entries = sorted(self.master.matches(codes), key=lambda entry: entry.row)
+        if len(entries) > 1:
+            conflict = f"its barcodes match the rows {entries[0].row} and {entries[1].row} of the item master"
+            return Goods(UNKNOWN, 0, tool_reason=conflict)
+        entry = entries[0] if entries else Entry()
+        if entry.goods:
+            name = entry.goods
+            score = 1
+        masses_g = {"item_master": entry.mass_g, "label": _labelled_mass_g(codes)}
+        known_g = {source: mass for source, mass in masses_g.items() if mass}
+        # Where the two masses disagree, either may be right, so the tool must carry the greater.
+        choice = self._tool(name, entry, measurement, max(known_g.values(), default=None))
+        grasp = self.sorting.catalogue[choice.tool].grasp if choice.tool else None
+        mass_source, mass_g = next(iter(known_g.items()), (None, None))
+        return Goods(name, score, choice.tool, grasp, choice.reason, mass_g, entry.bin, mass_source)
+
+    def _tool(self, goods: str, entry: Entry, measurement: Measurement | None, load_g: float | None) -> Choice:
+        preferred = entry.tool or self._preferred.get(goods)
+        if not preferred:
+            return Choice(None, f"{goods} goods have no tool")
+        why = f"row {entry.row} of the item master names it" if entry.tool else f"{goods} goods prefer it"
+        return choose_tool(self.sorting.catalogue, self._tools, preferred, why, measurement, load_g)
+
+
+def _labelled_mass_g(codes: Sequence[Barcode]) -> float | None:
+    """The greatest weight in the GS1 codes, which is the gross one if they have it. Labels give 0 for unknown."""
+    fields = [gs1_fields(code) or {} for code in codes]
+    weights_kg = [float(one.get(name, 0)) for one in fields for name in ("gross_weight_kg", "net_weight_kg")]
+    return round(1000 * max(weights_kg, default=0), 3) or None

@@ -1,0 +1,3 @@
+float64 length
+float64 width
+float64 height

@@ -1,1 +1,0 @@
-"""The arm and the tool. Their blocking calls need a node that spins in another thread."""

@@ -1,0 +1,76 @@
+"""Gives a record to each item that a trigger line photographs while the sync node is down."""
+
+import time
+import uuid
+from collections import deque
+from dataclasses import dataclass
+
+from builtin_interfaces.msg import Time
+from rclpy.serialization import deserialize_message
+
+from pickcell.core.codes import Reason
+from pickcell.core.errors import RefusalError
+from pickcell_msgs.msg import Answer
+from pickcell_nodes import convert, topics
+from pickcell_nodes.cameras import CameraFeed
+from pickcell_nodes.clocks import every
+from pickcell_nodes.heartbeat import Roster
+from pickcell_nodes.lifecycle import CellNode
+from pickcell_nodes.unconfirmed import Unconfirmed
+
+_STAMP_BYTES = 12
+"""A serialised image starts with four bytes of encoding, and then its header's stamp."""
+_SLACK_S = 1
+"""For a new sync node to discover the cameras, and for an announcement to arrive."""
+_REMEMBERED = 100
+_CHECK_S = 0.25
+_MISSED = RefusalError(Reason.INTERRUPTED, "its frames came while the sync node was down")
+
+
+@dataclass(frozen=True)
+class _Seen:
+    stamp_ns: int
+    at_s: float
+
+
+class MissedFrames:
+    """It watches one camera, and leaves its pixels undecoded."""
+
+    def __init__(self, node: CellNode, roster: Roster) -> None:
+        cell = node.site.cell
+        self._node = node
+        self._roster = roster
+        self._within_ns = cell.cameras.within_s * 1e9
+        self._patience_s = cell.timeouts.frames_s + _SLACK_S
+        self._frames: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        self._captures: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        self._unconfirmed = Unconfirmed(node)
+        topic = next(iter(topics.cameras(node.site.rig.cameras).values()))
+        self._feed = CameraFeed(node, topic, self._on_frame, compressed=cell.cameras.compressed, serialised=True)
+        topics.CAPTURE.subscribe(node, self._on_capture)
+        every(node, _CHECK_S, self._check)
+
+    def _on_frame(self, serialised: bytes) -> None:
+        stamp = deserialize_message(serialised[:_STAMP_BYTES], Time)
+        self._frames.append(_Seen(convert.nanoseconds(stamp), time.monotonic()))
+
+    def _on_capture(self, answer: Answer) -> None:
+        self._captures.append(_Seen(convert.nanoseconds(answer.stamp), time.monotonic()))
+
+    def _check(self) -> None:
+        self._feed.follow()
+        while self._frames and time.monotonic() > self._frames[0].at_s + self._patience_s:
+            frame = self._frames.popleft()
+            if not self._sync_was_up(frame) and not self._is_announced(frame):
+                self._node.get_logger().warning("frames came while the sync node was down: their item is left")
+                self._unconfirmed.add(convert.answer(str(uuid.uuid4()), convert.stamp(frame.stamp_ns), _MISSED, 0.0))
+                self._captures.append(frame)
+
+    def _sync_was_up(self, frame: _Seen) -> bool:
+        sync = self._roster.alive().get("sync")
+        return sync is not None and sync.first_s < frame.at_s - _SLACK_S and sync.last_s > frame.at_s + _SLACK_S
+
+    def _is_announced(self, frame: _Seen) -> bool:
+        if frame.stamp_ns:
+            return any(abs(capture.stamp_ns - frame.stamp_ns) <= self._within_ns for capture in self._captures)
+        return any(abs(capture.at_s - frame.at_s) < _SLACK_S for capture in self._captures)

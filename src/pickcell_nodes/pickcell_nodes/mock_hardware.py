@@ -1,0 +1,134 @@
+"""`./run mock`: the whole cell on a mock arm and recorded pictures, without Gazebo."""
+
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from itertools import cycle
+from math import inf
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rclpy.node import Node
+
+from pickcell.config.cell import load_cell
+from pickcell.config.rig_file import load_rig
+from pickcell.core.arrays import Image
+from pickcell.core.errors import BadInputError, ConfigError
+from pickcell.core.text import printable
+from pickcell.perception.capture_files import find_captures, read_capture
+from pickcell_msgs.msg import Record
+from pickcell_nodes.client import CellClient, CellError
+from pickcell_nodes.description import environment, example_site, new_mock_folder, shipped_config
+from pickcell_nodes.devices.mock import MockCameras, MockRobotTopics
+from pickcell_nodes.planners.process import check_installed
+from pickcell_nodes.spinning import node_in, private_node
+from pickcell_nodes.supervisor import Supervisor
+
+_NAMESPACE = "/mock"
+_START_S = 120
+_OUTCOME_S = 300
+_MOST_CAPTURES = 200
+"""They are all kept in memory."""
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def mock(
+    parcels: Annotated[int, typer.Option(min=0, help="How many to sort. With 0, it waits for your program.")] = 10,
+    cell: Annotated[Path | None, typer.Option(help="Another cell file than config/cell.yaml.")] = None,
+    rig: Annotated[Path | None, typer.Option(help="The rig that took --pictures.")] = None,
+    pictures: Annotated[Path | None, typer.Option(help="A folder of captures, which are shown in turn.")] = None,
+    speedup: Annotated[float, typer.Option(min=1, help="How many times faster than planned the arm moves.")] = 20,
+    planner: Annotated[str, typer.Option(help="portable, or moveit where that is installed.")] = "portable",
+    out: Annotated[Path | None, typer.Option(help="For records and logs. By default a new out/mock-TIME.")] = None,
+    serve: Annotated[str | None, typer.Option(hidden=True, help="For the launch file: the nodes' namespace.")] = None,
+    _: Annotated[bool, typer.Option("--ros-args", hidden=True)] = False,
+) -> None:
+    """Run the whole cell on a mock arm and recorded pictures."""
+    if bool(rig) != bool(pictures):
+        raise ConfigError("give --rig together with --pictures, or neither")
+    cell = cell or shipped_config("cell.yaml")
+    rig = rig or example_site() / "rig.yaml"
+    out = out or new_mock_folder()
+    with ExitStack() as stack:
+        if parcels and not serve:
+            node = stack.enter_context(private_node("mock_hardware"))
+        else:
+            node = stack.enter_context(node_in(serve or _NAMESPACE, "mock_hardware", environment()))
+        _start_hardware(node, cell, rig, pictures or example_site() / "images", speedup)
+        client = CellClient(node=node)
+        supervisor = stack.enter_context(Supervisor(out / "logs"))
+        if not serve:
+            check_installed(planner)
+            files = {"cell": cell, "rig": rig, "records": out / "records.jsonl"}
+            supervisor.start_nodes(node.get_namespace(), planner=planner, hardware="mock", **files)
+            print(f"The records and the logs are in {out}", file=sys.stderr)
+        supervisor.wait_until(lambda: client.state.can_take_item, inf if serve else _START_S, "the nodes")
+        if parcels:
+            _sort(client, supervisor, parcels)
+        else:
+            print(f"The cell is ready, in the namespace {node.get_namespace()}. Ctrl-C ends it.", flush=True)
+            supervisor.wait_until(lambda: False, inf, "the end")
+
+
+def _start_hardware(node: Node, cell: Path, rig_file: Path, pictures: Path, speedup: float) -> None:
+    rig = load_rig(rig_file)
+    recorded = list(find_captures(pictures, rig.cameras).values())[:_MOST_CAPTURES]
+    try:
+        captures = cycle([read_capture(rig, files) for files in recorded])
+    except BadInputError as error:
+        raise ConfigError(error.reason) from None
+    robot = MockRobotTopics(node, load_cell(cell), speedup).robot
+
+    def lay_next_item() -> dict[str, Image]:
+        robot.item_on_table = True
+        return next(captures)
+
+    MockCameras(node, rig.cameras, lay_next_item)
+
+
+def _sort(client: CellClient, supervisor: Supervisor, parcels: int) -> None:
+    """Plays the operator, who also empties each bin that is full."""
+    started = time.monotonic()
+    binned = 0
+    for number in range(1, parcels + 1):
+        supervisor.wait_until(lambda: client.state.can_take_item, inf, "the cell")
+        for name in client.state.full_bins:
+            client.empty_bin(name)
+        record = _sorted(client, supervisor, f"parcel-{number}")
+        print(_line(record), flush=True)
+        binned += bool(record.bin)
+    print(f"{binned} of {parcels} parcels are in a bin, after {time.monotonic() - started:.1f} s.")
+
+
+def _sorted(client: CellClient, supervisor: Supervisor, item_id: str) -> Record:
+    """The client waits in a thread, so that this one can start a dead node again."""
+    records: list[Record] = []
+    threading.Thread(target=lambda: records.append(client.sort(item_id)), daemon=True).start()
+    supervisor.wait_until(lambda: records, _OUTCOME_S, f"the outcome of {item_id}")
+    return records[0]
+
+
+def _line(record: Record) -> str:
+    size = record.size_mm
+    measured = record.reason or f"{size.length:.0f} x {size.width:.0f} x {size.height:.0f} mm"
+    codes = ", ".join(code.text for code in record.barcodes if code.text) or "no barcode"
+    facts = [measured, codes, record.goods, record.outcome, record.outcome_reason or record.bin]
+    return printable(f"{record.id}: " + "; ".join(filter(None, facts)))
+
+
+def main() -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        app(prog_name="./run mock")
+    except (ConfigError, CellError) as error:
+        print(f"The mock cell failed: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+if __name__ == "__main__":
+    main()

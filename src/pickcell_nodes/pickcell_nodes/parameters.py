@@ -1,0 +1,74 @@
+"""The parameters that every node takes, and the site's files that they name."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from pickcell.config.cell import Cell, load_cell
+from pickcell.config.devices import Cameras, Devices
+from pickcell.config.rig import Rig
+from pickcell.config.rig_file import load_rig
+from pickcell.config.sorting import Sorting
+from pickcell.core.errors import ConfigError
+from pickcell.records.files import RecordFiles
+
+PARAMETERS: dict[str, tuple[str | bool, str]] = {
+    "rig": ("", "The rig file, which describes the cameras."),
+    "cell": ("", "The cell file, which describes the robot, the bins and the services."),
+    "records": ("", "The journal of the records. The database and the stop's latch lie beside it."),
+    "planner": ("moveit", "What plans the arm's moves: moveit or portable."),
+    "hardware": ("real", "real, sim or mock. The last two drive no real device and tell no warehouse system."),
+    "table_frame": ("table", "The root link of the URDF, which is the frame of every measurement."),
+    "autostart": (True, "Whether the node configures and activates itself. If not, a lifecycle manager must."),
+}
+_CAMERAS_WITHOUT_HARDWARE = {"sim": Cameras(), "mock": Cameras(mode="on_request")}
+
+
+def declare_parameters(node: Node) -> None:
+    for name, (default, description) in PARAMETERS.items():
+        node.declare_parameter(name, default, ParameterDescriptor(description=description))
+
+
+class NodeSite:
+    """A file is read when it is first asked for, so a node needs only the parameters that it uses."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def value(self, name: str) -> Any:
+        return self._node.get_parameter(name).value
+
+    @cached_property
+    def rig(self) -> Rig:
+        return load_rig(self._path("rig"))
+
+    @cached_property
+    def cell(self) -> Cell:
+        cell = load_cell(self._path("cell"))
+        hardware = self.value("hardware")
+        if hardware == "real":
+            return cell
+        if hardware not in _CAMERAS_WITHOUT_HARDWARE:
+            raise ConfigError(f"no such hardware: '{hardware}'; choose from real, sim, mock")
+        unplugged = {"devices": Devices(), "ur": None, "handoff": None, "network": None}
+        return cell.model_copy(update=unplugged | {"cameras": _CAMERAS_WITHOUT_HARDWARE[hardware]})
+
+    @property
+    def sorting(self) -> Sorting:
+        return self.cell.sorting
+
+    @property
+    def detector(self) -> Path | None:
+        return self.cell.detector
+
+    @property
+    def records(self) -> RecordFiles:
+        return RecordFiles(self._path("records"))
+
+    def _path(self, name: str) -> Path:
+        if not self.value(name):
+            raise ConfigError(f"the {self._node.get_name()} node needs the parameter '{name}', a path")
+        return Path(self.value(name))

@@ -1,0 +1,43 @@
+"""Publishes the cell's state."""
+
+import math
+import time
+
+from rclpy.node import Node
+
+from pickcell.control.status import CellStatus
+from pickcell_msgs.msg import CellState
+from pickcell_nodes import convert, topics
+
+_REPEAT_S = 0.5
+
+
+class StatePublisher:
+    def __init__(self, node: Node, table_frame: str) -> None:
+        self._node = node
+        self._table_frame = table_frame
+        self._publisher = topics.STATE.publisher(node)
+        self._last: object = None
+        self._last_s = -math.inf
+
+    def publish(self, status: CellStatus, tool: str, warnings: list[str]) -> None:
+        """If it has changed, or is due again."""
+        if (status, tool, warnings) == self._last and time.monotonic() - self._last_s < _REPEAT_S:
+            return
+        self._last = status, tool, warnings
+        self._last_s = time.monotonic()
+        message = CellState(
+            header=convert.header(self._node, self._table_frame),
+            mode=status.mode.value,
+            reason=status.cause.text if status.cause else "",
+            reason_code=status.cause.code.value if status.cause else "",
+            advice=status.advice,
+            warnings=warnings,
+            can_take_item=status.can_take_item,
+            newest_stamp=convert.stamp(status.newest_stamp_ns),
+            tool=tool,
+            bins=list(status.bins),
+            bin_items=list(status.bins.values()),
+            full_bins=status.full_bins,
+        )
+        self._publisher.publish(message)
