@@ -5,7 +5,8 @@ import pytest
 from pickcell.config.cell import load_cell
 from pickcell.config.yaml_files import Section
 from pickcell.core.errors import ConfigError
-from pickcell_nodes.devices.drivers import DRIVERS, make_device
+from pickcell.devices.drivers import DRIVERS
+from pickcell_nodes.devices.factory import make_device
 from tests.support.stand import write_cell
 
 

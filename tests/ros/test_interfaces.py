@@ -140,6 +140,22 @@ def test_every_parameter_is_described_and_none_changes_under_a_running_node(node
     assert not ask(node, SetParameters, "pick/set_parameters", parameters=[other]).results[0].successful
 
 
+def test_a_transition_that_the_state_does_not_have_is_refused(node):
+    again = Transition(id=Transition.TRANSITION_ACTIVATE)
+    assert not ask(node, ChangeState, "guard/change_state", transition=again).success
+    assert ask(node, GetState, "guard/get_state").current_state.label == "active"
+
+
+def test_a_callback_may_use_the_client_and_its_error_is_the_callers(client, wait_until):
+    def on_state(state):
+        client.resume()
+        raise KeyError(state)
+
+    with pytest.raises(KeyError):
+        client.inspect(on_state=on_state, timeout_s=60)
+    assert client.inspect(timeout_s=60).size_mm.height > 0
+
+
 def test_every_node_can_be_cleaned_up_and_configured_again(node, client):
     for name in PARTS["both"]:
         change(node, name, "deactivate", "cleanup")

@@ -127,8 +127,9 @@ def test_other_tools_get_vision_msgs(running):
     running.sort(SOUTH)
     running.wait(lambda: flat and solid, "the detections")
     (seen,), (box,) = flat[0].detections, solid[0].detections
+    label = running.answers["views"][-1].views[0].detections[0].label
     centre = RIG.cameras["top"].project(np.array([[-0.02, 0, 0.05]]))[0]
-    assert (seen.header.frame_id, seen.results[0].hypothesis.class_id) == ("top_optical_frame", "carton")
+    assert (seen.header.frame_id, seen.results[0].hypothesis.class_id) == ("top_optical_frame", label)
     np.testing.assert_allclose([seen.bbox.center.position.x, seen.bbox.center.position.y], centre, atol=20)
     np.testing.assert_allclose([box.bbox.size.x, box.bbox.center.position.z], [0.32, 0.05], atol=0.002)
 

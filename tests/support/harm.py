@@ -23,6 +23,10 @@ def harm(files, kind):
             database.executescript("DELETE FROM items; DELETE FROM codes; DELETE FROM images; DELETE FROM outbox;")
         elif kind == "garbled":
             database.executescript("UPDATE items SET record = substr(record, 9) WHERE number = 2")
+        elif kind == "misspelt":
+            database.executescript("UPDATE items SET record = replace(record, 'status', 'statuz') WHERE number = 2")
+        elif kind == "unmarked":
+            database.execute("PRAGMA application_id = 7")
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     for stale in sidecars(path):
         stale.unlink(missing_ok=True)

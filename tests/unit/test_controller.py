@@ -103,6 +103,24 @@ def test_stale_photos_never_move_the_arm(start, event, code):
     assert "grip" not in site.hardware.events
 
 
+def test_old_captures_that_are_announced_again_do_not_call_off_a_fresh_one(start):
+    site = start()
+    site.stamps = {"a": 1, "b": 2, "c": 3}
+    for name in "cab":
+        site.intake.captured(name, site.stamps[name], again=name != "c")
+    site.answer("c")
+    assert site.settle().newest_stamp_ns == 3
+    assert outcomes(site.published) == [("c", "placed")]
+
+
+def test_a_goal_whose_frames_were_lost_on_a_trigger_line_has_one_record(start):
+    site = start()
+    site.intake.request("7", "r")
+    site.intake.captured("lost", 1, again=True, refusal=RefusalError(Reason.INTERRUPTED, "sync was down"))
+    site.settle(40)
+    assert [(record.id, record.outcome_reason) for record in site.journal()] == [("7", "sync was down")]
+
+
 def test_answers_that_overtake_their_announcement_count(start):
     site = start()
     site.stamps["a"] = 7
@@ -286,6 +304,35 @@ class TestAnIdThatComesAgain:
         site.settle()
         assert site.sort(site.requested[-1], EMPTY) == site.published[0]
         assert (len(site.journal()), site.store.interrupted()) == (1, [])
+
+    @pytest.mark.parametrize("event", ["pause", "next item"])
+    def test_a_late_repeat_that_is_cut_short_leaves_no_record(self, site, event):
+        site.settle(60)
+        site.intake.trigger_repeated("7")
+        site.controller.pause() if event == "pause" else site.sort("8")
+        site.settle(40)
+        assert [record.id for record in site.journal()] == (["7"] if event == "pause" else ["7", "8"])
+
+    def test_repeats_through_a_slow_restart_get_the_one_outcome(self, site, start):
+        site.announce("8")
+        site.store.close()
+        site = start(cameras=ON_REQUEST)
+        site.ready = False
+        for _ in range(7):
+            site.intake.trigger_repeated("8")
+            site.settle(1)
+        site.ready = True
+        site.settle(1)
+        assert (set(outcomes(site.published)), site.requested) == ({("8", "left")}, [])
+
+    def test_long_after_a_crash_it_is_a_new_item(self, site, start, tmp_path):
+        site.crash_in_move(5, tmp_path / "after")
+        site.sort("8")
+        site = start("after", cameras=ON_REQUEST)
+        site.settle(60)
+        site.intake.trigger_repeated("8")
+        site.settle()
+        assert site.sort(site.requested[-1]).id_use == 2
 
     def test_with_the_item_that_was_left_it_is_a_late_repeat(self, site, inspected):
         left = site.sort("8", inspected(size=(0.02, 0.02, 0.02)))

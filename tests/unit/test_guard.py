@@ -65,6 +65,8 @@ def test_the_arm_is_braked_if_pick_ends_while_it_moves(world, moving, end, brake
 def test_a_new_guard_brakes_an_arm_that_nobody_commands_but_not_one_that_is_jogged_later(world):
     guard = world.start()
     world.moving = True
-    for world.now in (1, 60):
-        guard.check()
+    with claim(world.files.writer_lock):
+        guard.hear_pick(moving=False, lifted_id="")
+        for world.now in (1, 60):
+            guard.check()
     assert world.brakes == [1]

@@ -99,6 +99,12 @@ def test_a_record_whose_answer_comes_too_late_is_posted_again_under_its_key(post
     assert posts_of(warehouse, KEYS[0]) == 2
 
 
+def test_a_cookie_is_not_sent_back(post, warehouse):
+    warehouse.answer = lambda _: (200, {"Set-Cookie": "lager=München"}, "")
+    post(2)
+    assert [headers["Cookie"] for headers in warehouse.headers] == [None] * 3
+
+
 def test_keys_are_quoted_and_differ_for_every_item():
     keys = [idempotency_key(*item) for item in [("7", 1), ("7", 2), ("7;2", 1), ('ü "x"', 1)]]
     assert keys == ['"7"', '"7;2"', '"7%3B2"', '"%C3%BC%20%22x%22"']

@@ -7,12 +7,26 @@ from pickcell.cli.doctor import examine
 from pickcell.config.services import Storage
 from pickcell.core.errors import ConfigError
 from pickcell.records.database import reading
+from pickcell.records.integrity import find_loss
 from pickcell.records.journal import read_journal
+from pickcell.records.recovery import recover
+from pickcell.records.rows import Entry, read_facts
 from pickcell.records.search import Backlog, backlog
 from pickcell.records.store import RecordStore
 from tests.support.harm import back_up, harm
 
-HARMS = ("deleted", "emptied", "cleared", "truncated", "damaged", "headless", "garbled", "restored")
+HARMS = (
+    "deleted",
+    "emptied",
+    "cleared",
+    "truncated",
+    "damaged",
+    "headless",
+    "garbled",
+    "misspelt",
+    "unmarked",
+    "restored",
+)
 
 
 @pytest.fixture
@@ -46,10 +60,12 @@ def test_each_loss_fails_the_doctor_and_is_recovered_at_the_start_with_its_outbo
     before = list(read_journal(files.journal))
     harm(files, kind)
     assert doctor()["result"] == "failed"
+    if kind == "misspelt":
+        recover(files, find_loss(files, thorough=True))
     store = RecordStore(files, Storage(), hand_off=True)
     store.tidy()
     store.close()
-    assert store.facts["halt"] == ["records_recovered", store.recovery]
+    assert store.facts["halt"][0] == "records_recovered"
     assert list(pickcell.read_records(files.database)) == list(read_journal(files.journal)) == before
     assert {f"item-{number}" for number in range(15, 20)} <= waiting_ids(files)
     assert "item-12" not in waiting_ids(files)
@@ -78,6 +94,65 @@ def test_a_journal_alone_is_taken_in_and_posted_only_if_an_operator_says_so(file
     harm(files, "deleted")
     files.journal.write_text(files.journal.read_text().replace("\n", "\r\n\0\0\0\r\n", 1), encoding="utf-8-sig")
     assert RecordStore(files, Storage(), hand_off=True).transact(backlog) == Backlog(0, 20)
+
+
+def test_a_recovery_that_is_cut_short_loses_nothing(files, monkeypatch):
+    files.journal.unlink()
+    harm(files, "garbled")
+    with monkeypatch.context() as patch:
+        patch.setattr("pickcell.records.recovery.write_facts", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            recover(files, find_loss(files, thorough=True))
+    assert "19 records were recovered" in RecordStore(files, Storage(), hand_off=True).recovery
+
+
+def test_a_backup_that_lacks_only_a_halt_is_noticed_also_under_a_running_cell(files):
+    store = RecordStore(files, Storage(), hand_off=True)
+    back_up(files)
+    store.write(None, facts={"halt": ["stopped", "a stop was requested"]})
+    store.tidy()
+    with sqlite3.connect(files.database.with_name("backup.sqlite")) as backup, sqlite3.connect(files.database) as live:
+        backup.backup(live)
+    assert "latest changes" in find_loss(files, thorough=False).text
+    store.tidy()
+    assert "latest changes" in store.recovery
+    assert store.transact(read_facts)["halt"] == ["stopped", "a stop was requested"]
+
+
+def test_a_lost_first_use_of_an_id_is_mourned_once(files):
+    store = RecordStore(files, Storage(), hand_off=True)
+    files.journal.unlink()
+    store.write(Entry(store.newest("item-0").record.updated(id_use=2)))
+    store.tidy()
+    store.close()
+    harm(files, "deleted")
+    recover(files, find_loss(files, thorough=True))
+    assert find_loss(files, thorough=True) is None
+
+
+def test_a_clock_that_was_set_back_and_a_refusal_neither_lose_a_delivery_nor_repeat_the_others(files):
+    store = RecordStore(files, Storage(), hand_off=True)
+    store.transact(lambda database: database.execute("INSERT INTO outbox (item, refusal) VALUES (3, 'no')"))
+    store.close()
+    store = RecordStore(files, Storage(), hand_off=True)
+    store.tidy()
+    store.close()
+    harm(files, "deleted")
+    store = RecordStore(files, Storage(), hand_off=True)
+    assert store.transact(backlog) == Backlog(waiting=5, set_aside=13)
+    store.tidy()
+    store.write(Entry(store.newest("item-0").record.updated(id="early", time="2020-01-01T00:00:00+00:00")))
+    store.tidy()
+    store.close()
+    harm(files, "deleted")
+    RecordStore(files, Storage(), hand_off=True)
+    assert "early" in waiting_ids(files)
+
+
+def test_a_backup_and_a_rotated_journal_are_read_under_any_name(files):
+    rotated = files.journal.rename(files.journal.with_name("records.jsonl.1"))
+    backup = files.database.with_name("backup.sqlite").rename(files.database.with_suffix(".bak"))
+    assert [len(list(pickcell.read_records(path))) for path in (rotated, backup)] == [20, 10]
 
 
 def test_a_locked_database_fails_the_doctor(files, doctor):

@@ -61,6 +61,7 @@ def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, reco
         ("[640, 480, 300]", "[0.64, 0.48, 0.3]", "cell", "cell.yaml: bins.reject.size_mm"),
         ("overlap: true", "page: {address: 0.0.0.0}", "cell", "needs a token_file"),
         ("overlap: true", "page: {token_file: gone}", "secrets", "gone: No such file"),
+        ("overlap: true", "devices: {arm: {type: topcs}}", "devices", "no such arm: 'topcs'"),
         ("overlap: true", "ur: {holding_input: 17}", "cell", "ur.grip_output is missing"),
         ("overlap: true", "detector: cell.yaml", "models", "not a usable ONNX model"),
     ],

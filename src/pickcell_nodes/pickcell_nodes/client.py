@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
+from queue import SimpleQueue
 from typing import Any, Self
 
 from rclpy.action import ActionClient
@@ -24,9 +25,10 @@ from pickcell_nodes.supervisor import CellError
 
 __all__ = ["CellClient", "CellError"]
 
-_POLL_S = 0.02
+_POLL_S = 0.005
 _ANSWER_S = 3
-_SEND_AGAIN_S = 15
+_ASK_AGAIN_S = 15
+"""DDS can lose a request to a node that has only just been discovered."""
 OnState = Callable[[str], object]
 
 
@@ -67,7 +69,7 @@ class CellClient:
     def sort(self, id: str = "", *, on_state: OnState | None = None, timeout_s: float = math.inf) -> Record:
         """Has the item on the table sorted, and returns its record, whatever the outcome. It outlasts a restart.
 
-        `on_state` is told each state of the item. A time-out does not call the item off.
+        `on_state` is told each state of the item, in the calling thread. A time-out does not call the item off.
         """
         return self._request(self._sort, SortItem.Goal(id=id), on_state, timeout_s)
 
@@ -100,28 +102,33 @@ class CellClient:
         while time.monotonic() < deadline:
             if not self._pick_instance() or not action.server_is_ready():
                 time.sleep(_POLL_S)
-            elif result := self._send(action, goal, on_state, min(deadline, time.monotonic() + _SEND_AGAIN_S)):
-                return result.record
+            elif record := self._send(action, goal, on_state, deadline):
+                return record
         raise CellError(f"no outcome came in {timeout_s:g} s")
 
-    def _send(self, action: ActionClient, goal: Any, on_state: OnState | None, deadline: float) -> Any:
-        """The result, or None if the pick node is restarted or the deadline passes."""
-
-        def on_feedback(message: Any) -> None:
-            if on_state:
-                on_state(message.feedback.state.state)
-
+    def _send(self, action: ActionClient, goal: Any, on_state: OnState | None, deadline: float) -> Record | None:
+        """None if the pick node does not answer or is restarted, or the deadline passes."""
         instance = self._pick_instance()
-        handle = result_of(action.send_goal_async(goal, on_feedback), _ANSWER_S)
+        feedback: SimpleQueue[Any] = SimpleQueue()
+        handle = result_of(action.send_goal_async(goal, lambda message: feedback.put(message.feedback)), _ANSWER_S)
         if handle is None:
             return None
         if not handle.accepted:
             raise CellError("the cell has refused the goal: its pick node is not active")
         reply = handle.get_result_async()
-        while not reply.done() and time.monotonic() < deadline and self._pick_instance() in (instance, None):
-            time.sleep(_POLL_S / 4)
-        # A restarted node answers for a goal that it does not know with an empty result.
-        return reply.result().result if reply.done() and reply.result().result.record.outcome else None
+        asked_s = time.monotonic()
+        while time.monotonic() < deadline and self._pick_instance() in (instance, None):
+            time.sleep(_POLL_S)
+            result = reply.result() if reply.done() else None
+            while on_state and not feedback.empty():
+                on_state(feedback.get().state.state)
+            if result:
+                # A node that does not know the goal answers with an empty record.
+                return result.result.record if result.result.record.outcome else None
+            if time.monotonic() > asked_s + _ASK_AGAIN_S:
+                reply = handle.get_result_async()
+                asked_s = time.monotonic()
+        return None
 
     def _pick_instance(self) -> str | None:
         pick = self._roster.alive().get("pick")

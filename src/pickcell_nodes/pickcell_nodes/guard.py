@@ -5,14 +5,14 @@ from pickcell.records.files import claim
 from pickcell_msgs.msg import Interlock
 from pickcell_nodes import topics
 from pickcell_nodes.clocks import every
-from pickcell_nodes.devices.drivers import make_device
+from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.interlock import CHECK_S, InterlockPublisher
 from pickcell_nodes.lifecycle import CellNode, run_node
 from pickcell_nodes.services import serve
 
 
 class GuardNode:
-    """While it is inactive it still brakes, and pick does not move."""
+    """While it is inactive it still brakes, and pick starts no move."""
 
     def __init__(self, node: CellNode) -> None:
         cell = node.site.cell
@@ -36,8 +36,11 @@ class GuardNode:
     def _check(self) -> None:
         self._guard.check()
         stop = self._guard.stop
-        if self._node.active or stop:
-            self._interlock.publish(Interlock(stop_id=stop.id, stop_code=stop.code.value) if stop else Interlock())
+        message = Interlock(active=self._node.active)
+        if stop:
+            message.stop_id = stop.id
+            message.stop_code = stop.code.value
+        self._interlock.publish(message)
         self._guard.keep()
         if stop and stop != self._logged:
             self._node.get_logger().warning(f"the arm is braked: {STOP_CAUSES[stop.code].text}")

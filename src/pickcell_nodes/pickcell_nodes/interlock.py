@@ -41,9 +41,11 @@ class GuardLink:
         self._clock = clock_of(node)
         self._patience_s = patience_s
         self._checked_s = self._clock()
+        self._held_up_s = -math.inf
         self._guard = Peer(files.guard_lock, patience_s, self._clock)
         self._publisher = InterlockPublisher(node, topics.PICK_INTERLOCK)
         self._turn = threading.Lock()
+        self._is_active = False
         self._moving = False
         self._stop_id = ""
         """Of the newest stop that has been obeyed."""
@@ -54,8 +56,8 @@ class GuardLink:
         topics.GUARD_INTERLOCK.subscribe(self._node, self._on_guard)
         every(self._node, CHECK_S, self._check)
 
-    def is_alive(self) -> bool:
-        return self._guard.is_alive()
+    def allows_moves(self) -> bool:
+        return self._is_active and self._guard.is_alive()
 
     def set_moving(self, moving: bool) -> None:
         self._moving = moving
@@ -70,13 +72,17 @@ class GuardLink:
             self._halt(STOP_CAUSES[OutcomeCode(message.stop_code)])
             self._stop_id = message.stop_id
         # Only now, so that a stop from before this node's start is in force before anything moves.
+        self._is_active = message.active
         self._guard.hear()
 
     def _check(self) -> None:
-        # To a process that has been frozen, the other one looks silent.
-        was_held_up = self._clock() - self._checked_s > self._patience_s / 2
-        self._checked_s = self._clock()
+        now = self._clock()
+        if now - self._checked_s > self._patience_s / 2:
+            self._held_up_s = now
+        self._checked_s = now
         if self._moving and not self._guard.is_alive():
+            # To a process that has just been frozen, the other one looks silent.
+            was_held_up = now - self._held_up_s < self._patience_s
             self._halt(STOP_CAUSES[OutcomeCode.PICK_LOST] if was_held_up else GUARD_LOST)
         self._publish()
 

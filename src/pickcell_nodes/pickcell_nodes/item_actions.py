@@ -59,7 +59,7 @@ class ItemActions:
             goal.record.set_result(entry.record)
 
     def _on_goal(self, goal: Any) -> Any:
-        is_taken = self._node.active and len(goal.request_id) <= _LONGEST_REQUEST_ID
+        is_taken = (self._node.active or goal.request_id in self._goals) and len(goal.request_id) <= _LONGEST_REQUEST_ID
         return GoalResponse.ACCEPT if is_taken else GoalResponse.REJECT
 
     def _on_cancel(self, handle: Any) -> Any:

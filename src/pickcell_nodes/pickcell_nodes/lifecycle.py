@@ -13,6 +13,7 @@ from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
@@ -76,6 +77,14 @@ class CellNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_cleanup
+
+    def _LifecycleNodeMixin__on_change_state(self, request: Any, response: Any) -> Any:
+        """rclpy's own handler, which has no public name, raises for a transition that the state does not have."""
+        try:
+            return super()._LifecycleNodeMixin__on_change_state(request, response)
+        except rclpy_implementation.RCLError:
+            response.success = False
+            return response
 
     def _check_parameters(self, changed: list[Any]) -> Any:
         if self._configured and any(parameter.name in PARAMETERS for parameter in changed):

@@ -4,7 +4,8 @@ import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import cycle
 from math import inf
 from pathlib import Path
@@ -19,7 +20,7 @@ from pickcell.core.arrays import Image
 from pickcell.core.errors import BadInputError, ConfigError
 from pickcell.core.text import printable
 from pickcell.perception.capture_files import find_captures, read_capture
-from pickcell_msgs.msg import Record
+from pickcell_msgs.msg import CellState, Record
 from pickcell_nodes.client import CellClient, CellError
 from pickcell_nodes.description import environment, example_site, new_mock_folder, shipped_config
 from pickcell_nodes.devices.mock import MockCameras, MockRobotTopics
@@ -29,6 +30,7 @@ from pickcell_nodes.supervisor import Supervisor
 
 _NAMESPACE = "/mock"
 _START_S = 120
+_OPERATOR_S = 1
 _OUTCOME_S = 300
 _MOST_CAPTURES = 200
 """They are all kept in memory."""
@@ -95,13 +97,25 @@ def _sort(client: CellClient, supervisor: Supervisor, parcels: int) -> None:
     started = time.monotonic()
     binned = 0
     for number in range(1, parcels + 1):
-        supervisor.wait_until(lambda: client.state.can_take_item, inf, "the cell")
+        supervisor.wait_until(partial(_is_ready, client), inf, "the cell")
         for name in client.state.full_bins:
             client.empty_bin(name)
         record = _sorted(client, supervisor, f"parcel-{number}")
         print(_line(record), flush=True)
         binned += bool(record.bin)
     print(f"{binned} of {parcels} parcels are in a bin, after {time.monotonic() - started:.1f} s.")
+
+
+def _is_ready(client: CellClient) -> bool:
+    """A fault is cleared at once. A stop or a pause waits for whoever asked for it."""
+    if client.state.mode == CellState.MODE_FAULT:
+        print(f"The cell has a fault, and is reset: {client.state.reason}", file=sys.stderr)
+        for command in (client.release, client.reset):
+            time.sleep(_OPERATOR_S)
+            with suppress(CellError):
+                command()
+        time.sleep(_OPERATOR_S)
+    return client.state.can_take_item
 
 
 def _sorted(client: CellClient, supervisor: Supervisor, item_id: str) -> Record:

@@ -31,7 +31,7 @@ from pickcell_msgs import msg
 from pickcell_msgs.srv import EmptyBin
 from pickcell_nodes import convert, topics
 from pickcell_nodes.clocks import clock_of, every
-from pickcell_nodes.devices.drivers import make_device
+from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.interlock import GuardLink
 from pickcell_nodes.item_actions import ItemActions
 from pickcell_nodes.lifecycle import CellNode, run_node
@@ -79,12 +79,12 @@ class PickNode:
         if summary := self._controller.intake.resolver.master.summary:
             node.get_logger().info(summary)
         self._outbox = self._start_outbox()
-        node.is_able = self._guard.is_alive
+        node.is_able = self._guard.allows_moves
         self._listen()
 
     def is_ready(self) -> bool:
         heartbeat = self._node.heartbeat
-        return heartbeat is not None and heartbeat.roster.is_connected() and self._guard.is_alive()
+        return heartbeat is not None and heartbeat.roster.is_connected() and self._guard.allows_moves()
 
     def request_capture(self, capture_id: str) -> None:
         self._requests.publish(String(data=capture_id))
@@ -200,7 +200,7 @@ class PickNode:
         self._advance()
 
     def _advance(self) -> None:
-        self._controller.hold_while(GUARD_LOST, not self._guard.is_alive())
+        self._controller.hold_while(GUARD_LOST, not self._guard.allows_moves())
         self._controller.hold_while(_INACTIVE, not self._node.active)
         self._controller.advance()
         self._publish_state()

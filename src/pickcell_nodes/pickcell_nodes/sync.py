@@ -57,15 +57,13 @@ class SyncNode:
         if not self._node.active:
             return
         capture_id, problem = parse_id(trigger.data)
-        if capture_id in self._triggered:
-            self._repeats.publish(String(data=capture_id))
-            return
-        capture_id = capture_id or str(uuid.uuid4())
-        self._triggered.append(capture_id)
         if problem:
             self._publish(FrameSet(self._cameras, self._node.clock(), capture_id, objection=problem))
+        elif capture_id in self._triggered:
+            self._repeats.publish(String(data=capture_id))
         else:
-            self._photograph(capture_id)
+            self._triggered.append(capture_id or str(uuid.uuid4()))
+            self._photograph(self._triggered[-1])
 
     def _on_request(self, request: String) -> None:
         if self._node.active and request.data not in self._requested:

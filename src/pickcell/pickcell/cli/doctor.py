@@ -17,6 +17,7 @@ from pickcell.config.services import read_secret
 from pickcell.core.codes import Status
 from pickcell.core.errors import ConfigError
 from pickcell.core.record import Json
+from pickcell.devices.drivers import DRIVERS, driver_of
 from pickcell.manipulation.trips import racked
 from pickcell.perception.pipeline import Pipeline
 from pickcell.records.database import reading
@@ -45,6 +46,7 @@ def examine(cell_file: Path, rig_file: Path, records: RecordFiles) -> Iterator[J
         "rig": lambda: _rig(rig()),
         "models": lambda: _models(cell(), rig()),
         "tools": lambda: _tools(cell()),
+        "devices": lambda: _devices(cell()),
         "secrets": lambda: _secrets(cell()),
         "disk": lambda: _disk(cell(), records),
         "records": lambda: _records(records),
@@ -89,6 +91,12 @@ def _tools(cell: Cell) -> str:
     if lacking := [f"{goods} ({tool or 'none'})" for goods, tool in wanted.items() if tool not in cell.tools]:
         raise _DoubtError(f"these goods have a route, but their own tool is not in the cell: {', '.join(lacking)}")
     return ", ".join(cell.tools)
+
+
+def _devices(cell: Cell) -> str:
+    for kind in DRIVERS:
+        driver_of(cell, kind)
+    return ", ".join(f"{kind}: {cell.device(kind).type}" for kind in DRIVERS)
 
 
 def _secrets(cell: Cell) -> str:

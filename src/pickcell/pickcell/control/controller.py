@@ -63,8 +63,6 @@ class Controller:
         self._started_s = clock()
         if halt:
             self._on_halt(halt)
-        for entry in self._interrupted:
-            self._items.recent.add_recovered(entry.record.id)
 
     def advance(self) -> None:
         self._notice_delay()
@@ -153,7 +151,7 @@ class Controller:
         if self._interrupted and (self._ports.is_ready() or self._clock() > self._started_s + _DISCOVERY_S):
             for entry in self._interrupted:
                 self._recorder.finish_entry(entry)
-                self._items.recent.add_recovered(entry.record.id)
+                self._items.recent.add(entry.record.id)
             self._interrupted = []
 
     def _send(self, event: CellEvent, subject: Item | TripProgress | None = None) -> None:

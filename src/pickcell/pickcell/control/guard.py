@@ -17,7 +17,7 @@ STOP_CAUSES = {
 }
 GUARD_LOST = Cause(OutcomeCode.GUARD_LOST, "the guard node is not running")
 _ORPHAN_WATCH_S = 5
-"""For so long after its start, the guard brakes an arm that moves with no pick node, as after a crash of both."""
+"""For so long after its start, the guard brakes an arm that pick does not command, as after a crash of both."""
 _BRAKE_AGAIN_S = 0.25
 
 
@@ -70,11 +70,8 @@ class Peer:
     def hear(self) -> None:
         self._heard_s = self._clock()
 
-    def exists(self) -> bool:
-        return is_claimed(self._lock)
-
     def is_alive(self) -> bool:
-        if not self.exists():
+        if not is_claimed(self._lock):
             self._heard_s = -math.inf
         return self._clock() - self._heard_s <= self._patience_s
 
@@ -118,7 +115,7 @@ class Guard:
             self._pick_is_moving = False
             self.request_stop(self.stop.code if self.stop else OutcomeCode.PICK_LOST)
         is_early = now - self._started_s < _ORPHAN_WATCH_S and now - self._braked_s > _BRAKE_AGAIN_S
-        if is_early and self._brake.is_moving() and not self._pick.exists():
+        if is_early and self._brake.is_moving() and not self._pick_is_moving:
             self._brake_now()
 
     def _notice_latch(self) -> None:

@@ -1,7 +1,6 @@
 """Tells a repeated trigger from a new item with the same id, and a missed item from the next one."""
 
 import math
-from dataclasses import dataclass
 
 from pickcell.core.clock import Clock
 from pickcell.core.codes import Outcome, Status
@@ -15,40 +14,22 @@ _SAME_PLACE_MM = 30
 """A tool that misses may push the item so far."""
 
 
-@dataclass
-class _Published:
-    at_s: float
-    until_s: float
-
-
 class RecentOutcomes:
     """The ids for which a trigger is surely a repeat."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._published: dict[str, _Published] = {}
+        self._published_s: dict[str, float] = {}
 
-    def add(self, item_id: str, opened_s: float) -> None:
+    def add(self, item_id: str, opened_s: float = -math.inf) -> None:
         """A site that has asked for this item had seen the outcomes that were published before it asked."""
-        now = self._clock()
-        self._published = {
-            name: published
-            for name, published in self._published.items()
-            if published.at_s >= opened_s and published.until_s > now
+        self._published_s = {
+            name: at_s for name, at_s in self._published_s.items() if at_s >= opened_s and self.is_repeat(name)
         }
-        self._published[item_id] = _Published(now, now + _REPEAT_WINDOW_S)
-
-    def add_recovered(self, item_id: str) -> None:
-        """For an outcome that was published at a start, when nobody may have been listening."""
-        self._published[item_id] = _Published(self._clock(), math.inf)
+        self._published_s[item_id] = self._clock()
 
     def is_repeat(self, item_id: str) -> bool:
-        now = self._clock()
-        published = self._published.get(item_id)
-        if not published or now > published.until_s:
-            return False
-        published.until_s = min(published.until_s, now + _REPEAT_WINDOW_S)
-        return True
+        return self._clock() - self._published_s.get(item_id, -math.inf) <= _REPEAT_WINDOW_S
 
 
 def shows_nothing_new(earlier: Record, seen: Record) -> bool:

@@ -11,9 +11,9 @@ from pickcell.control.item_machine import ItemEvent
 from pickcell.control.join import Join
 from pickcell.control.ports import Ports
 from pickcell.control.recorder import Recorder
-from pickcell.control.tracker import GRIP_MISSED, Tracker
+from pickcell.control.tracker import GRIP_MISSED, SUPERSEDED, CaptureRequest, Tracker
 from pickcell.core.clock import Clock
-from pickcell.core.codes import Cause, OutcomeCode
+from pickcell.core.codes import Cause, OutcomeCode, Status
 from pickcell.core.errors import BadInputError, RefusalError
 from pickcell.core.inspection import Inspection
 from pickcell.core.item import Capture, Item, ItemState, parse_id
@@ -83,7 +83,7 @@ class Intake:
     def trigger_repeated(self, item_id: str) -> None:
         """A trigger has come with an id that sync has photographed before."""
         earlier = self._recorder.newest(item_id)
-        if not earlier or self._is_open(item_id):
+        if not earlier or self._is_open(item_id, earlier):
             return
         if self._items.recent.is_repeat(item_id) or self._cell.cameras.on_trigger_line:
             self._repeat(earlier)
@@ -97,16 +97,20 @@ class Intake:
             self._heard.append((capture_id, stamp_ns))
         earlier = self._recorder.newest(capture_id)
         request = self._items.request
-        if request and is_new and self._fulfils(request.capture_id, capture_id, again=again):
-            self._attach(request.item, capture_id, stamp_ns)
-        elif capture_id in self._requested or self._is_open(capture_id):
+        known_failure = refusal if again else None
+        if request and is_new and self._fulfils(request, capture_id, is_usable=not again or refusal is not None):
+            self._attach(request.item, capture_id, stamp_ns, known_failure)
+        elif capture_id in self._requested or self._is_open(capture_id, earlier):
             pass
         elif earlier:
             self._captured_under_known_id(earlier, stamp_ns, again=again)
         elif is_new:
-            outdated = again and 0 < stamp_ns < self.newest_stamp_ns
+            newest_ns = self.newest_stamp_ns
+            outdated = again and 0 < stamp_ns < newest_ns
             item = self._items.open(capture_id, supersedes=not outdated)
-            self._attach(item, capture_id, stamp_ns, refusal if again else None)
+            self._attach(item, capture_id, stamp_ns, known_failure)
+            if outdated:
+                self.newest_stamp_ns = newest_ns
             if again:
                 self._items.call_off(item, Cause(OutcomeCode.NO_RESULT, refusal.reason) if refusal else _UNKNOWN_AGE)
         return not self._recorder.is_behind
@@ -123,9 +127,9 @@ class Intake:
             self._requested.append(request.capture_id)
         self._items.ask_for_capture()
 
-    def _fulfils(self, requested_id: str, capture_id: str, *, again: bool) -> bool:
-        """Cameras on a trigger line cannot be asked, so there the next capture is the one."""
-        return not again if self._cell.cameras.on_trigger_line else capture_id == requested_id
+    def _fulfils(self, request: CaptureRequest, capture_id: str, *, is_usable: bool) -> bool:
+        """Cameras on a trigger line cannot be asked, so there the next capture is the one, if it is fresh or failed."""
+        return is_usable if self._cell.cameras.on_trigger_line else capture_id == request.capture_id
 
     def _captured_under_known_id(self, earlier: Entry, stamp_ns: int, *, again: bool) -> None:
         """Either the same capture comes again, or a restarted sync has taken a known id for a new one."""
@@ -146,7 +150,7 @@ class Intake:
 
     def _attach(self, item: Item, capture_id: str, stamp_ns: int, refusal: RefusalError | None = None) -> None:
         objection = _INSPECT_ONLY if item.inspect_only else self._objection()
-        if item.state != ItemState.REQUESTED:
+        if item not in self._items:
             return
         item.captures.append(self.join.claim(capture_id, stamp_ns, refusal))
         self.newest_stamp_ns = stamp_ns
@@ -157,8 +161,12 @@ class Intake:
     def _inspected(self, item: Item) -> None:
         seen = Record.of(item.id, item.inspection)
         if earlier := self._items.unconfirmed.get(item):
+            if item.called_off == SUPERSEDED and seen.status == Status.BAD_INPUT:
+                self._items.discard(item)
+                return
             if shows_nothing_new(earlier.record, seen):
                 self._items.discard(item)
+                self._items.recent.add(item.id)
                 self._repeat(earlier)
                 return
             del self._items.unconfirmed[item]
@@ -184,7 +192,10 @@ class Intake:
         self._items.send(missed, ItemEvent.INSPECTED)
         return item
 
-    def _is_open(self, item_id: str) -> bool:
+    def _is_open(self, item_id: str, stored: Entry | None) -> bool:
+        """Whether an outcome is yet to come for this id. A crash may have left its item unfinished."""
+        if stored and not stored.record.outcome:
+            return True
         return any(item.id == item_id for item in self._items) or self._recorder.is_waiting(item_id)
 
     def _repeat(self, earlier: Entry) -> None:

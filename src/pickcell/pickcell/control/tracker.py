@@ -65,12 +65,17 @@ class Tracker:
         """For one that has turned out to be no item."""
         self._items.remove(item)
         del self.unconfirmed[item]
+        self._drop_request(item)
 
     def await_capture(self, item: Item, patience_s: float) -> None:
         capture_id = f"{item.id}{_CAPTURE_MARK}{uuid.uuid4().hex[:8]}"
         self.request = CaptureRequest(item, capture_id, self._clock() + patience_s, self._clock())
 
     def call_off(self, item: Item, cause: Cause) -> None:
+        if item in self.unconfirmed and not item.captures and cause.code != OutcomeCode.NO_CAPTURE:
+            # Nothing shows that there is an item. If there is, the site's next repeat opens it again.
+            self.discard(item)
+            return
         item.called_off = item.called_off or cause
         self.send(item, ItemEvent.CALLED_OFF)
 
@@ -83,8 +88,7 @@ class Tracker:
         item.state, commands = item_machine.step(before, event)
         if item.state == before:
             return
-        if self.request and self.request.item is item:
-            self.request = None
+        self._drop_request(item)
         self._ports.item_changed(item)
         for command in commands:
             self._obey(item, command)
@@ -98,6 +102,10 @@ class Tracker:
         elif request and now >= request.ask_s and self._ports.is_ready() and not self._cell.cameras.on_trigger_line:
             request.ask_s = now + _ASK_AGAIN_S
             self._ports.request_capture(request.capture_id)
+
+    def _drop_request(self, item: Item) -> None:
+        if self.request and self.request.item is item:
+            self.request = None
 
     def _obey(self, item: Item, command: ItemCommand) -> None:
         match command:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from pickcell.core.arrays import Array
 
@@ -18,7 +18,7 @@ class Block:
 
     @property
     def table_from_block(self) -> Array:
-        return _pose(self.centre, Rotation.from_euler("z", self.yaw))
+        return _pose(self.centre, "z", self.yaw)
 
     @property
     def top(self) -> float:
@@ -35,8 +35,10 @@ class Block:
 
     def tool_pose(self, z: float, turn: float = 0) -> Array:
         """`table_from_tool` for a tool at height `z` that points down at the block's middle."""
-        return _pose(np.array([*self.centre[:2], z]), Rotation.from_euler("xz", [np.pi, self.yaw + turn]))
+        return _pose(np.array([*self.centre[:2], z]), "xz", [np.pi, self.yaw + turn])
 
 
-def _pose(position: Array, rotation: Rotation) -> Array:
+def _pose(position: Array, axes: str, angles: float | list[float]) -> Array:
+    """SciPy loads its rotations only here. That takes a third of the start of a node that needs none."""
+    rotation = scipy.spatial.transform.Rotation.from_euler(axes, angles)
     return np.block([[rotation.as_matrix(), position[:, None]], [np.zeros(3), 1]])

@@ -1,1 +1,1 @@
-"""The interface of each kind of device, and the mocks."""
+"""The interface of each kind of device, the table of their drivers, and the mock robot."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from pickcell.core.errors import ConfigError, StorageError
 
 _APPLICATION = 0x7069636B
+_NO_VERSION_FROM = 256
 _WRITER_WAITS_S = 0.25
 """For another program's lock. The cell's main thread writes, and must stay responsive."""
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
@@ -66,6 +67,10 @@ class DamagedError(ConfigError):
     """The file is no longer a sound database."""
 
 
+class ForeignError(ConfigError):
+    """The file is another program's database."""
+
+
 def open_for_writing(path: Path | None) -> sqlite3.Connection:
     """Creates or migrates it. Each commit is on the disk when it returns. None makes a database in memory."""
     with explained(path):
@@ -88,12 +93,28 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """Opens it read-only and as it is, so an archive of any version on a read-only disk can be searched."""
     address = f"{path.absolute().as_uri()}?mode=ro"
     # To read a WAL database, SQLite makes two files beside it, unless it is told that nobody writes.
-    if not os.access(path.parent, os.W_OK, effective_ids=True) and not sidecars(path)[0].exists():
+    log, index = sidecars(path)
+    if not os.access(path.parent, os.W_OK, effective_ids=True) and not (log.exists() and index.exists()):
+        if log.exists() and log.stat().st_size:
+            raise ConfigError(f"{path}: SQLite can read {log.name} only in a folder that it may write: copy both there")
         address += "&immutable=1"
     with explained(path), closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
         if not _version(database, path):
             raise DamagedError(f"{path}: the database is empty")
         yield database
+
+
+def columns_of(database: sqlite3.Connection) -> set[tuple[str, str]]:
+    """Each with its table or index."""
+    query = """SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c
+        UNION SELECT m.name, c.name FROM sqlite_master m, pragma_index_info(m.name) c"""
+    return set(database.execute(query))
+
+
+def expected_columns(version: int) -> set[tuple[str, str]]:
+    with closing(sqlite3.connect(":memory:")) as fresh:
+        fresh.executescript("".join(_MIGRATIONS[:version]))
+        return {(name, column) for name, column in columns_of(fresh) if not name.startswith("sqlite_")}
 
 
 def sidecars(path: Path) -> tuple[Path, Path]:
@@ -106,6 +127,8 @@ def explained(path: Path | None) -> Iterator[None]:
     """Turns SQLite's errors into ours: `DamagedError`, `StorageError` for what may pass, or `ConfigError`."""
     try:
         yield
+    except UnicodeDecodeError:
+        raise DamagedError(f"{path}: the database is damaged: its schema is garbled") from None
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(_DAMAGE_CODES) or str(error).startswith(_DAMAGE_TEXTS):
@@ -121,8 +144,8 @@ def _version(database: sqlite3.Connection, path: Path | None) -> int:
     version, application, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
-    if tables and application != _APPLICATION:
-        raise ConfigError(f"{path}: this database does not hold pickcell's records")
+    if tables and (application != _APPLICATION or not 0 < version < _NO_VERSION_FROM):
+        raise ForeignError(f"{path}: this database does not hold pickcell's records")
     if version > VERSION:
         raise ConfigError(f"{path}: its version is {version}, and this pickcell reads up to {VERSION}: upgrade it")
     return version if tables else 0

@@ -57,13 +57,15 @@ class Sender:
     async def _post(self, key: str, record: str) -> Reply:
         response = None
         body = b""
+        self._client.cookies.clear()
+        # OSError covers the deadline, and TLS errors that httpx lets through.
         try:
             request = self._client.stream("POST", self._handoff.url, content=record, headers={"Idempotency-Key": key})
             async with asyncio.timeout(self._handoff.timeout_s), request as response:
                 if not response.is_success:
                     with suppress(StopAsyncIteration):
                         body = await anext(response.aiter_raw())
-        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (OSError, httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             if response is None:
                 return Reply(0, f"no answer: {self._quoted(str(error)) or 'timed out'}")
         assert response is not None

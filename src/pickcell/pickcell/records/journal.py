@@ -1,4 +1,4 @@
-"""The file with one finished record a line."""
+"""The file with one finished record a line. A site may move it away at any time, so a missing one is empty."""
 
 import logging
 import os
@@ -40,6 +40,8 @@ def read_journal(path: Path) -> Iterator[Record]:
                     yield record
                 elif not _is_blank_or_torn(line):
                     bad_lines.append(number)
+    except FileNotFoundError:
+        return
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     if bad_lines and not any_record:
@@ -54,6 +56,8 @@ def last_record(path: Path) -> Record | None:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, size - _TAIL_BYTES))
             lines = file.read().decode("utf-8-sig", errors="replace").split("\n")
+    except FileNotFoundError:
+        return None
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     return next(filter(None, map(_parsed, reversed(lines))), None)

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
-from pickcell.core.errors import StorageError
 from pickcell.records.handoff import Reply, Sender, idempotency_key
-from pickcell.records.resend import release_set_aside
 from pickcell.records.search import backlog
 from pickcell.records.store import RecordStore
 
@@ -53,7 +51,7 @@ class Outbox:
                     wait_s = self.send_next(time.time())
                     if wait_s:
                         self.problem = self._problem()
-                except StorageError as error:
+                except Exception as error:  # The thread must not end unseen.
                     self.problem = f"no record is being sent: {error}"
                     wait_s = _IDLE_S
                 stopping.wait(wait_s)
@@ -61,7 +59,8 @@ class Outbox:
     def send_next(self, now: float) -> float:
         """Posts one record if one is due. Returns how many seconds to wait before the next call."""
         if self._store.files.resend_request.exists():
-            self._store.transact(self._obey_resend_request)
+            self._store.resend()
+            self._store.files.resend_request.unlink(missing_ok=True)
         waiting = self._store.transact(lambda database: _next_due(database, now))
         if not waiting:
             return _IDLE_S
@@ -87,10 +86,6 @@ class Outbox:
     def _change(self, waiting: _Waiting, statement: str, value: object = None) -> None:
         values = {"id": waiting.id, "id_use": waiting.id_use, "v": value}
         self._store.transact(lambda database: database.execute(f"{statement} WHERE {_THE_ROW}", values))
-
-    def _obey_resend_request(self, database: sqlite3.Connection) -> None:
-        release_set_aside(database)
-        self._store.files.resend_request.unlink(missing_ok=True)
 
     def _problem(self) -> str | None:
         left = self._store.transact(backlog)

@@ -5,68 +5,84 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pickcell.core.codes import OutcomeCode
-from pickcell.core.errors import ConfigError
 from pickcell.core.record import Record
-from pickcell.records.database import explained, open_for_writing, reading, sidecars
+from pickcell.records.database import explained, open_for_writing, sidecars
 from pickcell.records.files import RecordFiles
-from pickcell.records.integrity import Loss, Watermark
+from pickcell.records.integrity import Loss
 from pickcell.records.journal import read_journal
-from pickcell.records.rows import Entry, count_finished, put, write_facts
+from pickcell.records.rows import Entry, count_finished, count_writes, put, write_facts
+from pickcell.records.watermark import Watermark
 
-_UNKNOWN_DELIVERY = "recovered from the journal: it is not known whether it was sent"
+_UNKNOWN_DELIVERY = "recovered from the journal: it is not known whether it was accepted"
 _MOST_UNREADABLE_IN_A_ROW = 10_000
-"""Where a damaged database does not tell its last row, it is taken to end after so many that cannot be read."""
+"""A damaged database is taken to end after so many rows that cannot be read."""
+_UNREADABLE = (sqlite3.Error, ValueError, TypeError)
 
 
 def recover(files: RecordFiles, loss: Loss, *, hand_off: bool | None = None) -> str:
-    """For the process that holds the writer's lock. Returns a report.
+    """For the process that holds the writer's lock. Returns a report. If it is cut short, it can be done again.
 
     A halt and the bins' contents may have been lost too, so the cell is left halted, with bins of unknown contents.
     Without `hand_off`, the cell is taken to have one, unless the watermark says otherwise.
     """
-    watermark = Watermark.read(files.watermark)
-    if hand_off is None:
-        hand_off = watermark.hand_off if watermark else True
-    was_there = files.database.exists() and not loss.damaged and files.database.stat().st_size > 0
-    notes = [loss.text]
-    records: Iterable[Record] = read_journal(files.journal) if files.journal.is_file() else []
-    if loss.damaged:
-        kept = _set_aside(files.database)
-        notes.append(f"it is kept as {kept.name}")
-        records = heapq.merge(records, _salvage(kept), key=lambda record: record.timestamp)
-    elif not was_there:
-        for stale in sidecars(files.database):
-            stale.unlink(missing_ok=True)
+    path = files.database
+    stored = Watermark.read(files.watermark)
+    # Without a watermark, a backup lacks what came after it. A journal alone may be a site's whole history.
+    watermark = stored or Watermark(hand_off=True, answered_before=0 if loss.usable else time.time())
+    if hand_off is not None:
+        watermark = replace(watermark, hand_off=hand_off)
+    is_damaged = not loss.usable and path.exists() and path.stat().st_size > 0
+    kept = _free_name(path) if is_damaged else None
+    target = path if loss.usable else path.with_name(f".{path.name}.recovering")
+    if target != path:
+        _delete(target)
 
-    with closing(open_for_writing(files.database)) as database, explained(files.database), database:
-        before = count_finished(database)
-        for record in records:
-            number = put(database, Entry(record))
-            if number and record.outcome and hand_off:
-                _queue(database, number, record, watermark, is_backup=was_there)
-        if files.journal.is_file():
-            _forget_journaled(database, files.journal)
+    entries: Iterable[Entry] = map(Entry, read_journal(files.journal))
+    if is_damaged:
+        entries = heapq.merge(entries, _salvage(path), key=lambda entry: entry.record.timestamp)
+    with closing(open_for_writing(target)) as database, explained(path), database:
+        recovered = _add(database, entries, watermark)
+        if is_damaged:
+            _keep_unjournaled(path, database)
+        _forget_journaled(database, files.journal)
         finished = count_finished(database)
-        notes.append(f"{finished - before} records were recovered, without their images")
-        if watermark and finished < watermark.finished:
-            notes.append(f"{watermark.finished - finished} more are lost, as {files.journal.name} does not hold them")
-        report = "; ".join(notes)
+        report = _report(loss, kept, recovered, watermark.finished - finished)
         write_facts(database, {"halt": [OutcomeCode.RECORDS_RECOVERED, report], "bins": "unknown"})
-    Watermark(finished, watermark.sent_before if watermark else 0, hand_off).write(files.watermark)
+        writes = count_writes(database)
+    if target != path:
+        _move(path, kept) if kept else _delete(path)
+        _move(target, path)
+    replace(watermark, finished=finished, writes=writes).write(files.watermark)
     return report
 
 
-def _queue(
-    database: sqlite3.Connection, number: int, record: Record, watermark: Watermark | None, *, is_backup: bool
-) -> None:
-    """Posts what may not have been sent. Where that could be a site's whole history, an operator decides."""
-    if watermark and record.timestamp < watermark.sent_before:
-        return
-    refusal = None if watermark or is_backup else _UNKNOWN_DELIVERY
-    database.execute("INSERT OR IGNORE INTO outbox (item, refusal) VALUES (?, ?)", (number, refusal))
+def _add(database: sqlite3.Connection, entries: Iterable[Entry], watermark: Watermark) -> int:
+    """Posts what was not answered, and sets aside what may have been refused. Returns how many records were new."""
+    added = 0
+    for entry in entries:
+        number = put(database, entry)
+        if not number or not entry.record.outcome:
+            continue
+        added += 1
+        moment = entry.record.timestamp
+        if watermark.hand_off and moment >= watermark.accepted_before:
+            refusal = _UNKNOWN_DELIVERY if moment < watermark.answered_before else None
+            database.execute("INSERT OR IGNORE INTO outbox (item, refusal) VALUES (?, ?)", (number, refusal))
+    return added
+
+
+def _report(loss: Loss, kept: Path | None, recovered: int, lost: int) -> str:
+    notes = [loss.text]
+    if kept:
+        notes.append(f"it is kept as {kept.name}")
+    notes.append(f"{recovered} records were recovered, without their images")
+    if lost > 0:
+        notes.append(f"{lost} more are lost, as the journal does not hold them")
+    return "; ".join(notes)
 
 
 def _forget_journaled(database: sqlite3.Connection, journal: Path) -> None:
@@ -79,33 +95,56 @@ def _forget_journaled(database: sqlite3.Connection, journal: Path) -> None:
                 database.execute("DELETE FROM unjournaled WHERE item = ?", (number,))
 
 
-def _set_aside(path: Path) -> Path:
-    kept = path.with_name(f"{path.stem}-damaged-{time.strftime('%Y%m%d-%H%M%S')}.db")
-    while kept.exists():
-        kept = kept.with_stem(f"{kept.stem}+")
-    for old, new in zip((*sidecars(path), path), (*sidecars(kept), kept), strict=True):
-        if old.exists():
-            old.rename(new)
-    return kept
+def _keep_unjournaled(damaged: Path, database: sqlite3.Connection) -> None:
+    with suppress(*_UNREADABLE), closing(_open_as_it_is(damaged)) as old:
+        for (text,) in old.execute("SELECT record FROM unjournaled JOIN items ON number = item").fetchall():
+            record = Record.from_json(text)
+            statement = "INSERT OR IGNORE INTO unjournaled SELECT number FROM items WHERE id = ? AND id_use = ?"
+            database.execute(statement, (record.id, record.id_use))
 
 
-def _salvage(path: Path) -> Iterator[Record]:
+def _salvage(path: Path) -> Iterator[Entry]:
     """The rows that can still be read. The journal may have been moved away since they were written."""
-    query = "SELECT number, record FROM items WHERE number > ? LIMIT 1"
-    with suppress(ConfigError), reading(path) as database:
-        database.text_factory = bytes
-        number = 0
-        unreadable = 0
+    query = "SELECT rowid, record, moving FROM items WHERE rowid > ? LIMIT 1"
+    number = 0
+    unreadable = 0
+    with closing(_open_as_it_is(path)) as database:
         while unreadable < _MOST_UNREADABLE_IN_A_ROW:
             try:
                 row = database.execute(query, (number,)).fetchone()
-            except sqlite3.DatabaseError:
+            except _UNREADABLE:
                 number += 1
                 unreadable += 1
                 continue
             if not row:
                 return
-            number = max(number + 1, row[0])
+            found, text, moving = row
+            number = max(number + 1, found)
             unreadable = 0
-            with suppress(ValueError, TypeError):
-                yield Record.from_json(row[1])
+            with suppress(*_UNREADABLE):
+                record = Record.from_json(text)
+                yield Entry(record, moving=bool(moving) and not record.outcome)
+
+
+def _open_as_it_is(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    database.text_factory = bytes
+    return database
+
+
+def _free_name(path: Path) -> Path:
+    kept = path.with_name(f"{path.stem}-damaged-{time.strftime('%Y%m%d-%H%M%S')}.db")
+    while kept.exists():
+        kept = kept.with_stem(f"{kept.stem}+")
+    return kept
+
+
+def _move(path: Path, to: Path) -> None:
+    for old, new in zip((*sidecars(path), path), (*sidecars(to), to), strict=True):
+        if old.exists():
+            old.replace(new)
+
+
+def _delete(path: Path) -> None:
+    for file in (*sidecars(path), path):
+        file.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pickcell.core.record import Record
+from pickcell.records.database import DamagedError
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,26 @@ def put(database: sqlite3.Connection, entry: Entry, retention_s: float = 0) -> i
 
 def read_facts(database: sqlite3.Connection) -> dict[str, Any]:
     """What the cell remembers besides its items, such as a halt and the bins' contents."""
-    return {name: json.loads(value) for name, value in database.execute("SELECT name, value FROM facts")}
+    rows = database.execute("SELECT name, value FROM facts WHERE name != 'writes'")
+    return {name: json.loads(value) for name, value in rows}
 
 
 def write_facts(database: sqlite3.Connection, facts: Mapping[str, object]) -> None:
     rows = [(name, json.dumps(value)) for name, value in facts.items()]
     database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+def parse_row(number: int, text: str) -> Record:
+    try:
+        return Record.from_json(text)
+    except (ValueError, TypeError):
+        raise DamagedError(f"the database is damaged: record {number} is garbled") from None
+
+
+def count_writes(database: sqlite3.Connection) -> int:
+    """How often the cell has stored an item or a fact."""
+    row = database.execute("SELECT CAST(value AS INTEGER) FROM facts WHERE name = 'writes'").fetchone()
+    return row[0] if row else 0
 
 
 def count_finished(database: sqlite3.Connection) -> int:

@@ -15,15 +15,16 @@ from pickcell.core.errors import ConfigError
 from pickcell.core.photo import Photo
 from pickcell.core.record import Json, Record
 from pickcell.records import journal
-from pickcell.records.database import DamagedError, open_for_writing, reading
+from pickcell.records.database import open_for_writing, reading
 from pickcell.records.files import RecordFiles
 from pickcell.records.integrity import holds
-from pickcell.records.rows import Entry, put
+from pickcell.records.rows import Entry, parse_row, put
 
 _FIRST_BATCH = 100
 _LARGEST_BATCH = 20_000
 _BEYOND_ANY_NUMBER = 2**62
 _HOUR_S = 3600
+_SQLITE_HEADER = b"SQLite format 3\0"
 _log = logging.getLogger(__name__)
 
 
@@ -82,20 +83,29 @@ def open_records(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise ConfigError(f"{path}: there is no such file")
     files = RecordFiles(path)
-    if files.database.is_file():
+    if path != files.database and _is_database(path):
+        with reading(path) as database:
+            yield database
+    elif files.database.is_file():
         with reading(files.database) as database:
-            last = journal.last_record(files.journal) if files.journal.is_file() else None
+            last = journal.last_record(files.journal)
             if last and not holds(database, last):
                 _log.warning("%s lacks records that are in %s: --recover adds them", files.database, files.journal.name)
             yield database
-    elif path.suffix == ".jsonl":
+    else:
         with closing(open_for_writing(None)) as database:
             for record in journal.read_journal(path):
                 put(database, Entry(record))
             yield database
-    else:
-        with reading(path) as database:
-            yield database
+
+
+def _is_database(path: Path) -> bool:
+    """A backup may have any name."""
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
 
 
 def parse_outcome(text: str | None) -> Outcome | None:
@@ -131,7 +141,7 @@ def find(database: sqlite3.Connection, search: Search, *, newest_first: bool = T
     while True:
         rows = database.execute(query, values).fetchall()
         for number, text, refusal in rows:
-            yield Found(number, _parsed(number, text), refusal)
+            yield Found(number, parse_row(number, text), refusal)
         if len(rows) < values["batch"]:
             return
         values |= {"last": rows[-1][0], "batch": min(10 * len(rows), _LARGEST_BATCH)}
@@ -140,7 +150,7 @@ def find(database: sqlite3.Connection, search: Search, *, newest_first: bool = T
 def last_photographed(database: sqlite3.Connection) -> Found | None:
     """It may still be on its way."""
     row = database.execute("SELECT number, record FROM items WHERE number = (SELECT max(item) FROM images)").fetchone()
-    return Found(row[0], _parsed(*row)) if row else None
+    return Found(row[0], parse_row(*row)) if row else None
 
 
 def photos_of(database: sqlite3.Connection, found: Found) -> dict[str, Photo]:
@@ -181,10 +191,3 @@ def _conditions(search: Search) -> list[str]:
     if math.isfinite(search.since) or math.isfinite(search.until):
         conditions.append("number IN (SELECT number FROM items WHERE time >= :since AND time < :until)")
     return conditions
-
-
-def _parsed(number: int, text: str) -> Record:
-    try:
-        return Record.from_json(text)
-    except (ValueError, TypeError):
-        raise DamagedError(f"the database is damaged: record {number} is garbled") from None

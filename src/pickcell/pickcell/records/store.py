@@ -6,23 +6,23 @@ import sqlite3
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pickcell.config.services import Storage
 from pickcell.core.errors import ConfigError, StorageError
 from pickcell.core.photo import Photo
-from pickcell.core.record import Record
 from pickcell.records import journal, retention
 from pickcell.records.database import DamagedError, explained, open_for_writing, sidecars
 from pickcell.records.files import RecordFiles, claim
-from pickcell.records.integrity import Watermark, find_loss
+from pickcell.records.integrity import find_loss
 from pickcell.records.recovery import recover
-from pickcell.records.rows import Entry, count_finished, put, read_facts, write_facts
+from pickcell.records.resend import release_set_aside
+from pickcell.records.rows import Entry, count_finished, count_writes, parse_row, put, read_facts, write_facts
+from pickcell.records.watermark import Watermark, first_pending_time
 
 _Result = TypeVar("_Result")
 _CLOCK_SAVED_EVERY_S = 3600
-_TIME_STEP_S = 0.001
-"""The resolution of a record's time."""
 _log = logging.getLogger(__name__)
 
 
@@ -39,7 +39,9 @@ class RecordStore:
         self._storage = storage
         self._hand_off = hand_off
         self._turn = threading.RLock()
-        self._watermark: Watermark | None = None
+        self._mark = Watermark(hand_off)
+        self._written: Watermark | None = None
+        self._image_bytes = 0.0
         self._claim = claim(files.writer_lock)
         try:
             files.journal.open("a").close()
@@ -92,7 +94,7 @@ class RecordStore:
         changed = {"retention_clock": self._clock.stored(), **(facts or {})}
 
         def work(database: sqlite3.Connection) -> tuple[int, float]:
-            write_facts(database, changed)
+            write_facts(database, changed | {"writes": self._mark.writes + 1})
             number = entry and put(database, entry, self._clock.now())
             if not entry or not number:
                 return 0, 0
@@ -106,7 +108,9 @@ class RecordStore:
 
         with self._turn:
             finished, grown = self.transact(work)
-            self._finished += finished
+            self._mark = replace(self._mark, finished=self._mark.finished + finished, writes=self._mark.writes + 1)
+            if entry:
+                self._mark_pending(entry.record.timestamp)
             self._image_bytes += grown
             self._clock_saved_s = self._clock.now()
             self.facts |= changed
@@ -122,6 +126,12 @@ class RecordStore:
             self._image_bytes -= freed
             if now_s - self._clock_saved_s > _CLOCK_SAVED_EVERY_S:
                 self.write(None)
+
+    def resend(self) -> None:
+        """Puts the records that were set aside back into the outbox."""
+        with self._turn:
+            self.transact(release_set_aside)
+            self._mark_pending(self._mark.accepted_before)
 
     def check_room(self) -> None:
         """The room that deleted images have left inside the database counts as free, for up to half the reserve."""
@@ -147,7 +157,7 @@ class RecordStore:
             self.recovery = recover(self.files, loss, hand_off=self._hand_off)
             _log.error(self.recovery)
         with explained(self.files.database), closing(open_for_writing(self.files.database)) as database:
-            self._finished = count_finished(database)
+            self._mark = Watermark(self._hand_off, count_finished(database), count_writes(database))
             self._image_bytes = retention.image_bytes(database)
         self._database = open_for_writing(self.files.database)
         self._file = self.files.database.stat()
@@ -172,15 +182,23 @@ class RecordStore:
             raise DamagedError(f"{path}: the database has been deleted or replaced")
         self._file = path.stat()
         with explained(path), self._database:
+            if count_writes(self._database) != self._mark.writes:
+                raise DamagedError(f"{path}: another program has restored the database")
             return work(self._database)
 
     def _is_same_file(self) -> bool:
         return self.files.database.exists() and self.files.database.stat().st_ino == self._file.st_ino
 
     def _entries(self, condition: str, *values: str) -> list[Entry]:
-        query = f"SELECT record, stamp_ns, moving, request_id FROM items WHERE {condition}"
-        rows = self.transact(lambda database: database.execute(query, values).fetchall())
-        return [Entry(Record.from_json(text), stamp, bool(moving), request) for text, stamp, moving, request in rows]
+        query = f"SELECT number, record, stamp_ns, moving, request_id FROM items WHERE {condition}"
+
+        def work(database: sqlite3.Connection) -> list[Entry]:
+            return [
+                Entry(parse_row(number, text), stamp_ns, bool(moving), request_id)
+                for number, text, stamp_ns, moving, request_id in database.execute(query, values).fetchall()
+            ]
+
+        return self.transact(work)
 
     def _journal_one(self, database: sqlite3.Connection) -> bool:
         row = database.execute("SELECT item, record FROM unjournaled JOIN items ON number = item LIMIT 1").fetchone()
@@ -190,16 +208,19 @@ class RecordStore:
             journal.append(self.files.journal, record)
         return bool(row)
 
+    def _mark_pending(self, moment: float) -> None:
+        """A record may be older than the watermark's times, as after the clock has been set back."""
+        mark = self._mark
+        self._mark = replace(
+            mark, accepted_before=min(mark.accepted_before, moment), answered_before=min(mark.answered_before, moment)
+        )
+
     def _update_watermark(self, database: sqlite3.Connection) -> None:
-        (sent_before,) = database.execute(
-            """SELECT min(time) FROM (
-                SELECT time FROM items WHERE number = (SELECT min(item) FROM outbox)
-                UNION ALL SELECT time FROM items WHERE outcome IS NULL
-                UNION ALL SELECT time + ? FROM items WHERE number = (SELECT max(number) FROM items)
-            )""",
-            (_TIME_STEP_S,),
-        ).fetchone()
-        watermark = Watermark(self._finished, sent_before or 0, self._hand_off)
-        if watermark != self._watermark:
-            watermark.write(self.files.watermark)
-            self._watermark = watermark
+        self._mark = replace(
+            self._mark,
+            accepted_before=first_pending_time(database, self._mark.accepted_before, set_aside=True),
+            answered_before=first_pending_time(database, self._mark.answered_before, set_aside=False),
+        )
+        if self._mark != self._written:
+            self._mark.write(self.files.watermark)
+            self._written = self._mark

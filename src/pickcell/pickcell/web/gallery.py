@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PIL import Image as PilImage
 
 from pickcell.config.rig import Rig
-from pickcell.core.errors import ConfigError
+from pickcell.core.errors import BadInputError, ConfigError
 from pickcell.perception.annotate import panel
 from pickcell.records.database import reading
 from pickcell.records.files import RecordFiles
@@ -25,12 +25,13 @@ class Gallery:
         return None
 
     def picture(self, found: Found, view: str) -> PilImage.Image | None:
-        photo = None
-        with suppress(ConfigError), reading(self.files.database) as database:
-            photo = photos_of(database, found).get(view)
-        if not photo or view not in self.rig.cameras:
+        pixels = None
+        with suppress(ConfigError, BadInputError), reading(self.files.database) as database:
+            if photo := photos_of(database, found).get(view):
+                pixels = photo.pixels()
+        if pixels is None or view not in self.rig.cameras:
             return None
         record = found.record
         if record.hashes.get("rig") != self.rig.digest:
             record = record.updated(size_mm=None, barcodes=[])
-        return panel(self.rig, view, photo.pixels(), record)
+        return panel(self.rig, view, pixels, record)

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from itertools import chain, islice
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from pickcell.core.errors import ConfigError
@@ -64,8 +64,11 @@ def records_router(gallery: Gallery) -> APIRouter:
         return StreamingResponse(whole, media_type=media_type, headers={"Content-Disposition": "attachment"})
 
     @router.get("/api/records/{id:path}/images/{camera}", response_class=Response)
-    def photo(id: str, camera: str) -> Response:
+    def photo(id: str, camera: str, request: Request) -> Response:
         """One camera's photo of the item, as it is stored."""
+        # The router decodes the path first, and so takes an id that holds these letters for such a request.
+        if b"/images/" not in request.scope["raw_path"]:
+            return record(f"{id}/images/{camera}")
         found = newest(id)
         with reading(path) as database:
             stored = photos_of(database, found).get(camera)

@@ -1,4 +1,4 @@
-"""The table of drivers. The cell file chooses one for each kind of device, by its `type`."""
+"""Makes the driver that the cell file chooses."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -9,27 +9,15 @@ from rclpy.node import Node
 from pickcell.config.cell import Cell
 from pickcell.config.yaml_files import Section, explain
 from pickcell.core.errors import ConfigError
-
-DRIVERS = {
-    "arm": {
-        "topics": "pickcell_nodes.devices.topic_arm:TopicArm",
-        "ur": "pickcell_nodes.devices.ur_arm:UrArm",
-    },
-    "gripper": {
-        "topics": "pickcell_nodes.devices.topic_gripper:TopicGripper",
-        "ur": "pickcell_nodes.devices.ur_gripper:UrGripper",
-    },
-}
+from pickcell.devices.drivers import driver_of
 
 
 def make_device(kind: str, node: Node, cell: Cell) -> Any:
     """A driver is made from the node and the cell. One with a `Settings` schema also gets its keys of the cell file."""
     device = cell.device(kind)
     where = f"{cell.path}: devices.{kind}"
-    if device.type not in DRIVERS[kind]:
-        raise ConfigError(f"{where}.type: no such {kind}: '{device.type}'; choose from {', '.join(DRIVERS[kind])}")
     try:
-        driver = resolve_name(DRIVERS[kind][device.type])
+        driver = resolve_name(driver_of(cell, kind))
     except ModuleNotFoundError as error:
         raise ConfigError(f"{where}: {device.type} needs the package {error.name}, which is not installed") from None
     schema = getattr(driver, "Settings", Section)
