@@ -19,12 +19,14 @@ from pickcell.perception.detection.maps import Maps
 from pickcell.perception.detection.sunlight import without_edges_of_light
 from pickcell.perception.detection.table_plane import without_flat_things
 from pickcell.perception.detection.views import OutlinedView
+from pickcell.perception.sizing import irregular
 from pickcell.perception.sizing.edges import edge_images
 from pickcell.perception.sizing.fit import refine
 from pickcell.perception.sizing.guesses import best_yaw, guess
 from pickcell.perception.sizing.irregular import measure_irregular
 from pickcell.perception.sizing.model import box_between, cuboid_of
 from pickcell.perception.sizing.overrun import runs_past_a_side
+from pickcell.perception.sizing.solid import Solid, fit_solid
 from pickcell_train.rendering import scenes
 from pickcell_train.rendering.raycast import Item
 from pickcell_train.rendering.shapes import Bag, Bottle
@@ -78,9 +80,13 @@ def test_the_outlines_alone_give_a_box_and_its_footprint(seed):
 
 def test_what_the_views_see_in_different_places_has_no_footprint():
     cameras = scenes.random_cameras(np.random.default_rng(0), WIDTH, HEIGHT)
-    places = {"top": -0.2, "front": 0, "rear": 0.2}
-    maps = {name: maps_of(cameras[name], Cuboid(x, 0, 0, 0.1, 0.1, 0.1).corners()) for name, x in places.items()}
-    assert Table(cameras, np.zeros(3), None).footprints(maps) == []
+
+    def footprints(**places):
+        maps = {name: maps_of(cameras[name], Cuboid(x, 0, 0, 0.1, 0.1, 0.1).corners()) for name, x in places.items()}
+        return Table(cameras, np.zeros(3), None).footprints(maps)
+
+    assert footprints(top=-0.2, front=0, rear=0.2) == []
+    assert len(footprints(top=0.2, front=0.2, rear=0.2)) == 1
 
 
 @settings(max_examples=12)
@@ -95,6 +101,22 @@ def test_a_round_item_gets_the_smallest_box_within_its_sigma(seed, shape):
     errors = np.abs(found.cuboid.size - box.size)
     assert errors.max() < 0.01
     assert (errors < 2.5 * np.array(found.sigma)).all()
+
+
+@pytest.mark.parametrize("quarter_turned", [False, True])
+def test_the_sigmas_stay_with_their_sides_when_the_solid_fits_badly(monkeypatch, quarter_turned):
+    def unsure_of_the_length(*arguments, **options):
+        shape = fit_solid(*arguments, **options).shape
+        if quarter_turned:
+            shape = shape._replace(yaw=shape.yaw + np.pi / 2, length=shape.width, width=shape.length)
+        sigma = [0.009, 0, 0] if shape.length > shape.width else [0, 0.009, 0]
+        return Solid(shape, np.array(sigma), rms_residual_m=0.004)
+
+    monkeypatch.setattr(irregular, "fit_solid", unsure_of_the_length)
+    cameras = scenes.random_cameras(np.random.default_rng(0), WIDTH, HEIGHT)
+    bag = Item(Cuboid(0, 0, 0.5, 0.28, 0.16, 0.08), {}, "unknown", Bag(3.5))
+    length_sigma, width_sigma, _ = measure_irregular(images_of(cameras, bag.points), "polybag").sigma
+    assert length_sigma > 1.5 * width_sigma
 
 
 @pytest.mark.parametrize(("x", "code"), [(0, "hand_in_zone"), (0.9, "no_item")])
@@ -152,7 +174,9 @@ def test_the_empty_view_takes_a_fixture_out_of_the_mask_unless_it_is_stale(stale
     frame = empty // 2
     frame[:, :60] = 180
     maps = Maps(np.full((120, 120), 255, np.uint8), np.zeros((120, 120), np.uint8), (0, 0, 120, 120))
-    mask = without_background(frame, np.roll(empty, 20 * stale, axis=0), maps).mask
+    if stale:
+        empty = np.roll(empty, 20, axis=0)
+    mask = without_background(frame, empty, maps).mask
     assert mask[:, :56].all()
     assert mask[:, 70:].mean() == pytest.approx(float(stale), abs=0.05)
 

@@ -61,7 +61,7 @@ def measure_irregular(images: list[EdgeImage], label: str | None, fit: Fit | Non
     hull = _consistent_hull(tangents)
     solid, height = _solid_and_height(images, tangents, hull, pillow=label in _PILLOW_LABELS)
     box = _box_around_contacts(tangents, hull, solid, height)
-    length_sigma, width_sigma, height_sigma = _size_sigma(images, solid).tolist()
+    length_sigma, width_sigma, height_sigma = _size_sigma(images, solid, box.yaw).tolist()
     if box.width > box.length:
         length_sigma, width_sigma = width_sigma, length_sigma
     box = box.canonical()
@@ -131,10 +131,13 @@ def _box_around_contacts(tangents: TangentPlanes, hull: Array, solid: Solid, hei
     return Cuboid(x, y, yaw, right + left, far + near, height)
 
 
-def _size_sigma(images: list[EdgeImage], solid: Solid) -> Array:
+def _size_sigma(images: list[EdgeImage], solid: Solid, yaw: float) -> Array:
+    """Along the axes of a box with this yaw, which need not be the solid's."""
+    box_from_solid = Cuboid(0, 0, solid.shape.yaw - yaw, 0, 0, 0).rotation
+    solid_sigma = np.linalg.norm(box_from_solid * solid.sigma, axis=1)
     pixel_m = max(image.metres_per_mask_pixel for image in images)
     common_sigma = np.linalg.norm([_MIN_SIGMA_M, pixel_m, _SOLID_RMS_SHARE * solid.rms_residual_m])
-    return np.hypot(common_sigma, _SOLID_SIGMA_SHARE * solid.sigma)
+    return np.hypot(common_sigma, _SOLID_SIGMA_SHARE * solid_sigma)
 
 
 def _sizes_agree(by_outlines: Cuboid, by_edges: Cuboid) -> bool:
