@@ -91,7 +91,8 @@ def test_a_small_drift_is_corrected_and_recorded(shift, view, degrees):
 def test_an_exact_rig_shows_no_drift(shift):
     rig, boxes = shift
     inspector = Inspector(rig)
-    assert [inspector.inspect(images).as_dict()["drift_deg"] for _, images in boxes] == [{}] * len(boxes)
+    records = [inspector.inspect(images).as_dict() for _, images in boxes]
+    assert [(record["status"], record["drift_deg"]) for record in records] == [("ok", {})] * 5
 
 
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
@@ -115,6 +116,7 @@ def test_a_missing_or_stale_empty_view_does_no_harm(carton, empty):
 
 def test_what_the_empty_view_shows_too_is_a_part_of_the_station(carton):
     _, rig, images = carton
+    assert inspect(rig, images)["status"] == "ok"
     assert inspect(replace(rig, empty=images), images)["reason_code"] == "no_item"
 
 
@@ -155,11 +157,18 @@ def test_any_number_of_cameras_measures_and_one_below_is_no_hindrance(count):
     assert ("PK12345678", "below") in [(code["text"], code["view"]) for code in record["barcodes"]]
 
 
+def changed_pixels(before, after):
+    differences = [cv2.absdiff(before[view], after[view]).max(axis=2) for view in before]
+    return sum(np.count_nonzero(difference > 20) for difference in differences)
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("paint", [with_sun, with_litter])
 def test_what_lies_flat_changes_no_size(carton, paint, seed):
     box, rig, images = carton
-    record = inspect(rig, paint(np.random.default_rng(seed), rig, box, images))
+    painted = paint(np.random.default_rng(seed), rig, box, images)
+    assert changed_pixels(images, painted) > 500
+    record = inspect(rig, painted)
     assert record["status"] == "ok", record["reason"]
     np.testing.assert_allclose(sides(record), 1000 * box.size, atol=2)
 
@@ -168,19 +177,31 @@ def test_what_lies_flat_changes_no_size(carton, paint, seed):
 def test_what_lies_flat_is_no_item(carton, paint):
     rig = carton[1]
     images = paint(np.random.default_rng(0), rig, Cuboid(0, 0, 0, 0.1, 0, 0), rig.empty)
+    assert changed_pixels(rig.empty, images) > 500
     assert inspect(rig, images)["reason_code"] == "no_item"
+
+
+def seen_by_level_cameras(size, *, against_rails):
+    rng = np.random.default_rng(3)
+    room, rails, cameras = corner_site(rng, 800, 600)
+    items = [scenes.make_item(rng, in_corner(*size))]
+    if against_rails:
+        items += rails
+    images = {view: scenes.photograph(rng, room, items, camera)[0] for view, camera in cameras.items()}
+    return inspect(Rig(cameras, {}), images)
 
 
 @pytest.mark.parametrize("size", [(0.31, 0.2, 0.12), (0.15, 0.26, 0.22)])
 def test_level_cameras_do_not_take_a_rail_for_the_side_of_a_box(size):
-    room, rails, cameras = corner_site(rng := np.random.default_rng(3), 800, 600)
-    items = [scenes.make_item(rng, in_corner(*size)), *rails]
-    images = {view: scenes.photograph(rng, room, items, camera)[0] for view, camera in cameras.items()}
-    record = inspect(Rig(cameras, {}), images)
-    if record["status"] == "ok":
-        np.testing.assert_allclose(sides(record), 1000 * items[0].cuboid.canonical().size, atol=2)
-    else:
-        assert record["reason_code"] in ("weak_geometry", "edges_unclear")
+    record = seen_by_level_cameras(size, against_rails=True)
+    assert (record["reason_code"], record["size_mm"]) == ("weak_geometry", None)
+    assert "two lines" in record["reason"]
+
+
+def test_level_cameras_measure_a_box_that_stands_free():
+    record = seen_by_level_cameras((0.31, 0.2, 0.12), against_rails=False)
+    assert record["status"] == "ok", record["reason"]
+    np.testing.assert_allclose(sides(record), [310, 200, 120], atol=2)
 
 
 def test_a_detector_of_the_first_release_still_serves_an_inspection(carton):
@@ -190,17 +211,22 @@ def test_a_detector_of_the_first_release_still_serves_an_inspection(carton):
 
 
 def test_an_empty_table_is_empty(carton):
-    _, rig, _ = carton
-    assert (
-        inspect(rig, {view: (image * 0.8).astype(np.uint8) for view, image in rig.empty.items()})["status"] == "empty"
-    )
+    _, rig, images = carton
+    inspector = Inspector(rig)
+
+    def status_in_dim_light(frames):
+        return inspector.examine({view: (frame * 0.8).astype(np.uint8) for view, frame in frames.items()}).status
+
+    assert status_in_dim_light(rig.empty) == "empty"
+    assert status_in_dim_light(images) == "ok"
 
 
 @pytest.mark.parametrize("view", PAPER_CAMERAS)
 @pytest.mark.parametrize(("fault", "code"), [("frozen", "item_not_seen"), ("covered", "camera_blind")])
 def test_a_camera_that_misses_the_item_is_named(carton, view, fault, code):
     _, rig, images = carton
-    record = inspect(rig, images | {view: rig.empty[view] * (fault == "frozen")})
+    frame = rig.empty[view] if fault == "frozen" else np.zeros_like(images[view])
+    record = inspect(rig, images | {view: frame})
     assert (record["status"], record["reason_code"]) == ("unreliable", code)
     assert f"the {view} camera" in record["reason"]
 
@@ -245,6 +271,27 @@ def test_a_lifted_flap_adds_to_the_height(measured, lift_mm, status):
     assert record["size_mm"]["height"] < 152 + 1.5 * lift_mm
 
 
+def test_a_lifted_flap_is_found_when_the_top_view_cuts_the_box_off():
+    rng = np.random.default_rng(7)
+    room = scenes.random_room(rng)
+    aim = np.array([0, 0, 0.08])
+    lens = {"width": 560, "height": 420, "focal_px": 900}
+    # Only the highest of the side cameras looks into the gap.
+    places = {"high": (0.1, -1.2, 0.8), "right": (1.1, 0.6, 0.65), "left": (-1.1, 0.65, 0.6)}
+    cameras = {name: Camera.looking_at(np.array(at), aim, np.array([0, 0, 1]), **lens) for name, at in places.items()}
+    top = Camera.looking_at(np.array([0.01, 0.02, 1.3]), aim, np.array([0, 1, 0]), **lens)
+    cameras["top"] = top.cropped(190, 0, 370, 420)
+    item = carton_of(0, 0, 0.1 + np.pi, 0.3, 0.2, 0.15, flap=np.arcsin(0.12))
+    rig = Rig(cameras, {})
+    assert rig.measuring[:2] == ["top", "high"]
+    assert not cameras["top"].sees(item.points).all()
+
+    images = {name: scenes.photograph(rng, room, [item], camera)[0] for name, camera in cameras.items()}
+    record = inspect(rig, images)
+    assert record["status"] == "irregular"
+    np.testing.assert_allclose(sides(record), [300, 200, 162], atol=3)
+
+
 @pytest.mark.parametrize(
     ("shape", "size"),
     [
@@ -267,7 +314,8 @@ def test_the_record_gives_the_surface_for_a_cup(measured):
     box = measured(carton_of(0.02, 0, 0.5, 0.3, 0.2, 0.15))["cup_surface"]
     assert box == pytest.approx({"x_mm": 20, "y_mm": 0, "z_mm": 150, "diameter_mm": 200}, abs=8)
     bottle = scenes.make_blob(np.random.default_rng(2), Cuboid(0, 0, 0, 0.08, 0.08, 0.25), Bottle())
-    assert (measured(bottle)["cup_surface"] or {"diameter_mm": 0})["diameter_mm"] < 45
+    cap = measured(bottle)["cup_surface"]
+    assert cap == pytest.approx({"x_mm": 0, "y_mm": 0, "z_mm": 250, "diameter_mm": 28}, abs=8)
 
 
 @pytest.mark.parametrize(
@@ -297,11 +345,8 @@ def test_two_boxes_get_no_size(measured, other, lift):
     assert record["reason"]
 
 
-def test_an_envelope_is_measured(measured):
+def test_an_envelope_is_measured_and_a_printed_sheet_is_no_item(measured):
     np.testing.assert_allclose(sides(measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.005))), [300, 200, 5], atol=8)
-
-
-def test_a_printed_sheet_is_no_item(measured):
     assert measured(carton_of(0, 0, 0.4, 0.3, 0.2, 0.0001))["reason_code"] == "no_item"
 
 

@@ -24,6 +24,8 @@ _SMOOTHING_SIGMA_CELLS = 1.7
 _STATISTICS_STRIDE = 3
 _MIN_ELEVATION_SINE = 0.1
 """A lower camera only grazes the lid."""
+_MIN_TOP_ELEVATION_SINE = 0.87
+"""A lower camera can look into a gap, and so is a side camera even if no other is higher."""
 _CHANNEL_MEAN = np.full(3, 1 / 3, np.float32)
 
 # The dark rim of a thin mailer.
@@ -48,38 +50,43 @@ _UNDIMMED_WEIGHT = 0.25
 
 
 class Lid:
-    """The top of a box, rectified from each view. The first image is the top camera's."""
+    """The top of a box, rectified from each view.
+
+    The first image looks down most, and sets the exposure. It is a side camera's if no top camera shows the whole box.
+    """
 
     def __init__(self, images: list[EdgeImage], box: Cuboid, margin_m: float) -> None:
         """`margin_m` along the edges is left out."""
         self.box = box
-        self.side_images = images[1:]
         centre = self.to_table(np.zeros(3))
-        self.side_positions = [(image.camera.position - centre) @ box.rotation for image in self.side_images]
+        positions = [(image.camera.position - centre) @ box.rotation for image in images]
+        first_side = 1 if _elevation_sine(positions[0]) > _MIN_TOP_ELEVATION_SINE else 0
+        self.side_images = images[first_side:]
+        self.side_positions = positions[first_side:]
         """Of the side cameras, in the lid's frame."""
         self.half_size_m = np.maximum(box.size[:2] / 2 - margin_m, CELL_M)
         self.size_cells = np.maximum(np.round(2 * self.half_size_m / CELL_M), _MIN_SIDE_CELLS).astype(int)
 
-        sharp_top, *sharp_sides = self._rectified(images)
-        top = smoothed(sharp_top)
-        sides = np.array([smoothed(side) for side in sharp_sides])
+        sharp = self._rectified(images)
+        colours = np.array([smoothed(view) for view in sharp])
         sparse = slice(None, None, _STATISTICS_STRIDE)
-        exposures = _median_by_view(sides[:, sparse, sparse] / top[sparse, sparse])
-        sides /= exposures
-        greys = sides @ _CHANNEL_MEAN
+        exposures = _median_by_view(colours[:, sparse, sparse] / colours[0, sparse, sparse])
+        colours /= exposures
+        greys = colours[first_side:] @ _CHANNEL_MEAN
         self._is_dim = greys < _DIM_BRIGHTNESS_SHARE * _median_by_view(greys[:, sparse, sparse])
 
-        self._sharp_greys = [sharp_top @ _CHANNEL_MEAN]
-        """Of the top camera, and of the side cameras that do not graze the lid."""
+        sides = range(first_side, len(images))
+        seeing_sides = [view for view in sides if _elevation_sine(positions[view]) >= _MIN_ELEVATION_SINE]
+        seeing = {0, *seeing_sides}
+        self._sharp_greys = {view: (sharp[view] / exposures[view]) @ _CHANNEL_MEAN for view in seeing}
+        """By image: of the first camera, and of the others that do not graze the lid."""
+        self._compared_sides = seeing_sides if len(seeing) > 1 else []
         self.darkness = np.zeros(greys.shape, np.float32)
         """By side view and cell, how much darker it is than in every other view, from 0 to 1."""
-        seeing = [view for view, position in enumerate(self.side_positions) if not _is_grazing(position)]
-        for view in seeing:
-            self._sharp_greys.append((sharp_sides[view] / exposures[view]) @ _CHANNEL_MEAN)
-            others = [sides[other] for other in seeing if other != view]
-            darkest_other = np.min([top, *others], axis=0)
-            brightness_share = (sides[view] / darkest_other) @ _CHANNEL_MEAN
-            self.darkness[view] = (1 - brightness_share).clip(0)
+        for view in self._compared_sides:
+            darkest_other = np.min([colours[other] for other in seeing if other != view], axis=0)
+            brightness_share = (colours[view] / darkest_other) @ _CHANNEL_MEAN
+            self.darkness[view - first_side] = (1 - brightness_share).clip(0)
 
     def to_table(self, points: Array) -> Array:
         """From the lid's frame, which has the box's axes and starts in the middle of its top."""
@@ -91,7 +98,7 @@ class Lid:
 
         Gloss, sun and dust darken a view too, so a dark side counts only if the detector also sees a `seam`.
         """
-        views_with_rim = [view for view in range(1, len(self._sharp_greys)) if self._rim_m(view) > _MIN_RIM_M]
+        views_with_rim = [view for view in self._compared_sides if self._rim_m(view) > _MIN_RIM_M]
         if len(views_with_rim) >= _MIN_RIM_VIEWS:
             return True
         return seam and self._dark_area_m2() > _MAX_DARK_AREA_M2
@@ -111,7 +118,7 @@ class Lid:
     def _rim_m(self, view: int) -> float:
         """The length of the longest dark line that this view alone shows."""
         own = cv2.GaussianBlur(self._sharp_greys[view], _RIM_BLUR_WINDOW_CELLS, _RIM_BLUR_SIGMA_CELLS)
-        others = [grey for other, grey in enumerate(self._sharp_greys) if other != view]
+        others = [grey for other, grey in self._sharp_greys.items() if other != view]
         darkest_other = cv2.erode(np.min(others, axis=0), _NEIGHBOURS_KERNEL)
         surroundings = cv2.morphologyEx(own, cv2.MORPH_CLOSE, _WIDEST_RIM_KERNEL)
         # Where sun falls on a part of the lid, the rest of it is no rim.
@@ -139,8 +146,8 @@ def _samples_in_grid(cells: int) -> Array:
     return ((np.arange(samples) + 0.5) * (_GRID_NODES - 1) / samples).astype(np.float32)
 
 
-def _is_grazing(camera_position: Array) -> bool:
-    return bool(camera_position[Z_AXIS] < _MIN_ELEVATION_SINE * np.linalg.norm(camera_position))
+def _elevation_sine(camera_position: Array) -> float:
+    return float(camera_position[Z_AXIS] / np.linalg.norm(camera_position))
 
 
 def _median_by_view(views: Array) -> Array:
