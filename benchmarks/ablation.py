@@ -24,12 +24,22 @@ from pickcell_train.training.detector import fingerprint, fit, start_from
 from pickcell_train.training.evaluation import evaluate
 from pickcell_train.training.recipe import Part, Recipe
 
-PAPER = Recipe(steps=220, side=160, rate=0.0025, fine_width=64, without=[], boundary_share=0.15, scenario_share=0.4)
+PAPER = Recipe(
+    steps=220,
+    side=160,
+    rate=0.0025,
+    fine_width=64,
+    without=["masks"],
+    boundary_share=0.15,
+    scenario_share=0.4,
+    disturbed_share=0,
+)
+"""The papers have neither the mask head nor the disturbances."""
 PROXY = PAPER.model_copy(update={"steps": 50, "side": 96})
 CHANGES: dict[str, dict[str, object]] = {
     "the papers' model and augmentation": {},
-    **{f"without `{name}`": {"without": [name]} for name in get_args(Part)},
-    "the shipped shape": {name: getattr(Recipe(), name) for name in ("fine_width", "without")},
+    **{f"without `{name}`": {"without": [name, "masks"]} for name in get_args(Part) if name != "masks"},
+    "the shipped shape": {"fine_width": Recipe().fine_width, "without": [*Recipe().without, "masks"]},
     "no scenarios, shifts, turns or shear": {"scenario_share": 0, "translate": 0, "rotate_deg": 0, "shear_deg": 0},
     "no boundary synthesis": {"boundary_share": 0},
 }
@@ -50,9 +60,16 @@ def fog(image: Image) -> Array:
 
 
 def _small(photos: list[Photo], change: Callable[[Image], Array] = np.asarray) -> list[Photo]:
-    """Uncompressed, since decoding would cost as much as these small trainings."""
-    images = (change(shrunk(photo.pixels(), _KEPT_SIDE_PX)).clip(0, 255).astype(np.uint8) for photo in photos)
-    return [replace(photo, encoded=cv2.imencode(".bmp", image)[1]) for photo, image in zip(photos, images, strict=True)]
+    """Uncompressed, since decoding would cost as much as these small trainings.
+
+    They lose their outlines, which would bring close-ups and turns that no recipe switches off.
+    """
+    small = []
+    for photo in photos:
+        image = change(shrunk(photo.pixels(), _KEPT_SIDE_PX)).clip(0, 255).astype(np.uint8)
+        _, encoded = cv2.imencode(".bmp", image)
+        small.append(replace(photo, encoded=encoded, outlines={}))
+    return small
 
 
 class Trials:

@@ -53,9 +53,9 @@ def paste(products: Folder, cartons: Folder, out: Path, count: int = 1400, seed:
     from pickcell_train.training.pasted import write_close_ups, write_pasted
 
     photos = open_dataset(products).photos
-    write_close_ups(out, photos)
     assets = Assets([photo.path for photo in photos], [], [])
     write_pasted(out, photos + open_dataset(cartons).photos, assets, count, seed)
+    write_close_ups(out, photos)
 
 
 @app.command()
@@ -103,9 +103,10 @@ def looks(folder: Folder, model: Path) -> None:
 @needs_extras("train")
 def codes(backgrounds: Folder, out: Path, count: int = 4500, seed: int = 1) -> None:
     """Render barcodes over the JPEG photos in BACKGROUNDS, for the locator and the region network."""
+    from pickcell_train.rendering.materials import files_below
     from pickcell_train.training.printed import write_codes
 
-    write_codes(out, sorted(backgrounds.rglob("*.jpg")), count, seed)
+    write_codes(out, files_below(backgrounds, "*.jpg"), count, seed)
 
 
 @app.command()

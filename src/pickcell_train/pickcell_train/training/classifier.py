@@ -107,6 +107,7 @@ def train_classifier(folder: Path, design: str, checkpoint: Path, steps: int, se
         raise ConfigError(f"{folder}: expected photos in train/GOODS/KIND/")
     files = [images_in(group) for group in groups]
     goods = np.array([group.parent.name for group in groups])
+    validation = _validation_photos(folder, goods)
     probabilities = _sampling_probabilities(groups, files, goods)
 
     torch.manual_seed(seed)
@@ -138,7 +139,7 @@ def train_classifier(folder: Path, design: str, checkpoint: Path, steps: int, se
     counts = [(str(group.relative_to(folder)), len(paths)) for group, paths in zip(groups, files, strict=True)]
     run = f"{counts} {design} {steps} {seed}"
     train(network, draw, criterion, Schedule(steps, _BATCH, rate, seed, checkpoint=checkpoint, fingerprint=run))
-    _calibrate(model.eval(), sorted(folder.glob("val/*/*/*.jpg")), side)
+    _calibrate(model.eval(), validation, side)
     return model, side
 
 
@@ -151,6 +152,16 @@ def covered(rng: np.random.Generator, image: Image, share: float) -> Image:
     image = image.copy()
     image[top : top + size[0], left : left + size[1]] = colours[rng.integers(len(colours))]
     return image
+
+
+def _validation_photos(folder: Path, trained_goods: Array) -> list[Path]:
+    paths = sorted(folder.glob("val/*/*/*.jpg"))
+    if not paths:
+        raise ConfigError(f"{folder}: expected photos named *.jpg in val/GOODS/KIND/")
+    untrained = {path.parts[-3] for path in paths}.difference(trained_goods)
+    if untrained:
+        raise ConfigError(f"{folder}: val/ has goods that train/ lacks: {', '.join(sorted(untrained))}")
+    return paths
 
 
 def _sampling_probabilities(groups: list[Path], files: list[list[Path]], goods: Array) -> Array:

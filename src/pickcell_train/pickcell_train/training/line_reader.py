@@ -68,8 +68,9 @@ def draw_line(rng: np.random.Generator) -> tuple[Array, Array]:
 def train_line_reader(checkpoint: Path, steps: int, seed: int) -> nn.Module:
     torch.manual_seed(seed)
     network = LineReader()
+    run = f"lines {steps} {seed}"
     schedule = Schedule(
-        steps, batch=48, rate=4e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=str(steps)
+        steps, batch=48, rate=4e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=run
     )
     train(network, draw_line, _loss, schedule)
     return network

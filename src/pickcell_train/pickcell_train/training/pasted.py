@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pickcell.core.arrays import Array, Image
+from pickcell.core.errors import ConfigError
 from pickcell.core.progress import progress
 from pickcell_train.datasets.photos import Photo
 from pickcell_train.rendering import materials
@@ -52,6 +53,11 @@ def write_pasted(out: Path, photos: list[Photo], assets: Assets, count: int, see
         for row in photo.outlines:
             if _is_whole(photo, row):
                 cut_outs[_label(photo, row)].append((photo, row))
+    if not cut_outs:
+        raise ConfigError(
+            "no item can be cut out: one needs a nearly convex outline that is clear of its photo's border"
+            f" and spans more than {_MIN_CUT_OUT_SIDE:.0%} of it both ways"
+        )
     for number in progress(range(count), "Pasting"):
         rng = np.random.default_rng([seed, number])
         image = _background(rng, assets)

@@ -1,5 +1,6 @@
 """The region network, which marks the bars of the code in the middle of an upright window, and its training."""
 
+import hashlib
 from pathlib import Path
 
 import cv2
@@ -73,8 +74,9 @@ def train_region(folder: Path, checkpoint: Path, steps: int, seed: int) -> nn.Mo
 
     torch.manual_seed(seed)
     network = RegionNet()
+    run = f"region {steps} {seed} {_digest(codes, without_code)}"
     schedule = Schedule(
-        steps, batch=16, rate=5e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=str(steps)
+        steps, batch=16, rate=5e-3, seed=seed, weight_decay=0.03, checkpoint=checkpoint, fingerprint=run
     )
     train(network, draw, criterion, schedule)
     return network
@@ -92,6 +94,17 @@ def _read_labels(folder: Path) -> tuple[list[tuple[Path, Array]], list[Path]]:
             if label == _LINEAR_CLASS:
                 codes.append((path, np.array(numbers, float).reshape(-1, 2)))
     return codes, without_code
+
+
+def _digest(codes: list[tuple[Path, Array]], without_code: list[Path]) -> str:
+    """A hash of the images and their polygons. It does not depend on where the folder is."""
+    digest = hashlib.sha256()
+    for path, polygon in codes:
+        digest.update(path.read_bytes())
+        digest.update(polygon.tobytes())
+    for path in without_code:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _any_quad(rng: np.random.Generator) -> Array:
