@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import zxingcpp
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pickcell.config.barcodes import BarcodeSettings
@@ -22,6 +22,7 @@ from pickcell.perception.barcodes.ink import print_on
 from pickcell.perception.barcodes.reader import BarcodeReader
 from pickcell.perception.barcodes.symbology import passes_check
 from pickcell.perception.barcodes.views import read_views
+from pickcell.perception.barcodes.voting import Tally
 from pickcell_train.rendering import artwork, scenes
 from pickcell_train.rendering.raycast import Item
 from pickcell_train.rendering.scan_lines import random_symbols
@@ -118,6 +119,10 @@ def test_even_stripes_and_print_are_no_unread_code(pitch):
     for row, line in enumerate(("FILL 1 LITRE HILL MILL", "ILLINOIS 11171 LIMITED", "MINIMUM 111 ml")):
         cv2.putText(sheet, line, (20, 190 + 36 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 0, 2)
     assert read_barcodes(photo(sheet, pitch)[0]) == []
+    bars = symbol("96385074", "EAN8")[:110]
+    sheet[20:130] = 255
+    sheet[20:130, 60 : 60 + bars.shape[1]] = bars
+    assert [code.text for code in read_barcodes(photo(sheet, pitch)[0])] == ["96385074"]
 
 
 @pytest.mark.parametrize(
@@ -131,8 +136,8 @@ def test_light_bars_on_dark_are_read(name, text):
 @pytest.mark.parametrize("name", ["DataBarOmni", "DataBarLtd", "DataBarExp", "DataBarStkOmni", "DataBarExpStk"])
 @pytest.mark.parametrize("degrees", [0, 35])
 def test_a_databar_gives_its_gtin(name, degrees):
-    content = "(01)04012345000016" + "(10)AB12" * ("Exp" in name)
-    (code,) = read_barcodes(photo(symbol(content if "Exp" in name else content[4:], name), degrees)[0])
+    content = "(01)04012345000016(10)AB12" if "Exp" in name else "04012345000016"
+    (code,) = read_barcodes(photo(symbol(content, name), degrees)[0])
     assert (code.format, gs1_fields(code)["gtin"]) == ("DataBar", "04012345000016")
 
 
@@ -152,7 +157,9 @@ def test_a_very_low_code_is_read_aslant(text, degrees):
 
 def test_a_dead_line_of_the_print_head_loses_no_code():
     bars = symbol("1Z999AA10347939262", "Code128")[:100]
-    for column in np.flatnonzero(bars[0] == 0)[4::29]:
+    columns = np.flatnonzero(bars[0] == 0)[4::29]
+    assert len(columns) >= 8
+    for column in columns:
         assert texts(photo(np.where(np.arange(bars.shape[1]) == column, np.uint8(255), bars), 4)[0][280:520]) == [
             "1Z999AA10347939262"
         ]
@@ -178,11 +185,31 @@ def test_half_an_ean_13_is_no_upc_e():
     misread = [half for half in halves if zxingcpp.read_barcodes(half)]
     assert misread
     assert not any(texts(photo(half)[0]) for half in misread)
+    assert texts(photo(symbol("4006381333931", "EAN13")[:120])[0]) == ["4006381333931"]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (400, 400)])
-def test_noise_holds_no_code(shape):
-    assert read_barcodes(np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)) == []
+def noise(*shape):
+    return np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+
+
+def test_noise_holds_no_code_but_one_that_is_stuck_on_it():
+    for shape in ((1, 1), (3, 900), (400, 400)):
+        assert read_barcodes(noise(*shape)) == []
+    image = noise(400, 400)
+    image[120:280, 60:340] = photo(symbol("96385074", "EAN8"))[0][320:480, 260:540]
+    assert texts(image) == ["96385074"]
+
+
+@pytest.mark.parametrize(
+    ("votes", "sure", "plausible", "wins"),
+    [(1, 1, 0, True), (3, 0, 0, True), (0, 2, 0, True), (2, 0, 1, False), (0, 1, 1, False), (0, 0, 9, False)],
+)
+def test_repaired_bars_need_more_than_one_read(votes, sure, plausible, wins):
+    code = Barcode("96385074", "EAN8", np.zeros((4, 2)))
+    readings = [SimpleNamespace(code=code, plausible=True, sure=True)] * sure
+    readings += [SimpleNamespace(code=code, plausible=True, sure=False)] * plausible
+    winners = Tally([code] * votes, readings).winner_by_points()
+    assert [winner.text for winner in winners] == (["96385074"] if wins else [])
 
 
 @pytest.mark.parametrize(
@@ -202,11 +229,11 @@ def test_an_easy_code_does_not_end_the_search_for_a_blurred_one():
     ]
 
 
-def test_blur_beyond_reading_gives_no_wrong_text():
+def test_blur_beyond_reading_gives_an_unread_code_and_no_wrong_text():
     rng = np.random.default_rng(0)
     for number in rng.integers(10**11, 10**12, 12):
         image = cv2.GaussianBlur(photo(symbol(str(number), "EAN13"), rng.uniform(0, 360))[0], (0, 0), rng.uniform(4, 6))
-        assert all(text[:12] == str(number) for text in texts(image))
+        assert [code.text for code in read_barcodes(image)] == [None]
 
 
 @pytest.mark.parametrize("ink", [(0, 0, 255), (255, 0, 0), (0, 200, 0), (255, 255, 0)])
@@ -221,7 +248,9 @@ def test_an_itf_that_the_image_cuts_off_is_not_read_as_a_shorter_number():
     cuts = [image[:, :end] for end in range((first + last) // 2, last - 8, 7)] + [
         image[:, start:] for start in range(first + 8, 400, 14)
     ]
+    assert len(cuts) >= 20
     assert not any(map(texts, cuts))
+    assert texts(image) == ["15400141288763"]
 
 
 def test_an_itf_with_a_covered_end_is_unread():
@@ -298,18 +327,26 @@ def test_gs1_fields(text, name, gs1, fields):
 
 
 @given(st.text("0123456789A\x1d", max_size=40))
-def test_any_text_gives_fields_or_none(text):
-    assert isinstance(gs1_fields(Barcode(text, "Code128", np.zeros((4, 2)), gs1=True)) or {}, dict)
+def test_any_text_gives_fields_or_none_and_hides_no_later_field(text):
+    def fields_of(message):
+        return gs1_fields(Barcode(message, "Code128", np.zeros((4, 2)), gs1=True))
+
+    assert isinstance(fields_of(text), dict | None)
+    assert fields_of(f"{text}\x1d00{SSCC}")["sscc"] == SSCC
 
 
 @given(st.integers(0, 10**6))
+@example(seed=2).via("no UPC-E")
 def test_the_decoders_symbols_and_check_digits_are_those_of_zxing(seed):
     classes = random_symbols(np.random.default_rng(seed))
     if linear := classes[0] >= alphabet.CODE128:
         classes[1:-1] = alphabet.CODE128 + (classes[1:-1] - alphabet.CODE128) % 95
     rows = np.tile(classes, (103 if linear else 10, 1))
     rows[:, -1 - linear] = np.arange(len(rows)) + (alphabet.CODE128 if linear else classes[-1] - (classes[-1] - 1) % 10)
-    for row, valid in zip(rows, passes_check(rows), strict=True):
+    verdicts = passes_check(rows)
+    # A UPC-E has its check digit in the parities, so any number of last digits may suit it.
+    assert np.count_nonzero(verdicts) == 1 or len(classes) == alphabet.UPCE_SYMBOLS
+    for row, valid in zip(rows, verdicts, strict=True):
         runs = alphabet.spell(row)[0]
         line = np.pad(np.repeat(np.resize(np.uint8([0, 255]), len(runs)), 2 * runs), 30, constant_values=255)
         assert bool(zxingcpp.read_barcodes(np.tile(line, (3, 1)), try_rotate=False, try_invert=False)) == valid
