@@ -4,14 +4,12 @@ import csv
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import zxingcpp
-from PIL import Image
 
-from pickcell.core.images import read_image
 from pickcell.core.record import Json
 
 SIDES = ("length", "width", "height")
@@ -20,10 +18,9 @@ ITF_LENGTHS = [4, 6, 8, 10, 14]
 
 
 def pickcell(*arguments: object) -> list[Json]:
-    command = ["pickcell", *map(str, arguments), "--json"]
-    return [
-        json.loads(line) for line in subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-    ]
+    command = [sys.executable, "-m", "pickcell", *map(str, arguments), "--json"]
+    output = subprocess.check_output(command)
+    return [json.loads(line) for line in output.splitlines()]
 
 
 def read_truth(folder: Path) -> list[dict[str, str]]:
@@ -68,27 +65,22 @@ def score_cartons(folder: Path) -> Json:
 
 
 def score_barcodes(folder: Path) -> Json:
-    """Photos read rightly and photos with a wrong text, beside zxing-cpp with its default settings."""
+    """Photos read rightly and photos with a wrong text. `benchmarks.barcodes` compares other readers."""
     truth = read_truth(folder)
     paths = [next(folder.rglob(row["image"])) for row in truth]
     with tempfile.TemporaryDirectory() as scratch:
         sorting = Path(scratch, "sorting.yaml")
         sorting.write_text(f"barcodes: {{itf_lengths: {ITF_LENGTHS}}}")
         rows = pickcell("barcode", "--sorting", sorting, *paths)
-    ours = [[(code["text"], code["format"]) for code in row["barcodes"]] for row in rows]
-    plain = [
-        [(code.text, code.format.name) for code in zxingcpp.read_barcodes(Image.fromarray(read_image(path)))]
-        for path in paths
-    ]
-    score = {"photos": len(truth)}
-    for name, photos in (("pickcell", ours), ("zxing", plain)):
+    read = 0
+    wrong = 0
+    for expected, row in zip(truth, rows, strict=True):
         # Some packs carry a Data Matrix besides the code that the truth lists.
-        right = [
-            [same_text(row["text"], text) for text, kind in codes if text and kind != "DataMatrix"]
-            for row, codes in zip(truth, photos, strict=True)
-        ]
-        score |= {f"{name}_read": sum(map(any, right)), f"{name}_wrong": sum(not all(photo) for photo in right)}
-    return score
+        texts = [code["text"] for code in row["barcodes"] if code["text"] and code["format"] != "DataMatrix"]
+        matches = [same_text(expected["text"], text) for text in texts]
+        read += any(matches)
+        wrong += not all(matches)
+    return {"photos": len(truth), "read": read, "wrong": wrong}
 
 
 def same_text(a: str, b: str) -> bool:

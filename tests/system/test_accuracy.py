@@ -1,6 +1,6 @@
-"""The shipped models and the readers on the test sets in `../shared/data`."""
+"""The shipped models and the readers on the test sets in `../shared/data` hold the figures of docs/accuracy.md."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -11,38 +11,67 @@ from tests.support.sizes import errors_mm, measure_sites
 DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the test sets in ../shared/data are not here")
 
+# Other processors round differently, which can move a size a little, and flip an item that is at a threshold.
+SLACK_ITEMS = 1
+SLACK_MM = 0.2
+SLACK_PERCENT = 0.01
+SLACK_AP = 0.002
+"""About one carton of the 760."""
+SOFT_KINDS = ("product", "polybag", "envelope")
 
-@pytest.mark.parametrize(("name", "accepted", "read"), [("seed", 14, 0), ("hires", 3, 3)])
-def test_triplets(name, accepted, read):
+
+@pytest.mark.parametrize(
+    ("name", "boxes", "other_scenes", "codes", "worst_mm", "mean_percent"),
+    [("seed", 14, 10, 0, 0.9, 0.12), ("hires", 3, 0, 3, 0.1, 0.01)],
+)
+def test_triplets(name, boxes, other_scenes, codes, worst_mm, mean_percent):
     score = score_triplets(DATA / "triplets" / name)
-    assert score["accepted"] >= accepted
-    assert score["worst_error_mm"] < 2
-    assert score["codes_read"] >= read
-    assert score["other_scenes_right"] == score["other_scenes"]
-    assert score["codes_wrong"] == 0
+    assert (score["boxes"], score["accepted"]) == (boxes, boxes)
+    assert (score["other_scenes"], score["other_scenes_right"]) == (other_scenes, other_scenes)
+    assert (score["codes_read"], score["codes_wrong"]) == (codes, 0)
+    assert score["worst_error_mm"] <= worst_mm + SLACK_MM
+    assert score["mean_error_percent"] <= mean_percent + SLACK_PERCENT
+    sides = 3 * boxes
+    assert round(sides * score["within_two_sigma"]) >= sides - SLACK_ITEMS
 
 
-@pytest.mark.parametrize("empty_views", [True, False])
-def test_real_light(empty_views):
-    results = measure_sites([DATA / "traced" / name for name in ("matt", "steel", "daylight", "twins")], empty_views)
+@pytest.mark.parametrize(("empty_views", "soft_measured"), [(True, 22), (False, 21)])
+def test_real_light(empty_views, soft_measured):
+    sites = [DATA / "traced" / name for name in ("matt", "steel", "daylight", "twins")]
+    counts = Counter()
+    statuses = defaultdict(list)
     errors = defaultdict(list)
-    for kind, truth, result in results:
+    for kind, truth, result in measure_sites(sites, empty_views):
+        group = "soft" if kind in SOFT_KINDS else kind
         if truth["scene"] == "several":
-            assert result.status == "several"
-        elif result.measurement:
-            errors[kind].append(errors_mm(truth, result.measurement).max())
-            assert errors[kind][-1] <= (20 if result.measurement.irregular else 5)
-    assert sum(error <= 2 for error in errors["carton"]) == 18
-    assert sum(error <= 5 for error in errors["product_box"]) >= 11
-    assert sum(error <= 10 for kind in ("product", "polybag", "envelope") for error in errors[kind]) >= 20
+            group = "pair"
+        counts[group] += 1
+        statuses[group].append(result.status)
+        if result.measurement:
+            error = errors_mm(truth, result.measurement).max()
+            errors[group].append(error)
+            assert result.measurement.irregular or error <= 5
+
+    assert counts == {"carton": 18, "product_box": 12, "soft": 24, "pair": 12}
+    assert set(statuses["pair"]) == {"several"}
+    assert (len(errors["carton"]), len(errors["product_box"])) == (18, 12)
+    assert len(errors["soft"]) >= soft_measured - SLACK_ITEMS
+    assert max(errors["carton"]) <= 1.8 + SLACK_MM
+    assert max(errors["product_box"]) <= 4.0 + SLACK_MM
+    assert max(errors["soft"]) <= 8.4 + SLACK_MM
 
 
 def test_cartons():
-    assert score_cartons(DATA / "cartons")["ap50"] >= 0.8
+    score = score_cartons(DATA / "cartons")
+    assert (score["photos"], score["objects"]) == (91, 760)
+    assert score["ap50"] >= 0.818 - SLACK_AP
+    assert score["ap50_95"] >= 0.609 - SLACK_AP
 
 
-@pytest.mark.parametrize("name", ["artelab_sharp", "artelab_blurred", "symbologies"])
-def test_barcodes(name):
+@pytest.mark.parametrize(
+    ("name", "photos", "read"), [("artelab_sharp", 102, 101), ("artelab_blurred", 86, 86), ("symbologies", 84, 84)]
+)
+def test_barcodes(name, photos, read):
     score = score_barcodes(DATA / "barcodes" / name)
-    assert score["pickcell_read"] >= score["zxing_read"] > 0
-    assert score["pickcell_wrong"] == 0
+    assert (score["photos"], score["wrong"]) == (photos, 0)
+    assert score["read"] >= read - SLACK_ITEMS
