@@ -97,3 +97,9 @@ def test_guided_crossover_climbs_a_slope_faster_than_plain():
 def test_every_genome_is_a_valid_recipe(genome):
     recipe = search.express(np.array(genome), Recipe())
     assert Recipe.model_validate(recipe.model_dump()) == recipe
+
+
+@pytest.mark.parametrize(("gene", "rate", "rotate_deg"), [(0, 0.0001, 0), (0.5, 0.000707, 7.5), (1, 0.005, 15)])
+def test_a_gene_spans_its_settings_range(gene, rate, rotate_deg):
+    recipe = search.express(np.full(9, gene), Recipe())
+    assert (recipe.rate, recipe.rotate_deg) == (rate, rotate_deg)

@@ -125,6 +125,7 @@ def test_all_odd_photos_are_named_at_once_and_the_rest_give_the_lens(cli, photos
         "512x672, not 672x512",
         "the board was not found",
     ]
+    assert len(rows[3:]) == len(list(photos.glob("*_top.bmp"))) >= 7
     assert all(0 < row["error_px"] < 0.3 and not row["left_out"] for row in rows[3:])
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pickcell.perception.sync.camera_health import CameraHealth
@@ -21,6 +21,7 @@ def trigger(grouper, stamp_s, now=0, pixels=None, views=VIEWS):
 
 
 @given(st.lists(st.sampled_from(FRAMES), max_size=30), st.lists(st.floats(0, 0.005), min_size=12, max_size=12))
+@example(arrivals=FRAMES[::-1], jitters=[0] * 12)
 def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jitters):
     grouper, sets = Grouper(VIEWS, 100, 0.02), []
     for now, (number, view) in enumerate(arrivals):
@@ -47,15 +48,18 @@ def test_a_silent_camera_is_named_and_its_late_frame_is_dropped():
     assert trigger(grouper, 1, now=2, views=["front"]) == grouper.close(now=9) == []
 
 
-@pytest.mark.parametrize("front_stamp", [0, 7])
-def test_frames_without_stamps_are_paired_by_their_arrival(front_stamp):
+@pytest.mark.parametrize("front_stamps", [(0, 0), (7, 12)])
+def test_frames_without_stamps_are_paired_by_their_arrival(front_stamps):
     grouper = Grouper(VIEWS, 1, 0.02)
-    for now in (0, 5):
-        grouper.add(frame("front", front_stamp + now * bool(front_stamp), now))
+    for now, front_stamp in zip((0, 5), front_stamps, strict=True):
+        grouper.add(frame("front", front_stamp, now))
         assert [group.refusal for group in trigger(grouper, 0, now + 0.1, views=("top", "rear"))] == [None]
     grouper.add(frame("front", 0, 10))
     assert trigger(grouper, 0, 10.5, views=("top", "rear")) == []
-    assert all(group.refusal for group in grouper.close(12))
+    assert [group.refusal.reason for group in grouper.close(12)] == [
+        "no frame came from the top or the rear camera",
+        "no frame came from the front camera",
+    ]
 
 
 def test_a_skewed_stamp_is_one_refusal_and_a_repeated_frame_without_a_stamp_is_none():
@@ -81,6 +85,7 @@ def test_triggers_beyond_the_limit_are_refused_until_they_slow_down():
 
 
 @given(st.lists(st.tuples(st.floats(0, 0.1), st.floats(0, 0.8)), min_size=3, max_size=3), st.floats(1, 2))
+@example(phases_and_lags=[(0, 0.3), (0.04, 0.3), (0.09, 0.3)], asked=1.5).via("equal lags must give a capture")
 def test_free_running_cameras_give_frames_of_one_moment_after_the_request(phases_and_lags, asked):
     shots = [
         (taken + lag, view, taken)

@@ -57,8 +57,10 @@ def test_a_wrong_call_exits_with_2(cli, site):
     no_rig = cli("inspect", "--rig", site / "gone.yaml", site / "images")
     assert (no_rig.returncode, no_rig.stdout) == (2, "")
     assert "gone.yaml: No such file" in no_rig.stderr
-    assert cli("inspect", "--rig", site / "rig/rig.yaml", site / "rig").returncode == 2
-    assert cli("detect", "--min-score", 7, site / "images").returncode == 2
+    no_capture = cli("inspect", "--rig", site / "rig/rig.yaml", site / "rig")
+    assert (no_capture.returncode, "no images named" in no_capture.stderr) == (2, True)
+    bad_score = cli("detect", "--min-score", 7, site / "images")
+    assert (bad_score.returncode, "Invalid value" in bad_score.stderr) == (2, True)
 
 
 def test_detect_gives_the_cartons_box_in_pixels(cli, site, carton):

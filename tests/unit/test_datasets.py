@@ -34,7 +34,7 @@ def voc(corners, size=(200, 100), rotation=0):
     box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>".format(*corners)
     sides = "<size><width>{}</width><height>{}</height></size>".format(*size)
     turned = f"<attributes><attribute><name>rotation</name><value>{rotation}</value></attribute></attributes>"
-    shown = f"<object><name>box</name><bndbox>{box}</bndbox>{turned * bool(rotation)}</object>"
+    shown = f"<object><name>box</name><bndbox>{box}</bndbox>{turned if rotation else ''}</object>"
     return f"<annotation><filename>old.jpg</filename>{sides}{shown}</annotation>"
 
 
@@ -314,5 +314,5 @@ def test_an_automatic_split_keeps_a_video_on_one_side(tmp_path):
         photo(path := tmp_path / f"clip{number % 10}_mp4-{number}_jpg.rf.0.jpg", number)
         write(path.with_suffix(".txt"), "0 .3 .5 .4 .6")
     parts = part(open_dataset(tmp_path))
-    assert len(parts.val) == 8
+    assert (len(parts.train), len(parts.val)) == (32, 8)
     assert not {found.path.name[:5] for found in parts.train} & {found.path.name[:5] for found in parts.val}

@@ -34,4 +34,7 @@ def test_average_precision_of_a_ranking_worked_by_hand():
 
 
 def test_finding_nothing_scores_zero():
-    assert score([("a", (0, 0, 10, 10))], [])["ap50"] == 0
+    truth = [("a", (0, 0, 10, 10))]
+    figures = score(truth, [])
+    assert (figures["ap50"], figures["errors"]["missed"]) == (0, 1)
+    assert score(truth, truth)["ap50"] == 1

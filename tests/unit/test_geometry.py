@@ -60,12 +60,15 @@ def test_a_point_far_to_the_side_does_not_fold_back_into_the_image():
     matrix = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])
     camera = Camera(640, 480, matrix, np.zeros(3), np.eye(3), np.array([-0.2, 0, 0.001, 0.001, 0]))
     assert not camera.sees(np.array([[x, 0, 1] for x in np.geomspace(0.8, 500, 200)])).any()
+    assert camera.sees(np.array([0.6, 0, 1]))
 
 
 @given(seeds, st.sampled_from([4, 5, 8]))
 def test_a_ray_passes_through_the_point_that_made_its_pixel(seed, coefficients):
     camera, points = camera_and_points(seed, coefficients)
-    assert np.abs(np.cross(camera.rays(camera.project(points)), points - camera.position)).max() < 1e-4
+    offsets = points - camera.position
+    reached = camera.rays(camera.project(points)) * np.linalg.norm(offsets, axis=1, keepdims=True)
+    assert np.abs(reached - offsets).max() < 1e-4
 
 
 @given(seeds)
@@ -104,6 +107,7 @@ def test_an_edge_moves_across_the_line_of_sight_as_its_slopes_say(seed):
     rng = np.random.default_rng(seed)
     box, change = scenes.random_cuboid(rng), rng.normal(0, 1e-6, 6)
     edges = Edges.seen_from(rng.uniform((-2, -2, 0.4), 2, (3, 3)), box, np.full(3, 0.005))
+    assert len(edges.across) >= 3 * 4  # each camera sees at least one face
     along = np.array([-0.7, 0.4])
     unit = (edges.unit_points(along) + np.array([0, 0, 1])) / 2
     moved = Cuboid(*(astuple(box) + change)).place(unit) - box.place(unit)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -50,7 +50,12 @@ def test_a_new_product_of_each_class_is_named_from_its_three_views(classify, goo
     assert classify(close_ups(random_product(np.random.default_rng(99), goods)[0], 1))[0] == goods
 
 
-def test_noise_and_blank_photos_are_unknown(classify):
+def test_noise_and_blank_photos_are_unknown_and_a_carton_is_not(classify, carton):
+    box, rig, images = carton
+    corners = rig.cameras["front"].project(box.corners()).astype(int)
+    left, top = corners.min(axis=0) - 8
+    right, bottom = corners.max(axis=0) + 8
+    assert classify([images["front"][top:bottom, left:right]])[0] == "carton"
     noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
     assert [classify([photo])[0] for photo in (noise, 0 * noise, 0 * noise + 255)] == ["unknown"] * 3
 
@@ -107,6 +112,10 @@ def test_the_tool_fits_the_whole_size_interval(goods, size, tool, why):
 
 
 @given(st.sampled_from(list(KINDS)), st.floats(15, 700), st.floats(15, 700), st.floats(0.1, 20), st.integers(1, 8000))
+@example(goods="carton", a=300, b=150, sigma=0.5, mass=1000).via("its own tool fits")
+@example(goods="stationery", a=300, b=150, sigma=0.5, mass=5500).via("only a stand-in carries it")
+@example(goods="carton", a=300, b=150, sigma=0.5, mass=8000).via("too heavy for all")
+@example(goods="carton", a=700, b=700, sigma=0.5, mass=1000).via("too wide for all")
 def test_a_tool_is_chosen_if_one_takes_a_side_and_the_mass(tmp_path_factory, goods, a, b, sigma, mass):
     resolver = with_master(tmp_path_factory.getbasetemp(), f"barcode,mass_g\n1,{mass}")
     chosen = resolver.goods(goods, 1, [code("1")], sized(max(a, b), min(a, b), 100, sigma_mm=sigma)).tool
@@ -118,6 +127,7 @@ def test_a_tool_is_chosen_if_one_takes_a_side_and_the_mass(tmp_path_factory, goo
         return mass <= tool.payload_g and takes_a_side
 
     catalogue = resolver.sorting.catalogue
+    assert len(catalogue) == 8
     if chosen:
         assert fits(catalogue[chosen], margin_mm=-1e-6)
     else:
@@ -155,11 +165,14 @@ def test_the_tool_carries_the_weight_on_the_label(texts, mass_g, tool):
     assert (goods.mass_g, goods.mass_source, goods.tool) == (mass_g, mass_g and "label", tool)
 
 
-@pytest.mark.parametrize(("listed_g", "label"), [(500, "3302001850"), (18500, "3303000500")])
-def test_the_record_has_the_masters_mass_and_the_tool_must_carry_the_labels_too(tmp_path, listed_g, label):
+@pytest.mark.parametrize(
+    ("listed_g", "label", "tool"),
+    [(500, "3302001850", None), (18500, "3303000500", None), (500, "3303000600", "telescopic_splint")],
+)
+def test_the_record_has_the_masters_mass_and_the_tool_must_carry_the_labels_too(tmp_path, listed_g, label, tool):
     sorting = with_master(tmp_path, f"barcode,mass_g\n4012345000016,{listed_g}")
     goods = sorting.goods("carton", 1, [gs1("0104012345000016" + label)])
-    assert (goods.mass_g, goods.mass_source, goods.tool) == (listed_g, "item_master", None)
+    assert (goods.mass_g, goods.mass_source, goods.tool) == (listed_g, "item_master", tool)
 
 
 @pytest.mark.parametrize("name", ["fork", "two_hand_clamp"])

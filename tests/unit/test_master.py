@@ -206,6 +206,7 @@ def test_a_mass_of_zero_is_unknown(tmp_path, cell):
 
 def test_a_master_whose_masses_are_all_unknown_lists_nothing(tmp_path):
     assert entry(with_master(tmp_path, f"ean,weight_kg\n{EAN},0")) is None
+    assert entry(with_master(tmp_path, f"ean,weight_kg\n{EAN},1")) == Entry(mass_g=1000)
 
 
 @pytest.mark.parametrize("first", ["#10 envelopes", "#N/A", "# 3", "Total", '"two\nlines, of text"'])
@@ -308,7 +309,11 @@ def test_a_file_past_the_limit_is_refused_also_when_it_is_packed(tmp_path, monke
 
 
 def test_a_process_that_settles_no_item_does_not_read_the_master(tmp_path):
-    assert not with_master(tmp_path, "not a table", with_master=False).master.summary
+    with pytest.raises(ConfigError, match="expected a CSV file"):
+        with_master(tmp_path, "not a table")
+    resolver = Resolver(load_sorting(tmp_path / "sorting.yaml"))
+    assert resolver.goods("carton", 1).tool == "telescopic_splint"
+    assert not resolver.master.summary
 
 
 @given(

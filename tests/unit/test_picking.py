@@ -42,6 +42,7 @@ def test_routes(cell, inspected, goods, texts, outcome, bin, code):
 def test_a_refused_item_never_moves_the_arm(cell, inspected, tmp_path):
     site = Site(cell, tmp_path, replace(inspected(), refusal=RefusalError(Reason.BLURRED, "it moved")))
     assert (site.sort("a").outcome_code, site.hardware.events) == ("no_result", [])
+    assert site.sort("b", inspected()).outcome == "placed"
 
 
 @pytest.mark.parametrize(
@@ -76,8 +77,8 @@ def test_a_full_bin_overflows_into_the_reject_bin_and_then_items_are_left(cell, 
     )
 
 
-@given(st.lists(st.tuples(*[st.floats(0.02, 0.45)] * 3), min_size=1, max_size=10))
-def test_packed_parcels_are_inside_apart_and_carried(sizes):
+def pack_and_check(sizes):
+    """How many of the parcels find room in a bin of 600 x 500 x 300 mm."""
     inside, contents, spans = Block(np.array([1.0, -2.0, -0.15]), np.array([0.6, 0.5, 0.3])), [], []
     for size in sizes:
         if place := find_place(inside, contents, np.array(size)):
@@ -94,6 +95,17 @@ def test_packed_parcels_are_inside_apart_and_carried(sizes):
         assert min(abs(low[2] - z) for z in [-0.3, *below]) < 0.003
     for (low_a, high_a), (low_b, high_b) in combinations(spans, 2):
         assert (np.minimum(high_a, high_b) - np.maximum(low_a, low_b)).min() < 1e-9
+    return len(spans)
+
+
+@given(st.lists(st.tuples(*[st.floats(0.02, 0.45)] * 3), min_size=1, max_size=10))
+def test_packed_parcels_are_inside_apart_and_carried(sizes):
+    low_enough = [size for size in sizes if size[2] <= 0.3]
+    assert pack_and_check(sizes) >= min(1, len(low_enough))
+
+
+def test_a_bin_takes_two_layers_of_four_and_no_more():
+    assert pack_and_check([(0.21, 0.21, 0.15)] * 9) == 8
 
 
 def test_the_arm_changes_its_tool_only_when_it_must(changer_cell, inspected, tmp_path):
@@ -143,6 +155,7 @@ def test_open_jaws_clear_the_item_and_the_table_and_yet_reach_the_item(inspected
     grasp = grasp_with(tool, measurement)
     body, *jaws = grasp.tool
     assert grasp.height - body.top > height
+    assert len(jaws) == 2
     for jaw in jaws:
         assert abs(jaw.centre[1]) - jaw.size[1] / 2 > grasp.item.size[1] / 2 + 0.005
         assert 0.005 < grasp.height - jaw.top < height - 0.012
@@ -164,3 +177,13 @@ def test_joined_moves_keep_the_limits_and_cut_the_corner_only_where_it_is_free(c
     assert (np.abs(np.diff(speeds, axis=0) / step) <= 1.1 * cell.limits.acceleration).all()
     assert move.times[-1] <= sum(part.times[-1] for part in parts) + 1e-9
     assert free or np.abs(move.positions - corner).max(axis=1).min() < 0.002
+
+
+@pytest.mark.parametrize(("free", "saved_s"), [(True, 0.2), (False, 0)])
+def test_cutting_a_free_corner_saves_time(cell, free, saved_s):
+    points = np.zeros((3, 6))
+    points[1:, 0] = 1
+    points[2, 1] = 1
+    parts = [timed(list("abcdef"), ends, cell.limits) for ends in (points[:2], points[1:])]
+    move = joined(*parts, 0.2, cell.limits, lambda _: free)
+    assert move.times[-1] == pytest.approx(parts[0].times[-1] + parts[1].times[-1] - saved_s)

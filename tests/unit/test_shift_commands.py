@@ -51,10 +51,27 @@ def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, reco
     assert "not empty" in cli(*command).stderr
 
 
+def doctors_rows(site, cell_file, old, new):
+    """For the shipped cell file, with one text replaced."""
+    text = cell_file.with_name("cell.yaml").read_text()
+    assert old in text
+    text = text.replace(old, new)
+    for name in ("sorting.yaml", "../urdf", "arm.srdf", "joint_limits.yaml"):
+        text = text.replace(f": {name}", f": {cell_file.parent / name}")
+    (site / "cell.yaml").write_text(text)
+    return list(examine(site / "cell.yaml", site / "rig" / "rig.yaml", RecordFiles(site / "records.jsonl")))
+
+
+def test_the_doctor_passes_every_check_of_a_healthy_site(site, cell_file):
+    fits_any_disk = "overlap: true\nstorage: {images_gb: 0.001, reserve_mb: 1}"
+    rows = doctors_rows(site, cell_file, "overlap: true", fits_any_disk)
+    checks = ("cell", "item master", "rig", "models", "tools", "secrets", "disk", "records")
+    assert [(row["check"], row["result"]) for row in rows] == [(check, "ok") for check in checks]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "check", "cause"),
     [
-        ("overlap", "overlap", None, None),
         ("[-300, 690, -60]", "[-400, 690, -60]", "tools", "overlap"),
         ("overlap: true", "storage: {reserve_mb: 1e12}", "disk", "reserve_mb"),
         ("overlap: true", "storage: {images_mb: 500}", "cell", "cell.yaml: storage.images_mb is not a known key"),
@@ -67,11 +84,6 @@ def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, reco
     ],
 )
 def test_the_doctor_names_what_is_wrong(site, cell_file, old, new, check, cause):
-    text = cell_file.with_name("cell.yaml").read_text().replace(old, new)
-    for name in ("sorting.yaml", "../urdf", "arm.srdf", "joint_limits.yaml"):
-        text = text.replace(f": {name}", f": {cell_file.parent / name}")
-    (site / "cell.yaml").write_text(text)
-    rows = examine(site / "cell.yaml", site / "rig" / "rig.yaml", RecordFiles(site / "records.jsonl"))
-    failed = next((row for row in rows if row["result"] == "failed"), {"check": None})
-    assert failed["check"] == check
-    assert not cause or cause in failed["detail"]
+    failed = [row for row in doctors_rows(site, cell_file, old, new) if row["result"] == "failed"]
+    assert failed[0]["check"] == check
+    assert cause in failed[0]["detail"]

@@ -120,7 +120,8 @@ def test_a_search_writes_a_recipe_and_does_not_repeat_its_trials(cli, discs):
         discs / "out",
     )
     call += ("--search", "--population", 2, "--generations", 2, "--steps", 2, "--json")
-    assert cli(*call).rows == cli(*call).rows
+    (best,) = cli(*call).rows
+    assert cli(*call).rows == [best]
     assert len((discs / "out" / "trials.jsonl").read_text().splitlines()) == 4
     assert "  data:\n    lightness" in (discs / "out" / "recipe.yaml").read_text()
 
