@@ -65,7 +65,7 @@ def doctors_rows(site, cell_file, old, new):
 def test_the_doctor_passes_every_check_of_a_healthy_site(site, cell_file):
     fits_any_disk = "overlap: true\nstorage: {images_gb: 0.001, reserve_mb: 1}"
     rows = doctors_rows(site, cell_file, "overlap: true", fits_any_disk)
-    checks = ("cell", "item master", "rig", "models", "tools", "secrets", "disk", "records")
+    checks = ("cell", "item master", "rig", "models", "tools", "devices", "secrets", "disk", "records")
     assert [(row["check"], row["result"]) for row in rows] == [(check, "ok") for check in checks]
 
 
