@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from pickcell.devices.mock import FLOOR
 from pickcell.records.database import reading
 from pickcell.records.handoff import idempotency_key
 from pickcell.records.search import Search, find
@@ -126,8 +127,16 @@ def next_item_after_a_miss(site, name, **_):
 
 
 def drop(site, name, **how):
-    site.hardware.before_carry = lambda: vars(site.robot).update(holding=False, dropped_into="floor")
-    expect(site.sort(name, 1, **how), "fault", "item_lost")
+    def let_fall():
+        # An arm that is there at once would arrive before the tool's report.
+        site.hardware.stuck = True
+        site.robot.holding = False
+        site.robot.dropped_into = FLOOR
+
+    site.hardware.before_carry = let_fall
+    record = site.sort(name, 1, **how)
+    site.hardware.stuck = False
+    expect(record, "fault", "item_lost")
 
 
 def lock_fails(site, name, **how):
