@@ -1,6 +1,7 @@
 """A shift through the real nodes, with seeded faults: `python -m benchmarks.soak OUT --items 2000`."""
 
 import sys
+import traceback
 from collections import Counter
 from itertools import cycle
 from pathlib import Path
@@ -26,6 +27,7 @@ def main(out: Path, items: int = 2000, kills: int = 24, faults: int = 2 * len(FA
     plan = dict(zip(numbers[:faults], cycle(FAULTS))) | dict(zip(numbers[faults:], cycle(KILLS)))
     outage = range(items // 5, 2 * items // 5)
     tally: Counter[tuple[str, str]] = Counter()
+    wrong = []
     with shift(out) as site:
         for number in range(items):
             if number == outage.start:
@@ -35,14 +37,19 @@ def main(out: Path, items: int = 2000, kills: int = 24, faults: int = 2 * len(FA
             name = f"item-{number}"
             by_action = bool(rng.integers(2))
             if number in plan:
-                suffer(site, plan[number], name, by_action=by_action)
+                try:
+                    suffer(site, plan[number], name, by_action=by_action)
+                except AssertionError:
+                    wrong.append(f"{name} was not as it must be after: {plan[number]}")
+                    traceback.print_exc()
             else:
                 site.sort(name, int(rng.choice(len(_CAPTURE_SHARES), p=_CAPTURE_SHARES)), by_action=by_action)
                 site.tend()
-            tally[plan.get(number, "none"), site.told[name, 1][0].outcome] += 1
+            for record in site.told.get((name, 1), [])[:1]:
+                tally[plan.get(number, "none"), record.outcome] += 1
             if (number + 1) % max(1, items // 20) == 0:
                 print(f"{number + 1} items; MB: {site.memory_mb()}", flush=True)
-        wrong = site.audit()
+        wrong += site.audit()
     if unplaced := items - len(plan) - tally["none", "placed"]:
         wrong.append(f"{unplaced} items without a fault were not placed")
     for (fault, outcome), count in sorted(tally.items()):

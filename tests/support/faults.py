@@ -274,7 +274,8 @@ def stop_and_restored_backup(site, name, **how):
     site.kill("pick")
     harm(site.files, "restored")
     site.await_nodes()
-    expect(site.sort(name, 1, **how), "left", "cell_halted", "a stop was requested")
+    expect(site.sort(name, 1, **how), "left", "cell_halted")
+    assert site.files.stop.exists()
 
 
 def database_deleted_under_the_cell(site, name, **how):

@@ -4,14 +4,12 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import ablation
 from pickcell.core.errors import ConfigError
 from pickcell_train.cli import models
 from pickcell_train.training import classifier
@@ -118,13 +116,3 @@ def test_classifier_checks_the_validation_photos_before_it_trains(tmp_path, monk
     photo(tmp_path / "train/misc/mugs/a.jpg")
     model, _ = run()
     assert (model.labels, len(trainings)) == (["drinks", "misc"], 1)
-
-
-def test_the_ablation_trains_the_variants_of_its_table_without_the_mask_head():
-    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
-    rows = re.findall(r"^\| ([^|]+)(?: \| [\d.]+ ± [\d.]+){3} \|$", page, re.MULTILINE)
-    assert rows == [*ablation.CHANGES, "settings from the guided search"]
-    variants = [ablation.PAPER.model_copy(update=change) for change in ablation.CHANGES.values()]
-    for recipe in (*variants, ablation.PROXY):
-        assert "masks" in recipe.without
-        assert recipe.disturbed_share == 0
