@@ -45,6 +45,8 @@ def prepare(*, development: bool) -> dict[str, str]:
         _once(cache / "rattler", "the package installer", [_RATTLER], lambda: _install_rattler(cache / "rattler"))
         _once(prefix, "Gazebo Harmonic (a 1 GB download)", conda, lambda: _install_conda(cache, prefix, conda))
         _once(prefix, "ROS 2 and the Python libraries", wheels, lambda: _install_wheels(prefix, wheels))
+        models = _pins("pip-models")
+        _once(prefix, "the arms' models", models, lambda: _pip(prefix, "--no-deps", *models))
         if development:
             tools = _pins("pip-development")
             _once(prefix, _TOOLS, tools, lambda: _install_wheels(prefix, tools))

@@ -2,6 +2,7 @@
 sorting: sorting.yaml
 
 robot:
+  ur_type: ur10
   urdf: ../urdf/changer_cell.urdf.xacro
   srdf: arm.srdf
   joint_limits: joint_limits.yaml

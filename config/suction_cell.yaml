@@ -2,6 +2,7 @@
 sorting: suction_sorting.yaml
 
 robot:
+  ur_type: ur10
   urdf: ../urdf/cell.urdf.xacro
   srdf: arm.srdf
   joint_limits: joint_limits.yaml

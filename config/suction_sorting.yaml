@@ -6,6 +6,6 @@ tools:
 
 # The first route that matches gives the bin. An item that matches none goes to the reject bin.
 routes:
-  - {goods: puffed_food, bin: snacks}
+  - {goods: puffed_food, barcode: optional, bin: snacks}
   - {goods: carton, barcode_prefix: PK1, bin: north}
   - {goods: carton, barcode_prefix: PK2, bin: south}

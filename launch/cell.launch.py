@@ -35,6 +35,7 @@ def generate_launch_description() -> LaunchDescription:
         ("cell", "", None, "The cell file, which describes the site. Only a real cell has no default."),
         ("records", "records.jsonl", None, "A real cell's records. The other cells write into ./out."),
         ("planner", "moveit", ["moveit", "portable"], "What plans the arm's moves."),
+        ("speed_scale", "1.0", None, "The share of its planned speed at which the arm moves: 0.1 for a first run."),
         ("rviz", "false", ["true", "false"], "Whether RViz opens."),
         ("namespace", "", None, "Of all nodes and topics. By default none for a real cell, and else sim or mock."),
         ("part", "both", list(PARTS), "What runs on this host."),
@@ -89,13 +90,16 @@ def cell(given):
     urdf = describe("urdf", given["cell"], given["rig"])
     parameters = {name: text(given[name]) for name in ("rig", "cell", "records", "planner", "hardware")}
     parameters |= {"table_frame": text(root_of(urdf)), "autostart": given["autostart"] == "true"}
+    parameters["speed_scale"] = ParameterValue(float(given["speed_scale"]), value_type=float)
     nodes = [
         Node(package=PACKAGE, executable=name, parameters=[parameters | clock], on_exit=on_exit, **AGAIN, **common)
         for name in PARTS[given["part"]]
     ]
     if given["part"] != "perception":
         publisher = dict.fromkeys(("package", "executable"), "robot_state_publisher")
-        nodes.append(Node(**publisher, parameters=[{"robot_description": text(urdf)} | clock], **AGAIN, **common))
+        joints = describe("joint_states", given["cell"], given["hardware"]).strip()
+        publisher |= common | {"remappings": [*OWN_TOPICS, ("joint_states", joints)]}
+        nodes.append(Node(**publisher, parameters=[{"robot_description": text(urdf)} | clock], **AGAIN))
     if given["rviz"] == "true":
         displays = Path(launch_config.log_dir, "cell.rviz")
         displays.write_text(describe("rviz", given["cell"], given["rig"]))

@@ -8,18 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from pickcell.calibration.robot import locate_robot
 from pickcell_nodes.robot import read_urdf
-
-# Universal Robots' Denavit-Hartenberg parameters of the UR10: a, d and alpha.
-UR10 = [(0, 0.1273, 90), (-0.612, 0, 0), (-0.5723, 0, 0), (0, 0.163941, 90), (0, 0.1157, -90), (0, 0.0922, 0)]
+from tests.support.ur_arms import flange_pose
 
 
 def pendant_mm(joints):
-    turn, position = Rotation.identity(), np.zeros(3)
-    for angle, (a, d, alpha) in zip(joints, UR10, strict=True):
-        turn = turn * Rotation.from_euler("z", angle)
-        position = position + turn.apply((a, 0, d))
-        turn = turn * Rotation.from_euler("x", alpha, degrees=True)
-    return 1000 * position
+    return 1000 * flange_pose("ur10", joints)[:3, 3]
 
 
 def flange_mm(robot, joints):

@@ -20,7 +20,7 @@ from pickcell_nodes import convert, topics, vision
 from pickcell_nodes.client import CellClient
 from pickcell_nodes.description import PARTS, shipped_config
 from pickcell_nodes.heartbeat import Readiness
-from pickcell_nodes.robot import read_urdf, with_cameras
+from pickcell_nodes.robot import robot_urdf, with_cameras
 from pickcell_nodes.spinning import private_node
 from pickcell_nodes.stage_messages import topic_of
 from pickcell_nodes.supervisor import CellError, Supervisor
@@ -113,7 +113,7 @@ def test_the_nodes_give_the_librarys_record_and_rviz_its_overlays(running, cell)
     assert labels[0].splitlines()[1:] == ["PK10000007", "carton"]
     parts = [part for messages in shown.values() for part in getattr(messages[0], "markers", messages)]
     parts += [running.answers["size"][-1], *running.answers["views"][-1].views, running.outcomes[-1]]
-    urdf = with_cameras(read_urdf(cell.robot.urdf), RIG)
+    urdf = with_cameras(robot_urdf(cell.robot), RIG)
     assert all(f'<link name="{part.header.frame_id}"' in urdf for part in [*parts, running.client.state])
     assert running.answers["goods"][-1].tool == "soft_suction"
 
@@ -197,7 +197,8 @@ def test_an_interrupt_halts_the_arm_and_the_item_still_gets_its_record(running):
     assert [process.returncode for process in running.supervisor.processes.values()] == [0] * len(PARTS["both"])
     last = list(pickcell.read_records(running.journal))[-1]
     assert (last.outcome, last.outcome_reason) == ("fault", "the cell was shut down in mid-move")
-    assert len(running.hardware.trajectories[-1].points) == 1
+    move, *_, braking = running.hardware.trajectories[moves:]
+    assert np.abs(braking.end - move.end).max() > 0.1
 
 
 def test_a_broken_rig_stops_the_nodes_with_its_name(node, cell_file, tmp_path):

@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+import yaml
 
-from pickcell.config.cell import Bin
+from pickcell.config.cell import Bin, load_cell
 from pickcell.core.barcode import Barcode
 from pickcell.core.block import Block
 from pickcell.core.errors import ConfigError, MotionError, NoPlanError
@@ -18,13 +18,14 @@ from pickcell.core.goods import Goods
 from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
 from pickcell.manipulation.executor import Executor
+from pickcell_nodes.checks.reach import check_reach
 from pickcell_nodes.description import environment
 from pickcell_nodes.planners.process import PlannerProcess
-from pickcell_nodes.planners.reach import check_reach
-from pickcell_nodes.robot import read_urdf
+from pickcell_nodes.robot import robot_urdf
 from pickcell_train.rendering.products import random_product
 from tests.support.controlled import Site
-from tests.support.stand import NEEDS_MOVEIT
+from tests.support.stand import NEEDS_MOVEIT, write_cell
+from tests.support.ur_arms import flange_pose
 
 
 class Rehearsal:
@@ -42,7 +43,7 @@ class Rehearsal:
         assert (np.diff(move.times) > 0).all()
         assert not move.velocities[-1].any()
         assert (
-            np.abs(np.diff(move.positions, axis=0) / np.diff(move.times)[:, None]) < 1.02 * self.cell.limits.speed
+            np.abs(np.diff(move.positions, axis=0) / np.diff(move.times)[:, None]) < 1.02 * self.planner.limits().speed
         ).all()
         self.at = move.end
 
@@ -71,7 +72,10 @@ class Rehearsal:
     def mounted(self):
         return self.tool
 
-    spread = staticmethod(float)
+    def obstruction(self, *_):
+        return None
+
+    prepare = set_payload = spread = obstruction
 
 
 @pytest.fixture(scope="module", params=["portable", pytest.param("moveit", marks=NEEDS_MOVEIT)])
@@ -108,13 +112,8 @@ def above(x, y, z, yaw=0.0):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_urdf_is_a_ur10_by_its_makers_dh_parameters(planner, seed):
-    joints, pose = np.random.default_rng(seed).uniform(-3, 3, 6), np.diag([-1.0, -1, 1, 1])
-    a, d = (0, -0.612, -0.5723, 0, 0, 0), (0.1273, 0, 0, 0.163941, 0.1157, 0.0922)
-    for angle, along, up, twist in zip(joints, a, d, np.radians([90, 0, 0, 90, -90, 0]), strict=True):
-        step = np.eye(4)
-        step[:3, :3] = Rotation.from_euler("ZX", [angle, twist]).as_matrix()
-        step[:3, 3] = along * np.cos(angle), along * np.sin(angle), up
-        pose = pose @ step
+    joints = np.random.default_rng(seed).uniform(-3, 3, 6)
+    pose = np.diag([-1.0, -1, 1, 1]) @ flange_pose("ur10", joints)
     tip = (pose @ (0, 0, 0.25, 1))[:3] + np.array([-0.85, 0, 0.15])
     np.testing.assert_allclose(planner.tool_pose(joints)[:3, 3], tip, atol=1e-6)
 
@@ -137,6 +136,44 @@ def test_the_arm_goes_around_an_obstacle_until_that_is_gone(planner, cell):
         assert (np.abs(planner.tool_pose(joints)[:3, 3] - wall.centre) > wall.size / 2 - 0.001).any()
     planner.set_obstacles(cell.fixtures() | {"wall": replace(wall, centre=wall.centre + np.array([3, 0, 0]))})
     assert planner.is_free(np.array([start, goal]))
+
+
+def test_a_transfer_keeps_the_clearance_and_a_straight_move_lets_only_the_tool_come_nearer(planner, cell):
+    start, goal = (planner.plan(cell.robot.home, above(0, y, 0.2)).end for y in (-0.4, 0.4))
+    wall = Block(np.array([0.1, 0, 0.15]), np.array([0.7, 0.05, 0.3]))
+    planner.set_obstacles(cell.fixtures() | {"wall": wall})
+    tips = np.array([planner.tool_pose(joints)[:3, 3] for joints in planner.plan_joints(start, goal).positions])
+    assert np.linalg.norm(np.maximum(np.abs(tips - wall.centre) - wall.size / 2, 0), axis=1).min() > 0.014
+    with pytest.raises(NoPlanError):
+        planner.plan(start, above(0, -0.4, 0.01))
+    assert planner.straight(start, above(0, -0.4, 0.01))
+
+
+def test_the_arm_keeps_the_clearance_and_what_is_too_near_is_named(planner, cell):
+    joints = planner.plan(cell.robot.home, above(0, 0, 0.2)).end
+
+    def contacts(gap):
+        """Of a plate beside the wrist."""
+        plate = Block(np.array([gap + 0.05, 0, 0.52]), np.array([0.1, 0.02, 0.02]))
+        planner.set_obstacles({"plate": plate})
+        return planner.contacts(joints)
+
+    radius_of_the_wrist = 0.047
+    assert contacts(radius_of_the_wrist + 0.025) == []
+    assert contacts(radius_of_the_wrist + 0.007) == ["wrist_2_link at plate"]
+    planner.set_obstacles({})
+    assert "shoulder_link at forearm_link" in planner.contacts(np.radians([0, -90, 178, 0, 0, 0]))
+    assert planner.is_free(np.array([joints, joints]))
+
+
+def test_low_limits_only_slow_the_moves(planner_name, cell, tmp_path):
+    joints = {name: {"max_velocity": 0.3, "max_acceleration": 0.5} for name in cell.robot.home_deg}
+    (tmp_path / "limits.yaml").write_text(yaml.safe_dump({"joint_limits": joints}))
+    slow = load_cell(write_cell(tmp_path, "suction_cell.yaml", robot={"joint_limits": str(tmp_path / "limits.yaml")}))
+    for planner in started(planner_name, slow):
+        transfer = planner.plan(slow.robot.home, above(0, 0, 0.5))
+        for move in (transfer, planner.straight(transfer.end, above(0, 0, 0.05))):
+            assert 0.2 < np.abs(move.velocities).max() < 0.303
 
 
 def test_an_attached_item_collides_until_it_is_replaced_or_released(planner, cell):
@@ -199,6 +236,26 @@ def test_every_bin_of_the_suction_cell_can_be_served(planner, cell, inspected, t
         np.testing.assert_allclose(stage.at, cell.robot.home, atol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_the_ur5e_serves_every_bin_with_cartons_and_bags(planner_name, cell_file, inspected, tmp_path, seed):
+    cell = load_cell(cell_file.with_name("ur5e_cell.yaml"))
+    rng = np.random.default_rng(seed)
+    for planner in started(planner_name, cell):
+        check_reach(cell, planner)
+        stage = Rehearsal(cell, planner)
+        site = Site(cell, tmp_path, executor=Executor(cell, planner, stage, stage))
+        for number, (bin, text) in enumerate([("north", "PK1"), ("south", "PK2"), ("reject", "1"), ("snacks", "")] * 4):
+            size, pose = rng.uniform((0.17, 0.12, 0.06), (0.34, 0.25, 0.22)), rng.uniform(-1, 1, 3) * (0.05, 0.05, 1.57)
+            item = inspected("carton", [text], size, pose)
+            if not text:
+                bag, _ = random_product(rng, "puffed_food", 0.05)
+                item = Inspection(Measurement(bag.cuboid, (0.004,) * 3, irregular=True), [], Goods("puffed_food", 1))
+            record = site.sort(str(number), item)
+            assert (record.bin, record.tool) == (bin, "soft_suction"), record.outcome_reason
+            for name in site.settle().full_bins:
+                site.controller.empty_bin(name)
+
+
 def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_planner, changer_cell, tmp_path):
     cell, rng, stage = changer_cell, np.random.default_rng(0), Rehearsal(changer_cell, changer_planner)
     site = Site(cell, tmp_path, executor=Executor(cell, changer_planner, stage, stage))
@@ -216,7 +273,7 @@ def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_pl
 
 def test_the_srdf_names_only_links_of_both_urdfs(cell, changer_cell):
     for robot in (cell.robot, changer_cell.robot):
-        links = {link.get("name") for link in ElementTree.fromstring(read_urdf(robot.urdf)).iterfind("link")}
+        links = {link.get("name") for link in ElementTree.fromstring(robot_urdf(robot)).iterfind("link")}
         named = {value for part in ElementTree.parse(robot.srdf).iter() for key, value in part.items() if "link" in key}
         assert {"base_link", "tcp"} <= named <= links
 

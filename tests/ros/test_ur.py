@@ -2,131 +2,167 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
-from rclpy.task import Future
 
 from pickcell.config.cell import load_cell
 from pickcell.manipulation.executor import Executor
-from pickcell_nodes import convert
+from pickcell_nodes.checks.arm import check_arm
+from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.planners.portable import PortablePlanner
 from pickcell_nodes.spinning import spinning
 from tests.support.controlled import Site
-from tests.support.stand import FaultyRobot, write_cell
+from tests.support.stand import AT_ONCE, write_cell
 
-Follow = pytest.importorskip("control_msgs.action").FollowJointTrajectory
-ur_messages, ur_services = pytest.importorskip("ur_msgs.msg"), pytest.importorskip("ur_msgs.srv")
-
-
-class Driver(FaultyRobot):
-    """Checks goals as joint_trajectory_controller does, lets a new one preempt the old, and has 18 pins each way."""
-
-    def connect(self):
-        node = self._node
-        self.active, self.aborts, self.analog, self.outputs, self._running = True, False, [], {}, None
-        self._io = node.create_publisher(ur_messages.IOStates, "io_and_status_controller/io_states", 1)
-        node.create_service(ur_services.SetIO, "io_and_status_controller/set_io", self._set_io)
-        name = "scaled_joint_trajectory_controller/follow_joint_trajectory"
-        self._server = ActionServer(
-            node, Follow, name, self._execute, goal_callback=self._check, cancel_callback=self._hold
-        )
-
-    def _check(self, goal):
-        times, _, velocities = convert.samples_of(goal.trajectory, self.names)
-        valid = all(a < b for a, b in pairwise(times)) and np.abs(velocities[-1]).max() < np.finfo("f4").eps
-        return GoalResponse.ACCEPT if self.active and valid else GoalResponse.REJECT
-
-    def _hold(self, _):
-        self.robot.jog(self.robot.joints()[0])
-        return CancelResponse.ACCEPT
-
-    async def _execute(self, goal):
-        self._end(Follow.Result.INVALID_GOAL)
-        self._running = ended = Future()
-        self.follow(goal.request.trajectory)
-        code = await ended
-        (goal.canceled if goal.is_cancel_requested else goal.abort if code else goal.succeed)()
-        return Follow.Result(error_code=code, error_string="Aborted due to path tolerance violation" * bool(code))
-
-    def _end(self, code):
-        if running := self._running:
-            self._running = None
-            running.set_result(code)
-
-    def _set_io(self, request, response):
-        response.success = self.active
-        if self.active and request.fun == request.FUN_SET_ANALOG_OUT:
-            self.analog.append(request.state)
-        elif self.active:
-            self.outputs[request.pin] = bool(request.state)
-            self.set_grip(bool(request.state)) if request.pin == 16 else self.set_lock(not request.state)
-        return response
-
-    def report_tool(self):
-        move = self.robot._move
-        if self.aborts or time.monotonic() > move.started_s + move.times[-1]:
-            self._end(Follow.Result.PATH_TOLERANCE_VIOLATED if self.aborts else Follow.Result.SUCCESSFUL)
-        number = self.robot._cell.ur.changer.ids.get(self.robot.tool, 0)
-        high = {17: self.robot.holding, 0: not self.outputs.get(1)} | {4 + bit: number >> bit & 1 for bit in range(4)}
-        inputs = [ur_messages.Digital(pin=pin, state=bool(high.get(pin))) for pin in range(18)]
-        self._io.publish(ur_messages.IOStates(digital_in_states=inputs))
+pytest.importorskip("control_msgs")
+SafetyMode = pytest.importorskip("ur_dashboard_msgs.msg").SafetyMode
+UrDriver = pytest.importorskip("tests.support.ur_driver").UrDriver
 
 
 @pytest.fixture
 def wired(node, changer_cell, tmp_path, inspected, wait_until):
-    from pickcell_nodes.devices.ur_arm import UrArm
-    from pickcell_nodes.devices.ur_gripper import UrGripper
-
     ids = {name: number for number, name in enumerate(changer_cell.rack, 1)}
     changer = {"unlock_output": 1, "locked_input": 0, "id_inputs": [4, 5, 6, 7], "ids": ids}
     ur = {"grip_output": 16, "holding_input": 17, "opening_output": 0, "changer": changer}
     cell = load_cell(write_cell(tmp_path, "cell.yaml", ur=ur))
-    driver = Driver(node, cell)
+    driver = UrDriver(node, cell)
+    driver.robot.speedup = AT_ONCE
     ours = Node("arm", namespace=node.get_namespace(), context=node.context)
-    arm = UrArm(ours, cell)
-    gripper = UrGripper(ours, cell)
+    arm, gripper, guards = (make_device(kind, ours, cell) for kind in ("arm", "gripper", "arm"))
     site = Site(cell, tmp_path, executor=Executor(cell, PortablePlanner(cell), arm, gripper))
 
     def sort(goods="carton"):
         driver.robot.item_on_table = True
-        return site.sort(goods, inspected(goods, ["PK1"], (0.2, 0.12, 0.1)))
+        item = inspected(goods, ["PK1"], (0.2, 0.12, 0.1))
+        return site.sort(f"item-{len(site.published)}", item)
+
+    @contextmanager
+    def in_carry():
+        """The block runs while the item is carried at speed."""
+        driver.robot.tool = "telescopic_splint"
+        driver.robot.speedup = 1
+        with ThreadPoolExecutor() as pool:
+            sorting = pool.submit(sort)
+            wait_until(lambda: driver.robot.holding and abs(driver.robot.joints()[1][0]) > 1)
+            driver.log.clear()
+            yield sorting
 
     with spinning(ours):
-        wait_until(lambda: arm._client.server_is_ready() and gripper._client.service_is_ready())
-        yield SimpleNamespace(driver=driver, robot=driver.robot, site=site, sort=sort, other=UrArm(ours, cell))
+        wait_until(lambda: arm._controller.has_action and gripper._client.service_is_ready() and not arm.obstruction())
+        wait_until(arm._payload_client.service_is_ready)
+        parts = {"robot": driver.robot, "status": driver.status, "cell": cell, "arm": arm, "guards": guards}
+        yield SimpleNamespace(driver=driver, site=site, sort=sort, in_carry=in_carry, **parts)
 
 
-def test_items_are_sorted_with_a_change_of_tool(wired):
+def test_items_are_sorted_with_a_change_of_tool_though_the_inputs_bounce(wired):
     robot = wired.robot
     assert (wired.sort().bin, robot.dropped_into, robot.tool) == ("north", "north", "telescopic_splint")
-    assert max(wired.driver.analog) == pytest.approx((120 + 2 + 12 - 80) / (340 - 80), abs=0.005)
+    assert max(wired.status.analog) == pytest.approx((120 + 2 + 12 - 80) / (340 - 80), abs=0.005)
     assert (wired.sort("puffed_food").bin, robot.dropped_into, robot.tool) == ("food", "food", "soft_suction")
-    assert wired.driver.outputs == {1: False, 16: False}
+    assert wired.status.outputs == set()
+
+
+def test_the_payload_follows_the_changer_the_tool_and_the_item(wired):
+    assert wired.sort().outcome == "placed"
+    changer, tool, item = 0.5, 1.1, 150 * 0.202 * 0.122 * 0.102
+    masses, depths = np.transpose(wired.status.payloads)
+    np.testing.assert_allclose(masses, [changer, changer + tool, changer + tool + item, changer + tool], atol=0.02)
+    np.testing.assert_allclose(depths[:2], [0.02, (changer * 0.02 + tool * 0.165) / (changer + tool)], atol=1e-4)
+
+
+def test_an_output_that_does_not_switch_halts_the_cell_though_the_driver_reports_success(wired):
+    wired.status.sets_outputs = False
+    assert (wired.sort().outcome, wired.robot.item_on_table) == ("left", True)
+    assert "output 1 did not switch on" in wired.site.settle().cause.text
+
+
+def test_an_arm_that_lags_too_far_halts_the_cell_with_the_drivers_cause(wired):
+    wired.robot.speedup = 1
+    wired.driver.lag_s = 0.5
+    assert (wired.sort().outcome, wired.robot.item_on_table) == ("left", True)
+    assert "path tolerance violation" in wired.site.settle().cause.text
+
+
+def test_a_glitch_of_the_vacuum_switch_loses_no_item_and_a_full_move_keeps_within_the_path_tolerance(wired):
+    with wired.in_carry() as sorting:
+        wired.status.glitch_until_s = time.monotonic() + 0.005
+    assert sorting.result().outcome == "placed"
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [({"active": False}, "did not set output"), ({"aborts": True}, "path tolerance violation")]
+    ("ur_type", "tcp_m", "outcome"), [("ur10e", 0, "left"), ("ur10", 0.1, "left"), ("ur10", 0.04, "placed")]
 )
-def test_what_the_driver_refuses_halts_the_cell_with_its_cause(wired, fault, cause):
-    vars(wired.driver).update(fault)
-    assert (wired.sort().outcome, wired.robot.item_on_table) == ("left", True)
-    assert cause in wired.site.settle().cause.text
+def test_another_model_or_tool_than_the_urdfs_is_refused_before_the_first_move(wired, ur_type, tcp_m, outcome):
+    vars(wired.status).update(ur_type=ur_type, tcp_m=tcp_m)
+    assert wired.sort().outcome == outcome
+    if outcome == "left":
+        assert (wired.site.settle().cause.code, wired.driver.commands) == ("wrong_model", [])
 
 
-@pytest.mark.parametrize("by", ["pick", "the guard"])
-def test_a_stop_cancels_the_move_and_keeps_the_grip(wired, wait_until, by):
-    robot = wired.robot
-    robot.tool = "telescopic_splint"
-    robot.speedup = 1
-    with ThreadPoolExecutor() as pool:
-        record = pool.submit(wired.sort)
-        wait_until(lambda: robot.holding and np.abs(robot.joints()[1]).max() > 0.5)
-        wired.site.stop() if by == "pick" else wired.other.brake()
-    wait_until(lambda: not robot.joints()[1].any())
-    assert np.abs(robot.joints()[0] - wired.driver.trajectories[-1].points[-1].positions).max() > 0.2
-    assert (record.result().outcome, robot.holding) == ("fault", True)
+@pytest.mark.parametrize("by", ["pick", "the guard", "both"])
+def test_a_stop_brakes_within_the_limits_and_keeps_the_grip(wired, wait_until, by):
+    with wired.in_carry() as sorting:
+        if by != "pick":
+            wired.guards.brake()
+        if by != "the guard":
+            wired.site.stop()
+    wait_until(lambda: wired.robot.has_arrived)
+    assert (sorting.result().outcome, wired.robot.holding) == ("fault", True)
+    assert np.abs(wired.robot.tool_position()[:2] - wired.cell.bins["north"].block.centre[:2]).max() > 0.1
+    times, _, velocities = map(np.array, zip(*list(wired.driver.log), strict=True))
+    moments = np.arange(times[0], times[-1], 0.05)
+    sampled = np.column_stack([np.interp(moments, times, joint) for joint in velocities.T])
+    assert (np.abs(np.diff(sampled, axis=0)) / 0.05 < 1.1 * wired.cell.limits().acceleration).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "code"),
+    [
+        ("SAFEGUARD_STOP", "safeguard_stop"),
+        ("PROTECTIVE_STOP", "protective_stop"),
+        ("ROBOT_EMERGENCY_STOP", "emergency_stop"),
+        (None, "arm_not_ready"),
+    ],
+)
+def test_a_move_is_never_resumed_after_the_arms_own_stop(wired, wait_until, mode, code):
+    status = wired.status
+    with wired.in_carry() as sorting:
+        status.set_safety(getattr(SafetyMode, mode)) if mode else status.set_program(False)
+    assert (sorting.result().outcome, sorting.result().outcome_code) == ("fault", code)
+    wait_until(lambda: not wired.driver.scaling and not wired.arm.is_moving())
+    assert wired.site.reset() == wired.arm.obstruction().text
+    time.sleep(0.5)
+    resting, _ = wired.robot.joints()
+    status.set_safety(SafetyMode.NORMAL)
+    status.set_program(True)
+    wait_until(lambda: wired.driver.scaling == 1 and wired.robot.has_arrived)
+    np.testing.assert_allclose(wired.robot.joints()[0], resting, atol=0.002)
+    assert (wired.site.settle().cause.code, wired.robot.holding) == (code, True)
+    wired.robot.speedup = AT_ONCE
+    for command in (wired.site.release, wired.site.reset):
+        assert command() is None
+        wired.site.settle()
+    assert wired.sort().outcome == "placed"
+
+
+def test_frozen_joint_states_end_the_move(wired):
+    with wired.in_carry() as sorting:
+        wired.driver.cable_is_in = False
+    assert (sorting.result().outcome, "frozen" in sorting.result().outcome_reason) == ("fault", True)
+
+
+def test_the_live_check_names_what_is_wrong_and_commands_nothing(wired, node):
+    def failures():
+        with spinning(Node("doctor", namespace=node.get_namespace(), context=node.context)) as doctor:
+            findings = list(check_arm(doctor, wired.cell))
+        assert [one.subject for one in findings] == ["joint states", "controller", "safety", "model", "payload", "I/O"]
+        return [finding.subject for finding in findings if not finding.ok]
+
+    assert failures() == []
+    wired.status.set_safety(SafetyMode.PROTECTIVE_STOP)
+    wired.status.ur_type = "ur5e"
+    assert (failures(), wired.driver.commands, wired.status.outputs) == (["safety", "model"], [], set())

@@ -24,6 +24,8 @@ class Hardware:
         self.during = {}
         """By the number of a move, what to call in its course."""
         self.events = []
+        self.payloads = []
+        self.obstruction = None
         self.held = False
         self.tool = None
         self.stopped = False
@@ -31,7 +33,13 @@ class Hardware:
 
     def executor(self, cell):
         arm = SimpleNamespace(joints=lambda: self.joints(), execute=self.execute, stop=self.halt, resume=self.go_on)
+        vars(arm).update(obstruction=lambda: self.obstruction, prepare=self.prepare, set_payload=self.payloads.append)
+        self.limits = lambda: cell.limits(3)
         return Executor(cell, self, arm, self)
+
+    def prepare(self):
+        if self.obstruction:
+            raise MotionError(self.obstruction.text, self.obstruction.code)
 
     def joints(self):
         return np.zeros(6)

@@ -153,7 +153,7 @@ def in_carry(event, codes, site, name, **how):
 
     def slow_down():
         site.robot.speedup = _CRAWL
-        carry["end"] = site.hardware.trajectories[-1].points[-1].positions
+        carry["end"] = site.hardware.trajectories[-1].end
         carry["timer"] = threading.Timer(0.5, event, [site])
         carry["timer"].start()
 
@@ -171,7 +171,7 @@ def in_carry(event, codes, site, name, **how):
 
 def slow_to_a_creep(site):
     """For a fault that takes seconds to notice."""
-    path = np.array([point.positions for point in site.hardware.trajectories[-1].points])
+    path = site.hardware.trajectories[-1].positions
     here, _ = site.robot.joints()
     rest = path[np.abs(path - here).sum(axis=1).argmin() + 1 :]
     steps = np.diff(rest, axis=0, prepend=[here])

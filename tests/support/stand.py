@@ -10,6 +10,7 @@ import yaml
 
 from pickcell.config.rig import Rig
 from pickcell.core.cuboid import Cuboid
+from pickcell.core.trajectory import Trajectory
 from pickcell_nodes.devices.mock import MockRobotTopics
 from pickcell_train.rendering import scenes
 
@@ -30,6 +31,7 @@ def write_cell(folder, shipped, **changes):
     """A shipped cell file with these keys replaced."""
     cell = yaml.safe_load((CONFIG / shipped).read_text())
     cell["robot"] |= {key: str(CONFIG / cell["robot"][key]) for key in ("urdf", "srdf", "joint_limits")}
+    cell["robot"] |= changes.pop("robot", {})
     cell |= {"sorting": str(CONFIG / cell["sorting"]), "page": {"port": free_port()}} | changes
     path = folder / "cell.yaml"
     path.write_text(yaml.safe_dump(cell, sort_keys=False))
@@ -66,13 +68,13 @@ class FaultyRobot(MockRobotTopics):
         super().__init__(node, cell, AT_ONCE, report_s=0.05)
         self.robot.item_on_table = True
 
-    def follow(self, trajectory):
-        self.trajectories.append(trajectory)
+    def follow(self, times, positions, velocities):
+        self.trajectories.append(Trajectory(self.names, times, positions, velocities))
         if self.robot.holding and self.before_carry:
             event, self.before_carry = self.before_carry, None
             event()
         if not self.stuck:
-            super().follow(trajectory)
+            super().follow(times, positions, velocities)
 
     def set_grip(self, closed):
         is_over_item = np.abs(self.robot.tool_position()[:2]).max() < _OVER_THE_ITEM_M

@@ -27,7 +27,8 @@ from pickcell.core.cuboid import FACES, Cuboid
 from pickcell.manipulation.grasps import tool_blocks
 from pickcell.routing.rules import bin_for
 from pickcell.web.app import COMMANDS
-from pickcell_nodes.robot import TOOL_FRAME, read_urdf
+from pickcell_nodes.kinematics import TOOL_FRAME
+from pickcell_nodes.robot import read_urdf
 from pickcell_sim.gripper import holds
 from pickcell_sim.parcels import Parcel, random_parcels
 from pickcell_sim.simulation import simulated_cell

@@ -10,7 +10,7 @@ import pytest
 
 from pickcell.config.devices import Cameras
 from pickcell.control.guard import GUARD_LOST
-from pickcell.core.codes import Reason
+from pickcell.core.codes import Cause, OutcomeCode, Reason
 from pickcell.core.errors import RefusalError
 from pickcell.core.inspection import Inspection
 from tests.support.controlled import ANSWERS, Site
@@ -460,3 +460,39 @@ class TestStorage:
         assert site.sort("b").outcome_code == "bin_full"
         site.controller.empty_bin("north")
         assert site.sort("c").outcome == "placed"
+
+
+@pytest.mark.parametrize(
+    ("code", "mode", "mode_afterwards"),
+    [
+        (OutcomeCode.SAFEGUARD_STOP, "paused", "ready"),
+        (OutcomeCode.ARM_NOT_READY, "paused", "ready"),
+        (OutcomeCode.PROTECTIVE_STOP, "stopped", "stopped"),
+        (OutcomeCode.EMERGENCY_STOP, "stopped", "stopped"),
+    ],
+)
+def test_the_arms_own_stop_at_rest_is_shown_and_calls_off_the_photos(
+    cell, tmp_path, inspected, code, mode, mode_afterwards
+):
+    site = Site(cell, tmp_path, inspected())
+    site.announce("before")
+    site.hardware.obstruction = Cause(code, "somebody has stepped in")
+    status = site.settle()
+    assert (status.mode, status.cause.code, status.can_take_item, bool(status.advice)) == (mode, code, False, True)
+    assert site.reset() is not None
+    site.hardware.obstruction = None
+    site.answer("before")
+    assert site.settle().mode == mode_afterwards
+    assert ([record.outcome for record in site.published], "move" in site.hardware.events) == (["left"], False)
+
+
+def test_the_arm_is_told_of_the_items_mass_only_while_it_carries_it(cell, tmp_path, inspected):
+    site = Site(cell, tmp_path, inspected(size=(0.2, 0.2, 0.1)))
+    assert site.sort("a").outcome == "placed"
+    fetch, (item,), leave = site.hardware.payloads
+    assert (fetch, leave, item.mass_kg, item.depth_m) == (
+        [],
+        [],
+        pytest.approx(0.6, abs=0.05),
+        pytest.approx(0.05, abs=0.005),
+    )

@@ -65,7 +65,7 @@ def doctors_rows(site, cell_file, old, new):
 def test_the_doctor_passes_every_check_of_a_healthy_site(site, cell_file):
     fits_any_disk = "overlap: true\nstorage: {images_gb: 0.001, reserve_mb: 1}"
     rows = doctors_rows(site, cell_file, "overlap: true", fits_any_disk)
-    checks = ("cell", "item master", "rig", "models", "tools", "devices", "secrets", "disk", "records")
+    checks = ("cell", "item master", "rig", "models", "tools", "robot", "devices", "secrets", "disk", "records")
     assert [(row["check"], row["result"]) for row in rows] == [(check, "ok") for check in checks]
 
 
@@ -80,6 +80,10 @@ def test_the_doctor_passes_every_check_of_a_healthy_site(site, cell_file):
         ("overlap: true", "page: {token_file: gone}", "secrets", "gone: No such file"),
         ("overlap: true", "devices: {arm: {type: topcs}}", "devices", "no such arm: 'topcs'"),
         ("overlap: true", "ur: {holding_input: 17}", "cell", "ur.grip_output is missing"),
+        ("overlap: true", "devices: {arm: {type: topics, port: 1}}", "devices", "port is not a known key"),
+        ("../urdf/changer_cell.urdf.xacro", "sorting.yaml", "robot", "sorting.yaml: not XML"),
+        ("[-1600, 0, -170]", "[-6000, 0, -170]", "robot", "bins.reject is out of reach"),
+        ("[0, 0, 1560]", "[-850, 0, 300]", "robot", "shoulder_link at top_camera"),
         ("overlap: true", "detector: cell.yaml", "models", "not a usable ONNX model"),
     ],
 )

@@ -76,6 +76,17 @@ def pose_message(table_from_it: Array) -> Pose:
     return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))
 
 
+def pose_of(pose: Pose) -> Array:
+    """A message without an orientation gives no rotation."""
+    turn = pose.orientation
+    quaternion = np.nan_to_num([turn.x, turn.y, turn.z, turn.w])
+    matrix = np.eye(4)
+    if quaternion.any():
+        matrix[:3, :3] = scipy.spatial.transform.Rotation.from_quat(quaternion).as_matrix()
+    matrix[:3, 3] = np.nan_to_num([pose.position.x, pose.position.y, pose.position.z])
+    return matrix
+
+
 def trajectory_message(names: list[str], times: Array, positions: Array, velocities: Array) -> JointTrajectory:
     points = [
         JointTrajectoryPoint(time_from_start=Duration(seconds=at).to_msg(), positions=where, velocities=speed)

@@ -1,6 +1,6 @@
 """Prints what the launch file needs to know of a site.
 
-`describe urdf CELL RIG`, `describe rviz CELL RIG` or `describe profile CELL PART`
+Its arguments are `urdf CELL RIG`, `rviz CELL RIG`, `profile CELL PART` or `joint_states CELL HARDWARE`.
 """
 
 import sys
@@ -16,7 +16,7 @@ from pickcell.config.rig_file import load_rig
 from pickcell.core.errors import ConfigError
 from pickcell_nodes import topics
 from pickcell_nodes.description import BAD_CONFIGURATION, shipped_config
-from pickcell_nodes.robot import read_urdf, with_cameras
+from pickcell_nodes.robot import robot_urdf, with_cameras
 
 _FAST_DDS = "http://www.eprosima.com"
 
@@ -55,10 +55,12 @@ def main() -> None:
         cell = load_cell(Path(cell_file))
         if what == "profile":
             print(profile(cell, argument))
+        elif what == "joint_states":
+            print(cell.trajectory_controller.joint_states if argument == "real" else topics.JOINT_STATES.name)
         elif what == "rviz":
             print(rviz(load_rig(Path(argument))))
         else:
-            print(with_cameras(read_urdf(cell.robot.urdf, scheme="file://"), load_rig(Path(argument))))
+            print(with_cameras(robot_urdf(cell.robot, scheme="file://"), load_rig(Path(argument))))
     except ConfigError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_CONFIGURATION)

@@ -21,7 +21,8 @@ from pickcell.records.search import Found
 from pickcell.web.gallery import Gallery
 from pickcell_nodes import convert, topics
 from pickcell_nodes.description import root_of
-from pickcell_nodes.robot import TOOL_FRAME, read_urdf
+from pickcell_nodes.kinematics import TOOL_FRAME
+from pickcell_nodes.robot import robot_urdf
 
 _GREY = (0.6, 0.62, 0.66, 0.5)
 _ORANGE = (0.9, 0.45, 0.05, 1)
@@ -33,7 +34,7 @@ _LARGEST_SHOWN_M = 5
 
 class TripOverlay:
     def __init__(self, node: Node, cell: Cell, planner: Planner) -> None:
-        self._header = Header(frame_id=root_of(read_urdf(cell.robot.urdf)))
+        self._header = Header(frame_id=root_of(robot_urdf(cell.robot)))
         self._planner = planner
         self._items = topics.OVERLAY_ITEM.publisher(node)
         self._paths = topics.OVERLAY_PATH.publisher(node)
@@ -66,7 +67,7 @@ class CellOverlay:
     def __init__(self, node: Node, cell: Cell, gallery: Gallery) -> None:
         self._cell = cell
         self._gallery = gallery
-        self._table = root_of(read_urdf(cell.robot.urdf))
+        self._table = root_of(robot_urdf(cell.robot))
         self._scenes = topics.OVERLAY_SCENE.publisher(node)
         self._views = {view: topics.overlay_view(view).publisher(node) for view in gallery.rig.cameras}
         self._shown: dict[str, object] = {}

@@ -11,15 +11,17 @@ from pickcell.config.cell import Cell, load_cell
 from pickcell.config.devices import Cameras, Devices
 from pickcell.config.rig import Rig
 from pickcell.config.rig_file import load_rig
+from pickcell.config.robot import SLOWEST_SPEED_SCALE
 from pickcell.config.sorting import Sorting
 from pickcell.core.errors import ConfigError
 from pickcell.records.files import RecordFiles
 
-PARAMETERS: dict[str, tuple[str | bool, str]] = {
+PARAMETERS: dict[str, tuple[str | bool | float, str]] = {
     "rig": ("", "The rig file, which describes the cameras."),
     "cell": ("", "The cell file, which describes the robot, the bins and the services."),
     "records": ("", "The journal of the records. The database and the stop's latch lie beside it."),
     "planner": ("moveit", "What plans the arm's moves: moveit or portable."),
+    "speed_scale": (1.0, "The share of its planned speed at which the arm moves, if the cell file's is not lower."),
     "hardware": ("real", "real, sim or mock. The last two drive no real device and tell no warehouse system."),
     "table_frame": ("table", "The root link of the URDF, which is the frame of every measurement."),
     "autostart": (True, "Whether the node configures and activates itself. If not, a lifecycle manager must."),
@@ -47,7 +49,7 @@ class NodeSite:
 
     @cached_property
     def cell(self) -> Cell:
-        cell = load_cell(self._path("cell"))
+        cell = _slowed(load_cell(self._path("cell")), self.value("speed_scale"))
         hardware = self.value("hardware")
         if hardware == "real":
             return cell
@@ -72,3 +74,10 @@ class NodeSite:
         if not self.value(name):
             raise ConfigError(f"the {self._node.get_name()} node needs the parameter '{name}', a path")
         return Path(self.value(name))
+
+
+def _slowed(cell: Cell, speed_scale: float) -> Cell:
+    if not SLOWEST_SPEED_SCALE <= speed_scale <= 1:
+        raise ConfigError(f"speed_scale is a share from {SLOWEST_SPEED_SCALE} to 1, and not {speed_scale:g}")
+    robot = cell.robot.model_copy(update={"speed_scale": min(speed_scale, cell.robot.speed_scale)})
+    return cell.model_copy(update={"robot": robot})

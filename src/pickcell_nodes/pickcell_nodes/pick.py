@@ -30,6 +30,8 @@ from pickcell.records.store import RecordStore
 from pickcell_msgs import msg
 from pickcell_msgs.srv import EmptyBin
 from pickcell_nodes import convert, topics
+from pickcell_nodes.checks.mount import check_mount
+from pickcell_nodes.checks.reach import check_reach
 from pickcell_nodes.clocks import clock_of, every
 from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.interlock import GuardLink
@@ -37,7 +39,6 @@ from pickcell_nodes.item_actions import ItemActions
 from pickcell_nodes.lifecycle import CellNode, run_node
 from pickcell_nodes.overlays import TripOverlay
 from pickcell_nodes.planners.process import PlannerProcess
-from pickcell_nodes.planners.reach import check_reach
 from pickcell_nodes.services import serve
 from pickcell_nodes.spinning import spinning
 from pickcell_nodes.stage_messages import codec_of, topic_of
@@ -131,6 +132,7 @@ class PickNode:
         self._process = PlannerProcess(name, self._cell, self._node.get_namespace())
         self._node.stack.callback(self._process.close)
         planner = cast(Planner, self._process)
+        check_mount(self._cell.robot)
         check_reach(self._cell, planner)
         self._node.get_logger().info(f"planning with the {name} planner")
         return planner

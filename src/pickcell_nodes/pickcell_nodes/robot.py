@@ -1,42 +1,55 @@
-"""Reads the robot's description."""
+"""Builds the robot's description from the cell file."""
 
-from importlib.metadata import distribution
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.parsers.expat import ExpatError
+from xml.etree.ElementTree import Element
 
-import xacro
 from scipy.spatial.transform import Rotation
 
 from pickcell.config.rig import Rig
+from pickcell.config.robot import Robot
 from pickcell.core.errors import ConfigError
 from pickcell_nodes.description import root_of
+from pickcell_nodes.kinematics import TOOL_FRAME, Kinematics, linked
 from pickcell_nodes.topics import optical_frame
+from pickcell_nodes.ur_models import with_ur_arm
+from pickcell_nodes.urdf_files import expand, find_meshes
 
-TOOL_FRAME = "tcp"
 GROUP = "arm"
-_MESHES = "package://example-robot-data"
 
 
 def read_urdf(path: Path, scheme: str = "") -> str:
-    """The expanded URDF, with the meshes of the example-robot-data wheel as paths after the scheme."""
+    """The expanded URDF, with its meshes as absolute paths after the scheme."""
+    model = expand(path)
+    find_meshes(model, path, scheme)
+    return ElementTree.tostring(model, encoding="unicode")
+
+
+def robot_urdf(robot: Robot, scheme: str = "") -> str:
+    """Like `read_urdf`, with the arm of `ur_type`, and with the joints' travel that the limits file allows."""
+    model = expand(robot.urdf)
+    if robot.ur_type:
+        with_ur_arm(model, robot.ur_type, robot.calibration)
+    find_meshes(model, robot.urdf, scheme)
     try:
-        urdf: str = xacro.process_file(str(path)).toxml()
-    except (xacro.XacroException, ExpatError) as error:
-        raise ConfigError(f"{path}: {error}") from None
-    if _MESHES not in urdf:
-        return urdf
-    meshes = distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data")
-    return urdf.replace(_MESHES, f"{scheme}{meshes}")
+        _check_tree(model)
+        _narrow_travel(model, robot.travel)
+    except ValueError as error:
+        raise ConfigError(f"{robot.urdf}: {error}") from None
+    return ElementTree.tostring(model, encoding="unicode")
 
 
-def links_of_last_joint(urdf: str, joint: str) -> list[str]:
-    """The links that move as one with the tool."""
-    robot = ElementTree.fromstring(urdf)
-    links = [child.attrib["link"] for child in robot.iterfind(f"joint[@name='{joint}']/child")]
-    for link in links:
-        links += [child.attrib["link"] for child in robot.iterfind(f"joint/parent[@link='{link}']/../child")]
-    return links
+def robot_srdf(robot: Robot, kinematics: Kinematics) -> tuple[str, set[frozenset[str]]]:
+    """The SRDF, in which neighbouring links may touch too, and all the pairs of links that may."""
+    srdf = expand(robot.srdf)
+    allowed = {frozenset(pair.get(key, "") for key in ("link1", "link2")) for pair in srdf.iter("disable_collisions")}
+    for one, other in combinations(kinematics.solid_links(), 2):
+        are_neighbours = abs(kinematics.joints_above(one) - kinematics.joints_above(other)) <= 1
+        if are_neighbours and {one, other} not in allowed:
+            ElementTree.SubElement(srdf, "disable_collisions", link1=one, link2=other, reason="Adjacent")
+            allowed.add(frozenset((one, other)))
+    return ElementTree.tostring(srdf, encoding="unicode"), allowed
 
 
 def with_cameras(urdf: str, rig: Rig) -> str:
@@ -54,3 +67,29 @@ def with_cameras(urdf: str, rig: Rig) -> str:
             xyz, rpy = (" ".join(map(str, numbers.tolist())) for numbers in (camera.position, angles))
             ElementTree.SubElement(joint, "origin", xyz=xyz, rpy=rpy)
     return ElementTree.tostring(robot, encoding="unicode")
+
+
+def _check_tree(model: Element) -> None:
+    links = {link.get("name") for link in model.iterfind("link")}
+    if TOOL_FRAME not in links:
+        raise ValueError(f"there is no link '{TOOL_FRAME}'")
+    if None in links or any("name" not in joint.attrib for joint in model.iterfind("joint")):
+        raise ValueError("a link or a joint has no name")
+    for joint in model.iterfind("joint"):
+        for role in ("parent", "child"):
+            if linked(joint, role) not in links:
+                raise ValueError(f"the {role} of {joint.get('name')} is no link: '{linked(joint, role)}'")
+    roots = links - {linked(joint, "child") for joint in model.iterfind("joint")}
+    if len(roots) != 1:
+        raise ValueError(
+            f"expected one link without a parent, and found {', '.join(sorted(map(str, roots))) or 'none'}"
+        )
+
+
+def _narrow_travel(model: Element, travel: dict[str, tuple[float, float]]) -> None:
+    for joint in model.iterfind("joint"):
+        limit = joint.find("limit")
+        if limit is not None and joint.get("name") in travel and joint.get("type") != "continuous":
+            least, most = travel[joint.attrib["name"]]
+            limit.set("lower", str(max(least, float(limit.get("lower", 0)))))
+            limit.set("upper", str(min(most, float(limit.get("upper", 0)))))

@@ -119,8 +119,8 @@ def _barcode_of(message: msg.Barcode) -> Barcode:
 
 
 def _goods_message(seen: Goods, _: Time, site: NodeSite) -> msg.Goods:
-    """With the tool that such goods prefer. The record's may be another, since it must fit the item."""
-    goods = Resolver(site.sorting).goods(seen.name, seen.score)
+    """With the cell's tool for such goods. The record's may be another, since it must fit the item."""
+    goods = Resolver(site.sorting, tools=site.cell.tools).goods(seen.name, seen.score)
     return msg.Goods(goods=goods.name, score=float(goods.score), tool=goods.tool or "", grasp=goods.grasp or "")
 
 

@@ -69,7 +69,7 @@ OVERLAY_ITEM = Topic("overlay/item", MarkerArray, 1)
 OVERLAY_PATH = Topic("overlay/path", Path, 1)
 
 JOINT_STATES = Topic("joint_states", JointState, 1)
-TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)
+ARM_MOVE = Topic("arm/move", JointTrajectory, 4, latched=True)
 GRIP = Topic("tool/grip", Bool, 4)
 OPENING = Topic("tool/opening", Float64, 4)
 LOCK = Topic("changer/lock", Bool, 4)
@@ -81,6 +81,14 @@ _OPTICAL = "_optical_frame"
 
 def cameras(names: Iterable[str]) -> dict[str, Topic]:
     return {name: Topic(f"cameras/{topic_name(name)}/image_raw", Image, 4) for name in names}
+
+
+def trajectory(controller: str) -> Topic:
+    return Topic(f"{controller}/joint_trajectory", JointTrajectory, 4)
+
+
+def trajectory_action(controller: str) -> str:
+    return f"{controller}/follow_joint_trajectory"
 
 
 def overlay_view(camera: str) -> Topic:

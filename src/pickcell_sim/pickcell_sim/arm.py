@@ -6,10 +6,10 @@ from gz.msgs11.model_pb2 import Model
 from rclpy.node import Node
 from scipy.interpolate import CubicHermiteSpline
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.core.arrays import Array
 from pickcell_nodes import convert, topics
+from pickcell_nodes.devices.trajectory_server import TrajectoryServer
 from pickcell_sim.clock import SimulatedClock
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.world import STEP_S
@@ -21,23 +21,32 @@ class SimulatedArm:
         self._names = joint_names
         self._clock = SimulatedClock(node)
         self._state = JointState()
+        self._arrives_ns = 0
         self._states = topics.JOINT_STATES.publisher(node)
         self._servo = gazebo.advertise(GzTrajectory, "/trajectory")
         gazebo.subscribe(Model, "/joints", self._on_joints, per_second=50)
-        topics.TRAJECTORY.subscribe(node, self._on_trajectory)
+        TrajectoryServer(node, joint_names, self)
 
     def go_home(self, home: Array) -> None:
         """Gazebo starts the arm stretched out, with every joint at zero."""
         self._gazebo.wait_until(lambda: self._state.name and self._servo.has_connections(), "Gazebo's arm")
-        self._follow(np.array([2.5]), home[None], 0 * home[None])
+        self.follow(np.array([2.5]), home[None], 0 * home[None])
         self._gazebo.wait_until(lambda: np.abs(self._state.position - home).max() < 1e-4, "the arm to get home")
 
-    def _on_trajectory(self, trajectory: JointTrajectory) -> None:
-        self._follow(*convert.samples_of(trajectory, self._names))
+    def now_ns(self) -> int:
+        return convert.nanoseconds(self._state.header.stamp)
 
-    def _follow(self, times: Array, positions: Array, velocities: Array) -> None:
+    def has_arrived(self) -> bool:
+        return self.now_ns() >= self._arrives_ns
+
+    def hold(self) -> None:
+        here = np.array([self._state.position])
+        self.follow(np.array([STEP_S]), here, np.zeros_like(here))
+
+    def follow(self, times: Array, positions: Array, velocities: Array) -> None:
         """ros2_control runs a spline from the present state through the points; Gazebo's servo only steps."""
         state = self._state
+        self._arrives_ns = self.now_ns() + round(times[-1] * 1e9)
         spline = CubicHermiteSpline([0, *times], [state.position, *positions], [state.velocity, *velocities])
         ticks = np.linspace(0, times[-1], 2 + int(times[-1] / STEP_S))
         command = GzTrajectory(joint_names=self._names)

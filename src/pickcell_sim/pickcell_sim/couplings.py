@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from gz.msgs11.empty_pb2 import Empty
 from gz.msgs11.stringmsg_pb2 import StringMsg
 
-from pickcell_nodes.robot import TOOL_FRAME
+from pickcell_nodes.kinematics import TOOL_FRAME
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.sdf import plugin, values
 from pickcell_sim.world import ARM, state_topic

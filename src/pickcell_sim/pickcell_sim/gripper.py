@@ -8,7 +8,7 @@ from pickcell.config.cell import Cell
 from pickcell.config.tools import Tool
 from pickcell.core.arrays import Array
 from pickcell_nodes import topics
-from pickcell_nodes.robot import TOOL_FRAME
+from pickcell_nodes.kinematics import TOOL_FRAME
 from pickcell_sim.couplings import Coupling
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.parcels import Parcel

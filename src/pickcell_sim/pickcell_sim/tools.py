@@ -15,7 +15,8 @@ from std_msgs.msg import Bool, String
 
 from pickcell.config.cell import Cell
 from pickcell_nodes import topics
-from pickcell_nodes.robot import TOOL_FRAME, read_urdf
+from pickcell_nodes.kinematics import TOOL_FRAME
+from pickcell_nodes.robot import read_urdf
 from pickcell_sim.couplings import Coupling
 from pickcell_sim.gazebo import Gazebo
 from pickcell_sim.sdf import plugin, tag, values

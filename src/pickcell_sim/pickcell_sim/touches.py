@@ -13,7 +13,7 @@ from pickcell.core.arrays import Array
 from pickcell.core.block import Block
 from pickcell.manipulation.grasps import tool_blocks
 from pickcell.manipulation.trips import racked
-from pickcell_nodes.robot import TOOL_FRAME
+from pickcell_nodes.kinematics import TOOL_FRAME
 from pickcell_sim.gazebo import Body, Gazebo
 from pickcell_sim.gripper import Gripper
 from pickcell_sim.parcels import Parcel

@@ -2,6 +2,7 @@
 
 import math
 import subprocess
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -13,7 +14,9 @@ from scipy.spatial.transform import Rotation
 from pickcell.config.cell import Cell
 from pickcell.core.block import Block
 from pickcell.core.camera import Camera
-from pickcell_nodes.robot import TOOL_FRAME, read_urdf
+from pickcell_nodes.description import root_of
+from pickcell_nodes.kinematics import TOOL_FRAME, linked
+from pickcell_nodes.robot import robot_urdf
 from pickcell_sim.cameras import OVERVIEW
 from pickcell_sim.sdf import plugin, tag, values
 
@@ -28,24 +31,29 @@ _NEAR_CLIP_M = 0.1
 _FAR_CLIP_M = 12
 
 
-class _Gains(NamedTuple):
+class _Servo(NamedTuple):
     stiffness: int
     """In N·m/rad."""
     damping: int
     """In N·m·s/rad."""
+    rotor_inertia: float
+    """In kg·m². It is added to the link's own, without which the servo would be unstable at `STEP_S`."""
 
 
-_SERVO_GAINS = (
-    _Gains(60_000, 1300),
-    _Gains(60_000, 1300),
-    _Gains(30_000, 550),
-    _Gains(8000, 110),
-    _Gains(6000, 90),
-    _Gains(4000, 70),
+_SERVOS = (
+    _Servo(60_000, 1300, 3.0),
+    _Servo(60_000, 1300, 3.0),
+    _Servo(30_000, 550, 1.6),
+    _Servo(8000, 110, 0.6),
+    _Servo(6000, 90, 0.6),
+    _Servo(4000, 70, 0.6),
 )
-"""For each joint, from the base outwards."""
-_INERTIA_SCALE = 2
-"""At `STEP_S` the servos are stable only with twice a URDF's inertias, which also stands for the motors' rotors."""
+"""For each joint, from the base outwards. Further joints are like the last."""
+_EFFORT_NM = 2000
+"""In place of the URDF's limits, which do not allow for that inertia."""
+_LEAST_MASS_KG = 0.1
+"""For a link that the URDF gives none. Gazebo would drop it, with all that hangs on it."""
+_MOMENTS = ("ixx", "iyy", "izz")
 
 
 def write_world(cell: Cell, cameras: dict[str, Camera], path: Path) -> None:
@@ -114,34 +122,57 @@ def trigger_topic(camera: str) -> str:
 
 
 def _arm(cell: Cell, scratch: Path) -> Element:
-    model = _arm_model(cell, scratch)
+    servos = dict(zip(cell.robot.home_deg, chain(_SERVOS, repeat(_SERVOS[-1])), strict=False))
+    model = _arm_model(cell, servos, scratch)
     for link in model.iter("link"):
         # A real controller compensates for the arm's own weight; this servo cannot.
         link.extend(values(gravity=False))
-        for moment in link.iterfind("inertial/inertia/*"):
-            moment.text = str(_INERTIA_SCALE * float(moment.text or 0))
         _add_contact_sensor(link)
     controller = values(topic="/trajectory")
     state_publisher = values(topic="/joints")
-    for joint, gains in zip(cell.robot.home_deg, _SERVO_GAINS, strict=True):
-        controller += values(joint_name=joint, position_p_gain=gains.stiffness, velocity_p_gain=gains.damping)
+    for joint, servo in servos.items():
+        controller += values(joint_name=joint, position_p_gain=servo.stiffness, velocity_p_gain=servo.damping)
         state_publisher += values(joint_name=joint)
     model.append(plugin("joint-trajectory-controller", *controller))
     model.append(plugin("joint-state-publisher", *state_publisher))
     return model
 
 
-def _arm_model(cell: Cell, scratch: Path) -> Element:
+def _arm_model(cell: Cell, servos: dict[str, _Servo], scratch: Path) -> Element:
     """The cell's URDF as an SDF model, fixed to the world, with the tool frame kept as a link of its own."""
-    robot = ElementTree.fromstring(read_urdf(cell.robot.urdf))
-    world_joint = tag("joint", tag("parent", link="world"), tag("child", link="table"), name="bolted", type="fixed")
-    keep_tool_frame = tag("gazebo", *values(preserveFixedJoint=True), reference=f"{TOOL_FRAME}_joint")
-    robot.extend([tag("link", name="world"), world_joint, keep_tool_frame])
+    urdf = robot_urdf(cell.robot)
+    robot = ElementTree.fromstring(urdf)
+    for foreign in (*robot.findall("gazebo"), *robot.findall("ros2_control")):
+        robot.remove(foreign)
+    links = {link.get("name"): link for link in robot.iterfind("link")}
+    for joint in robot.findall("joint"):
+        name = joint.attrib["name"]
+        child = linked(joint, "child")
+        if name in servos:
+            _add_inertia(links[child], servos[name].rotor_inertia)
+            for limit in joint.iterfind("limit"):
+                limit.set("effort", str(_EFFORT_NM))
+        elif child == TOOL_FRAME:
+            _add_inertia(links[child], _LEAST_MASS_KG / 100)
+            robot.append(tag("gazebo", *values(preserveFixedJoint=True), reference=name))
+    if "world" not in links:
+        ends = (tag("parent", link="world"), tag("child", link=root_of(urdf)))
+        robot.extend([tag("link", name="world"), tag("joint", *ends, name="bolted", type="fixed")])
     ElementTree.ElementTree(robot).write(scratch)
     converted = subprocess.run(["gz", "sdf", "-p", scratch], stdout=subprocess.PIPE, check=True).stdout
     model = ElementTree.fromstring(converted)[0]
     model.set("name", ARM)
     return model
+
+
+def _add_inertia(link: Element, moment: float) -> None:
+    """About every axis."""
+    if link.find("inertial") is None:
+        nothing = dict.fromkeys((*_MOMENTS, "ixy", "ixz", "iyz"), "0")
+        link.append(tag("inertial", tag("mass", value=str(_LEAST_MASS_KG)), tag("inertia", **nothing)))
+    for inertia in link.iterfind("inertial/inertia"):
+        for key in _MOMENTS:
+            inertia.set(key, str(float(inertia.get(key, 0)) + moment))
 
 
 def _add_contact_sensor(link: Element) -> None:

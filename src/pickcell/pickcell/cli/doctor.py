@@ -1,4 +1,4 @@
-"""Checks a site before a shift, without ROS and without moving anything."""
+"""Checks a site before a shift, without moving anything. The arm's checks need the ROS packages."""
 
 import os
 import shutil
@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -36,7 +39,7 @@ class _DoubtError(Exception):
     """The cell can run, but somebody should look."""
 
 
-def examine(cell_file: Path, rig_file: Path, records: RecordFiles) -> Iterator[Json]:
+def examine(cell_file: Path, rig_file: Path, records: RecordFiles, planner: str | None = None) -> Iterator[Json]:
     """A row for each check, whose `result` is ok, warning or failed."""
     cell = cache(lambda: load_cell(cell_file))
     rig = cache(lambda: load_rig(rig_file))
@@ -46,6 +49,7 @@ def examine(cell_file: Path, rig_file: Path, records: RecordFiles) -> Iterator[J
         "rig": lambda: _rig(rig()),
         "models": lambda: _models(cell(), rig()),
         "tools": lambda: _tools(cell()),
+        "robot": lambda: _robot(cell(), planner),
         "devices": lambda: _devices(cell()),
         "secrets": lambda: _secrets(cell()),
         "disk": lambda: _disk(cell(), records),
@@ -61,6 +65,34 @@ def examine(cell_file: Path, rig_file: Path, records: RecordFiles) -> Iterator[J
             result, detail = "failed", "not checked, for the cause above" if str(error) in told else str(error)
             told.add(str(error))
         yield from ({"check": name, "result": result, "detail": line} for line in detail.split("\n"))
+
+
+def examine_live(cell_file: Path, rig_file: Path, namespace: str) -> Iterator[Json]:
+    """Rows like those of `examine`, on the drivers that run in the namespace."""
+    try:
+        for finding in _from_nodes("live:check_live")(load_cell(cell_file), load_rig(rig_file), namespace):
+            yield {"check": finding.subject, "result": "ok" if finding.ok else "failed", "detail": finding.text}
+    except (ConfigError, _DoubtError) as error:
+        yield {"check": "live", "result": "failed", "detail": str(error)}
+    except ModuleNotFoundError as error:
+        yield {"check": "live", "result": "failed", "detail": f"the package {error.name} is not installed"}
+
+
+def _from_nodes(function: str) -> Any:
+    """The library does not depend on the ROS packages, which may not be there."""
+    try:
+        return resolve_name(f"pickcell_nodes.checks.{function}")
+    except ModuleNotFoundError as error:
+        raise _DoubtError(f"not checked without {error.name}: source the ROS workspace, or use ./run") from None
+
+
+def _robot(cell: Cell, planner: str | None) -> str:
+    for path in (cell.robot.urdf, cell.robot.srdf):
+        try:
+            ElementTree.parse(path)
+        except ElementTree.ParseError as error:
+            raise ConfigError(f"{path}: not XML: {error}") from None
+    return _from_nodes("start:check_robot")(cell, planner)
 
 
 def _rig(rig: Rig) -> str:
@@ -96,6 +128,7 @@ def _tools(cell: Cell) -> str:
 def _devices(cell: Cell) -> str:
     for kind in DRIVERS:
         driver_of(cell, kind)
+    _from_nodes("start:check_drivers")(cell)
     return ", ".join(f"{kind}: {cell.device(kind).type}" for kind in DRIVERS)
 
 

@@ -125,12 +125,17 @@ def doctor(
     cell: Annotated[Path, typer.Option(help="The cell file.")],
     rig: RigFile,
     path: Annotated[Path, typer.Option("--records", help="Where the cell writes its records.")] = Path("records.jsonl"),
+    planner: Annotated[str | None, typer.Option(help="portable or moveit. By default MoveIt, if it is there.")] = None,
+    live: Annotated[bool, typer.Option("--live", help="Also listen to the running cameras, arm and tool.")] = False,
+    namespace: Annotated[str, typer.Option(help="The cell's ROS namespace, for --live.")] = "/",
     as_json: AsJson = False,
 ) -> None:
-    """Check a site's files, rig, models, tools and disk before a shift. The exit status is 2 if a check fails."""
-    from pickcell.cli.doctor import examine
+    """Check a site's files, rig, models, robot and disk before a shift. The exit status is 2 if a check fails."""
+    from pickcell.cli.doctor import examine, examine_live
 
-    rows = list(examine(cell, rig, RecordFiles(path)))
+    rows = list(examine(cell, rig, RecordFiles(path), planner))
+    if live:
+        rows += examine_live(cell, rig, namespace)
     report(rows, fields("check", "result", "detail"), as_json=as_json)
     if any(row["result"] == "failed" for row in rows):
         raise typer.Exit(2)

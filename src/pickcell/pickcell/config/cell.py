@@ -1,16 +1,18 @@
 """The cell file: the robot, the bins, whatever the arm must avoid, and the devices and services around it."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, ValidationInfo, model_validator
 
-from pickcell.config.devices import Cameras, Device, Devices, Ur
+from pickcell.config.devices import Cameras, Device, Devices, TrajectoryController, Ur
 from pickcell.config.robot import Robot
 from pickcell.config.services import Handoff, Network, Page, Storage
 from pickcell.config.sorting import Sorting, load_sorting
 from pickcell.config.yaml_files import ExistingFile, Name, Section, Vector, beside, check_choice, one_of, read_yaml
+from pickcell.core.arrays import Array
 from pickcell.core.block import Block
 from pickcell.core.trajectory import Limits
 
@@ -93,13 +95,22 @@ class Cell(Section):
     def path(self) -> Path:
         return self._path
 
-    @property
-    def limits(self) -> Limits:
-        return self.robot.limits
+    def limits(self, top_speeds: Array | float = math.inf) -> Limits:
+        """`top_speeds` are the URDF's."""
+        if self.device("arm").type == "ur":
+            top_speeds = np.minimum(top_speeds, (self.ur or Ur()).top_speed)
+        return self.robot.limits(top_speeds)
 
     @property
     def tools(self) -> list[str]:
         return [self.robot.tool] if self.robot.tool else list(self.rack)
+
+    @property
+    def trajectory_controller(self) -> TrajectoryController:
+        """The names under which the arm's driver runs."""
+        arm = self.device("arm")
+        keys = (self.ur or Ur()).model_dump() if arm.type == "ur" else arm.model_extra or {}
+        return TrajectoryController.model_construct(**keys)
 
     def device(self, kind: str) -> Device:
         """One that `devices` does not name is of the type `ur` if the file has that section, and else `topics`."""

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from pickcell.config.yaml_files import LOWER_CASE, Name, Section
 
+_USED_TOLERANCE = 0.8
 _Pin = Annotated[int, Field(ge=0, le=17)]
 _RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
 _TRIGGERED_WITHIN_MS = 20
@@ -42,6 +43,13 @@ class Devices(Section):
     gripper: Device | None = None
 
 
+class TrajectoryController(Section):
+    """The settings of an arm of the type `topics`."""
+
+    controller: _RosName = "joint_trajectory_controller"
+    joint_states: _RosName = "joint_states"
+
+
 class UrChanger(Section):
     unlock_output: _Pin
     locked_input: _Pin
@@ -64,10 +72,38 @@ class Ur(Section):
     controller: _RosName = "scaled_joint_trajectory_controller"
     io: _RosName = "io_and_status_controller"
     joint_states: _RosName = "joint_states"
+    path_tolerance_rad: Annotated[float, Field(gt=0, le=10)] = 0.2
+    """The driver aborts a move when a joint is this far behind."""
+    lag_ms: Annotated[float, Field(ge=1, le=1000)] = 60
+    """How far the arm is behind its commands."""
+    debounce_ms: Annotated[float, Field(ge=0, le=500)] = 30
+    set_payload: bool = True
     grip_output: _Pin | None = None
     holding_input: _Pin | None = None
     opening_output: Annotated[int, Field(ge=0, le=1)] | None = None
     changer: UrChanger | None = None
+
+    @property
+    def top_speed(self) -> float:
+        """In rad/s. A joint's lag grows with its speed, and must stay within the path tolerance."""
+        return _USED_TOLERANCE * self.path_tolerance_rad / (self.lag_ms / 1000)
+
+    @property
+    def io_states(self) -> str:
+        return f"{self.io}/io_states"
+
+    @property
+    def tcp_pose(self) -> str:
+        return self._beside_io("tcp_pose_broadcaster/pose")
+
+    @property
+    def speed_scaling(self) -> str:
+        return self._beside_io("speed_scaling_state_broadcaster/speed_scaling")
+
+    def _beside_io(self, name: str) -> str:
+        """A topic of another of the driver's controllers, which all share a namespace."""
+        namespace, slash, _ = self.io.rpartition("/")
+        return namespace + slash + name
 
     def check_wiring(self, rack: Collection[str]) -> None:
         """Raises `ValueError` unless the pins can drive a gripper with these tools."""

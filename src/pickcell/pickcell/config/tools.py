@@ -22,6 +22,8 @@ class Tool(Section):
     ]
     goods: list[Name] = Field(default_factory=list)
     payload_g: PositiveFloat
+    mass_g: PositiveFloat | None = None
+    """Its own, for the arm's payload."""
     opening_mm: tuple[_Length, _Length]
     length_mm: _Length
     reach_mm: _Length

@@ -2,25 +2,25 @@
 tools:
   soft_suction:
     {grasp: suction, goods: [puffed_food], payload_g: 2500, opening_mm: [60, 600], length_mm: 250, reach_mm: 60,
-     body_mm: [80, 80]}
+     body_mm: [80, 80], mass_g: 800}
   telescopic_splint:
     {grasp: clamp, goods: [paper_products, carton], payload_g: 5000, opening_mm: [80, 340], length_mm: 250,
-     reach_mm: 110, body_mm: [110, 110], jaw_mm: [120, 8]}
+     reach_mm: 110, body_mm: [110, 110], jaw_mm: [120, 8], mass_g: 1100}
   adaptive_gripper:
     {grasp: fingers, goods: [frozen], payload_g: 1500, opening_mm: [20, 240], length_mm: 250, reach_mm: 130,
-     body_mm: [90, 110], jaw_mm: [70, 10]}
+     body_mm: [90, 110], jaw_mm: [70, 10], mass_g: 1100}
   two_hand_clamp:
     {grasp: clamp, goods: [stationery], payload_g: 500, opening_mm: [5, 150], length_mm: 250, reach_mm: 70,
-     body_mm: [80, 100], jaw_mm: [70, 6]}
+     body_mm: [80, 100], jaw_mm: [70, 6], mass_g: 1100}
   v_fingers:
     {grasp: fingers, goods: [facial_toiletries], payload_g: 400, opening_mm: [10, 110], length_mm: 250, reach_mm: 110,
-     body_mm: [80, 80], jaw_mm: [40, 10]}
+     body_mm: [80, 80], jaw_mm: [40, 10], mass_g: 1100}
   three_jaw_suction:
     {grasp: jaws_and_suction, goods: [drinks], payload_g: 2500, opening_mm: [25, 150], length_mm: 250, reach_mm: 160,
-     body_mm: [100, 100], jaw_mm: [70, 10]}
+     body_mm: [100, 100], jaw_mm: [70, 10], mass_g: 1100}
   hydraulic_gripper:
     {grasp: clamp, goods: [laundry], payload_g: 6000, opening_mm: [40, 200], length_mm: 250, reach_mm: 150,
-     body_mm: [100, 110], jaw_mm: [90, 14]}
+     body_mm: [100, 110], jaw_mm: [90, 14], mass_g: 1100}
   bionic_hand:
     {grasp: fingers, goods: [misc], payload_g: 1000, opening_mm: [5, 160], length_mm: 250, reach_mm: 110,
-     body_mm: [90, 80], jaw_mm: [80, 14]}
+     body_mm: [90, 80], jaw_mm: [80, 14], mass_g: 1100}

@@ -28,6 +28,7 @@ from pickcell.routing.rules import route
 _PAUSED = Cause(OutcomeCode.PAUSED, "the cell is paused")
 _BUSY = Cause(OutcomeCode.CELL_BUSY, "it was captured while another item was in hand")
 _HELD_UP = Cause(OutcomeCode.STALE_PHOTOS, "the pick node was held up, so its photos may be old")
+_NEED_A_RESET = (OutcomeCode.PROTECTIVE_STOP, OutcomeCode.EMERGENCY_STOP)
 _HELD_UP_S = 2
 """After so long without a turn, the requests that have queued up may be older than a stop."""
 _QUEUE_DRAINS_S = 0.5
@@ -50,6 +51,7 @@ class Controller:
         self._bins = Bins(cell.bins, store.facts.get("bins"))
         self._arm = ArmThread(ports.wake)
         self._halt: Cause | None = None
+        self._obstruction: Cause | None = None
         self._holds: dict[OutcomeCode, Cause] = {}
         self._awake_s = clock()
         self._no_photos_until_s = -math.inf
@@ -67,6 +69,7 @@ class Controller:
     def advance(self) -> None:
         self._notice_delay()
         self._arm.deliver()
+        self._heed_arm()
         self.intake.advance()
         self._finish_interrupted()
         self._recorder.flush()
@@ -121,7 +124,8 @@ class Controller:
 
     def reset(self) -> str | None:
         """Sends the arm home. Returns why that is refused."""
-        blocker = self._holds.get(OutcomeCode.GUARD_LOST) or self._holds.get(OutcomeCode.INACTIVE)
+        blocker = self._executor.obstruction()
+        blocker = blocker or self._holds.get(OutcomeCode.GUARD_LOST) or self._holds.get(OutcomeCode.INACTIVE)
         return blocker.text if blocker and self._halt else self._rearm(CellEvent.RESET)
 
     def release(self) -> str | None:
@@ -145,6 +149,18 @@ class Controller:
         self._arm.deliver()
         self.intake.advance(closing=True)
         self._recorder.flush()
+
+    def _heed_arm(self) -> None:
+        """A safeguard or a stopped program only pauses a cell whose arm is at rest, as it is while it is fed."""
+        cause = self._executor.obstruction()
+        if self._obstruction and cause != self._obstruction:
+            del self._holds[self._obstruction.code]
+        self._obstruction = cause
+        if not cause:
+            return
+        if self.state in MOTION_STATES or (cause.code in _NEED_A_RESET and self.state not in HALTED_STATES):
+            self._on_halt(cause)
+        self.hold(cause)
 
     def _finish_interrupted(self) -> None:
         """An outcome that is published in the first moment after a start would reach nobody."""
@@ -186,7 +202,8 @@ class Controller:
         if isinstance(plan, ManipulationError):
             self._items.call_off(item, plan.cause)
             # An arm that does not answer has not moved, and needs no reset.
-            if isinstance(plan, ToolOccupiedError) or not isinstance(plan, NoPlanError | MotionError):
+            is_lasting = isinstance(plan, ToolOccupiedError) or plan.cause.code == OutcomeCode.WRONG_MODEL
+            if is_lasting or not isinstance(plan, NoPlanError | MotionError):
                 self._on_halt(plan.cause)
         elif item.state == ItemState.PLANNING and self._store_attempt(item, plan):
             self._items.send(item, ItemEvent.PLANNED)
@@ -197,7 +214,7 @@ class Controller:
     def _store_attempt(self, item: Item, plan: Plan) -> bool:
         """The arm moves only once a crash would find that it has."""
         item.inspection.seconds["plan"] = plan.planning_s
-        item.attempts.append(Attempt(item.captures[-1], plan.trip.seconds))
+        item.attempts.append(Attempt(item.captures[-1], plan.moves_s))
         if self._recorder.store(item, moving=True):
             return True
         item.attempts.pop()

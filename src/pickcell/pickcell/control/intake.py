@@ -40,7 +40,7 @@ class Intake:
         objection: Callable[[], Cause | None],
     ) -> None:
         """`objection` says why photos that are taken now must not move the arm."""
-        self.resolver = Resolver.load(cell.sorting, cell.bins, cell.rack)
+        self.resolver = Resolver.load(cell.sorting, cell.bins, cell.tools)
         self.join = Join(cell.timeouts.answers_s, clock)
         self.newest_stamp_ns = 0
         self._cell = cell

@@ -83,6 +83,7 @@ class OutcomeCode(StrEnum):
     GRIP_MISSED = auto()
     ITEM_LOST = auto()
     ARM_FAILED = auto()
+    WRONG_MODEL = auto()
     TOOL_FAILED = auto()
     PLANNER_FAILED = auto()
     # Requests
@@ -99,6 +100,10 @@ class OutcomeCode(StrEnum):
     INACTIVE = auto()
     GUARD_LOST = auto()
     PICK_LOST = auto()
+    SAFEGUARD_STOP = auto()
+    PROTECTIVE_STOP = auto()
+    EMERGENCY_STOP = auto()
+    ARM_NOT_READY = auto()
     STORAGE_FAILED = auto()
     RECORDS_RECOVERED = auto()
     RESTARTED = auto()

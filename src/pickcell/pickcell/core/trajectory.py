@@ -18,6 +18,10 @@ class Trajectory:
     def end(self) -> Array:
         return np.asarray(self.positions[-1])
 
+    def at_speed(self, scale: float) -> "Trajectory":
+        """The same path, at this share of the speed."""
+        return Trajectory(self.joint_names, self.times / scale, self.positions, self.velocities * scale)
+
 
 @dataclass(frozen=True, eq=False)
 class Limits:

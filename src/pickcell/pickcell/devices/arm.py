@@ -1,13 +1,34 @@
 """What the cell needs from an arm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from pickcell.core.arrays import Array
+from pickcell.core.codes import Cause
 from pickcell.core.trajectory import Trajectory
 
 
+@dataclass(frozen=True)
+class Load:
+    mass_kg: float
+    depth_m: float
+    """Of its centre of mass, along the tool frame's z."""
+
+
 class Arm(Protocol):
+    def obstruction(self) -> Cause | None:
+        """Why the arm may not move now, such as a safeguard stop. It does not wait."""
+
+    def prepare(self) -> None:
+        """Comes before each plan. Waits for the arm to rest, and raises `MotionError` if it is not fit to move.
+
+        After an obstruction, however short, every `execute` fails until this is called again.
+        """
+
+    def set_payload(self, loads: Sequence[Load]) -> None:
+        """Comes before each move, with what the arm carries besides the links of its URDF."""
+
     def joints(self) -> Array:
         """The measured joints. Raises `MotionError` if they are stale."""
 

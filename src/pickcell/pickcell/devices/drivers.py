@@ -5,7 +5,7 @@ from pickcell.core.errors import ConfigError
 
 DRIVERS = {
     "arm": {
-        "topics": "pickcell_nodes.devices.topic_arm:TopicArm",
+        "topics": "pickcell_nodes.devices.arm:TrajectoryArm",
         "ur": "pickcell_nodes.devices.ur_arm:UrArm",
     },
     "gripper": {

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 
 from pickcell.config.cell import Cell
 from pickcell.core.arrays import Array
@@ -16,9 +17,8 @@ _DOCKED_M = 0.003
 @dataclass(frozen=True)
 class _Move:
     started_s: float
-    times: Array
-    positions: Array
-    velocities: Array
+    speedup: float
+    spline: CubicHermiteSpline
 
 
 class MockRobot:
@@ -36,26 +36,29 @@ class MockRobot:
         self._clock = clock
         self.jog(cell.robot.home)
 
+    @property
+    def has_arrived(self) -> bool:
+        return self._progress_s(self._move) >= self._move.spline.x[-1]
+
     def joints(self) -> tuple[Array, Array]:
-        """The positions and the velocities now."""
+        """The positions now, and the velocities as the trajectory has them, whatever the speedup."""
         move = self._move
-        elapsed_s = self._clock() - move.started_s
-        positions = [np.interp(elapsed_s, move.times, joint) for joint in move.positions.T]
-        velocities = [np.interp(elapsed_s, move.times, joint, right=0) for joint in move.velocities.T]
-        return np.array(positions), np.array(velocities)
+        progress_s = self._progress_s(move)
+        end_s = move.spline.x[-1]
+        if progress_s >= end_s:
+            end = move.spline(end_s)
+            return end, np.zeros_like(end)
+        return move.spline(progress_s), move.spline(progress_s, 1)
 
     def follow(self, times: Array, positions: Array, velocities: Array) -> None:
-        """From wherever it is, in place of any move that it is making."""
+        """From wherever it is, in place of any move that it is making. The times count from now."""
         position, velocity = self.joints()
-        self._move = _Move(
-            self._clock(),
-            np.append(0, times / self.speedup),
-            np.vstack([position, positions]),
-            np.vstack([velocity, velocities * self.speedup]),
-        )
+        spline = CubicHermiteSpline([0, *times], [position, *positions], [velocity, *velocities])
+        self._move = _Move(self._clock(), self.speedup, spline)
 
     def jog(self, joints: Array) -> None:
-        self._move = _Move(self._clock(), np.zeros(1), joints[None], np.zeros((1, len(joints))))
+        standstill = CubicHermiteSpline([-1, 0], [joints, joints], np.zeros((2, len(joints))))
+        self._move = _Move(self._clock(), 1, standstill)
 
     def set_grip(self, closed: bool) -> None:
         if closed and self.item_on_table:
@@ -70,6 +73,9 @@ class MockRobot:
 
     def tool_position(self) -> Array:
         return self._tool_pose(self.joints()[0])[:3, 3]
+
+    def _progress_s(self, move: _Move) -> float:
+        return (self._clock() - move.started_s) * move.speedup
 
     def _bin_below(self) -> str | None:
         place = self.tool_position()

@@ -9,13 +9,14 @@ import numpy as np
 
 from pickcell.config.cell import Cell
 from pickcell.core.arrays import Array
-from pickcell.core.codes import Outcome, OutcomeCode, SortResult
+from pickcell.core.codes import Cause, Outcome, OutcomeCode, SortResult
 from pickcell.core.errors import MotionError, NoPlanError
 from pickcell.core.inspection import Inspection
-from pickcell.devices.arm import Arm
+from pickcell.devices.arm import Arm, Load
 from pickcell.devices.gripper import Gripper
 from pickcell.manipulation.bins import Contents, as_obstacles
 from pickcell.manipulation.grasps import grasp_with
+from pickcell.manipulation.loads import item_load, tool_load
 from pickcell.manipulation.planner import Planner
 from pickcell.manipulation.trips import Hop, Trip, TripPlanner
 
@@ -38,6 +39,9 @@ class Plan:
     clears_table: bool
     """The next item may come before this trip has ended."""
     planning_s: float
+    moves_s: dict[str, float]
+    """How long each phase is to take."""
+    item_load: Load
 
 
 class ToolOccupiedError(MotionError):
@@ -60,11 +64,15 @@ class Executor:
         """A trip to the destination, or failing that to the reject bin. Raises `NoPlanError` or `MotionError`."""
         assert item.measurement
         assert item.goods
+        assert item.goods.tool
         started = time.perf_counter()
+        self._arm.prepare()
         if self._gripper.holding():
             raise ToolOccupiedError("the tool already holds something")
-        tool = item.goods.tool if self._cell.rack else None
-        grasp = grasp_with(self._cell.sorting.catalogue[tool] if tool else None, item.measurement)
+        is_fixed = not self._cell.rack
+        tool = self._cell.sorting.catalogue[item.goods.tool]
+        grasp = grasp_with(tool, item.measurement, fixed=is_fixed)
+        to_take = None if is_fixed else item.goods.tool
 
         def trip_to(name: str) -> Trip:
             try:
@@ -72,7 +80,7 @@ class Executor:
             except NoPlanError:
                 on_full(name)
                 raise
-            return self._trips.trip(self._arm.joints(), self._mounted(), tool, grasp, place, as_obstacles(bins))
+            return self._trips.trip(self._arm.joints(), self._mounted(), to_take, grasp, place, as_obstacles(bins))
 
         try:
             trip = trip_to(str(destination.bin))
@@ -82,7 +90,9 @@ class Executor:
         irregular = item.measurement.irregular
         afterwards = bins[str(destination.bin)].with_item(trip.place, irregular=irregular)
         clears_table = self._cell.overlap and not afterwards.full
-        return Plan(trip, destination, irregular, clears_table, time.perf_counter() - started)
+        moves_s = trip.seconds(self._cell.robot.speed_scale)
+        load = item_load(tool, grasp, item.goods.mass_g)
+        return Plan(trip, destination, irregular, clears_table, time.perf_counter() - started, moves_s, load)
 
     def run(self, plan: Plan, report: Callable[[Milestone], None]) -> None:
         """Changes the tool, fetches the item, carries it and withdraws. Raises `MotionError`."""
@@ -100,7 +110,7 @@ class Executor:
             if plan.clears_table:
                 report(Milestone.TABLE_CLEARED)
 
-        self._move(trip.carry, trip.carry.arrived_s, above_bin, loaded=True)
+        self._move(trip.carry, trip.carry.arrived_s, above_bin, plan.item_load)
         self.open_tool()
         report(Milestone.SET_DOWN)
         self._withdraw(trip.leave)
@@ -109,6 +119,7 @@ class Executor:
         """By a new plan, from the measured joints and with the tool that the changer reports. Raises `MotionError`."""
         if self._gripper.holding():
             raise ToolOccupiedError("the tool holds an item: take hold of it, then release it")
+        self._arm.prepare()
         self.open_tool()
         try:
             hop = self._trips.retreat(self._arm.joints(), self._mounted(), as_obstacles(bins))
@@ -119,6 +130,9 @@ class Executor:
     def open_tool(self) -> None:
         if not self._gripper.open():
             raise MotionError("the tool did not let go", OutcomeCode.TOOL_FAILED)
+
+    def obstruction(self) -> Cause | None:
+        return self._arm.obstruction()
 
     def brake(self) -> None:
         """The arm stops, and the tool keeps its grip. Neither obeys again until `rearm`."""
@@ -144,14 +158,14 @@ class Executor:
         """The jaws close once they are clear of the item, so that the tool fits its slot."""
         self._move(hop, hop.risen_s, lambda: self._gripper.spread(0))
 
-    def _move(self, hop: Hop, cue_s: float, cue: Callable[[], None], *, loaded: bool = False) -> None:
+    def _move(self, hop: Hop, cue_s: float, cue: Callable[[], None], item: Load | None = None) -> None:
         """Calls `cue` once, when the arm has come as far as it was to be at `cue_s`."""
         move = hop.move
         cued = False
 
         def watch(joints: Array, *, arrived: bool = False) -> None:
             nonlocal cued
-            if loaded and not self._gripper.holding():
+            if item and not self._gripper.holding():
                 raise MotionError("the item was lost on the way", OutcomeCode.ITEM_LOST)
             nearest = np.abs(move.positions - joints).sum(axis=1).argmin()
             if not cued and (arrived or move.times[nearest] >= cue_s):
@@ -160,11 +174,17 @@ class Executor:
 
         watch(move.positions[0])
         try:
-            self._arm.execute(move, watch)
+            self._arm.set_payload(self._loads(item))
+            self._arm.execute(move.at_speed(self._cell.robot.speed_scale), watch)
         except BaseException:
             self.brake()
             raise
         watch(move.end, arrived=True)
+
+    def _loads(self, item: Load | None) -> list[Load]:
+        """What hangs on the arm, besides what its URDF has."""
+        tool = self._cell.sorting.catalogue.get(self._mounted() or "")
+        return [load for load in (tool_load(tool) if tool else None, item) if load]
 
     def _mounted(self) -> str | None:
         return self._gripper.mounted() if self._cell.rack else None

@@ -1,6 +1,6 @@
 """Computes the grasp of an item, and the collision boxes of the tool and the item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,12 +49,13 @@ class Grasp:
         return np.append(footprint, self.item.size[2])
 
 
-def grasp_with(tool: Tool | None, measurement: Measurement) -> Grasp:
-    """Suction on the top, or jaws across a side that fits, as deep as they go. None is the URDF's fixed tool."""
+def grasp_with(tool: Tool, measurement: Measurement, *, fixed: bool = False) -> Grasp:
+    """Suction on the top, or jaws across a side that fits, as deep as they go.
+
+    The tool frame of a `fixed` tool is at its tip, and the URDF has its body.
+    """
     box = measurement.clearance_box()
     item = Block(box.centre, box.size, box.yaw)
-    if tool is None:
-        return Grasp(item, height=box.height + _CUP_GAP_M, length=0, opening=None, tool=[])
     length = tool.length_mm / 1000
     reach = tool.reach_mm / 1000
     deepest_tip_z = box.height - reach + _BODY_ABOVE_ITEM_M
@@ -74,7 +75,11 @@ def grasp_with(tool: Tool | None, measurement: Measurement) -> Grasp:
         tip_z = max(min_height, deepest_tip_z)
     else:
         tip_z = box.height + _CUP_GAP_M
-    return Grasp(item, height=tip_z + length, length=length, opening=opening, tool=tool_blocks(tool, opening))
+    body, *jaws = tool_blocks(tool, opening)
+    if fixed:
+        from_tip = [replace(jaw, centre=jaw.centre - (0, 0, length)) for jaw in jaws]
+        return Grasp(item, height=tip_z, length=0, opening=opening, tool=from_tip)
+    return Grasp(item, height=tip_z + length, length=length, opening=opening, tool=[body, *jaws])
 
 
 def tool_blocks(tool: Tool, opening: float | None = None) -> list[Block]:

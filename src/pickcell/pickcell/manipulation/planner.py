@@ -5,11 +5,16 @@ from typing import Protocol
 
 from pickcell.core.arrays import Array
 from pickcell.core.block import Block
-from pickcell.core.trajectory import Trajectory
+from pickcell.core.trajectory import Limits, Trajectory
+
+ITEM = "item"
+"""The name of the obstacle that a fixed tool may touch on a straight move."""
 
 
 class Planner(Protocol):
     """Each way of planning may raise `NoPlanError`. All trajectories start and end at rest."""
+
+    def limits(self) -> Limits: ...
 
     def tool_pose(self, joints: Array) -> Array: ...
 
@@ -19,10 +24,13 @@ class Planner(Protocol):
         """From now on these blocks, which are in the tool's frame, move with it in place of any earlier ones."""
 
     def is_free(self, points: Array) -> bool:
-        """Whether the arm touches nothing on the lines between these joint positions."""
+        """Whether the arm keeps its clearance, and the tool touches nothing, on the lines between these joints."""
+
+    def contacts(self, joints: Array) -> list[str]:
+        """A phrase for each two things that are too near each other. It is slow, and meant for error messages."""
 
     def plan(self, start: Array, *table_from_tool: Array) -> Trajectory:
-        """Any collision-free move of the tool to whichever of the poses is nearest."""
+        """Any move of the tool to whichever of the poses is nearest. The tool and its load keep the clearance too."""
 
     def plan_joints(self, start: Array, goal: Array) -> Trajectory: ...
 

@@ -52,7 +52,7 @@ def timed(names: list[str], points: Array, limits: Limits, share: float = 1) -> 
     # A curved path needs some acceleration of its own.
     allowed = replace(limits, acceleration=share * limits.acceleration)
     time_scale = max(1, excess(move, allowed))
-    return replace(move, times=times * time_scale, velocities=velocities / time_scale)
+    return move.at_speed(1 / time_scale)
 
 
 def distances(points: Array) -> Array:

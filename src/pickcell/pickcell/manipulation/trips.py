@@ -11,7 +11,7 @@ from pickcell.core.errors import MotionError
 from pickcell.core.trajectory import Trajectory
 from pickcell.manipulation.grasps import Grasp, tool_blocks
 from pickcell.manipulation.packing import ABOVE_RIM_M
-from pickcell.manipulation.planner import Planner
+from pickcell.manipulation.planner import ITEM, Planner
 from pickcell.manipulation.timing import distances, joined
 
 _DROP_M = 0.005
@@ -59,15 +59,15 @@ class Trip:
     carry: Hop
     leave: Hop
 
-    @property
-    def seconds(self) -> dict[str, float]:
+    def seconds(self, speed_scale: float) -> dict[str, float]:
         phases = {
             "change": [visit.hop for visit in self.change],
             "fetch": [self.fetch],
             "carry": [self.carry],
             "leave": [self.leave],
         }
-        return {name: round(float(sum(hop.move.times[-1] for hop in hops)), 2) for name, hops in phases.items()}
+        planned_s = {name: sum(hop.move.times[-1] for hop in hops) for name, hops in phases.items()}
+        return {name: round(float(seconds / speed_scale), 2) for name, seconds in planned_s.items()}
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ class TripPlanner:
     def __init__(self, cell: Cell, planner: Planner) -> None:
         self._cell = cell
         self._planner = planner
+        self._limits = planner.limits()
         self._fixtures = cell.fixtures()
         seats = [slot.seat.top for slot in cell.rack.values()]
         full_bins = [bin.block.top + ABOVE_RIM_M for bin in cell.bins.values()]
@@ -121,14 +122,14 @@ class TripPlanner:
         tip_transfer_z = max(self._rim_z, item.top) + _CLEARANCE_M
         change: list[Docking] = []
         if tool and tool != mounted:
-            change = self._change_tool(start, mounted, tool, scene | {"item": item}, tip_transfer_z)
+            change = self._change_tool(start, mounted, tool, scene | {ITEM: item}, tip_transfer_z)
             start = change[-1].hop.move.end
         scene |= racked(self._cell, tool)
         transfer_z = max(tip_transfer_z + grasp.length, grasp.height + _CLEARANCE_M)
         over_item_z = item.top + grasp.length
         over_rim_z = self._rim_z + grasp.length
 
-        self._planner.set_obstacles(scene | {"item": item})
+        self._planner.set_obstacles(scene | {ITEM: item})
         self._planner.carry(self._tool_blocks(tool))
         lift = self._lift(start, transfer_z, clear_z=over_rim_z)
         self._planner.carry(grasp.tool)
@@ -142,7 +143,7 @@ class TripPlanner:
         release_z = place.top - item.size[2] + grasp.height + _DROP_M
         carry = self._hop(lift, place, _EITHER_WAY_RAD, goal_z=release_z, clear_z=self._rim_z + grasp.height)
 
-        self._planner.set_obstacles(scene | {"item": place})
+        self._planner.set_obstacles(scene | {ITEM: place})
         self._planner.carry(grasp.tool)
         lift = self._lift(carry.move.end, over_rim_z + _CLEARANCE_M, clear_z=over_rim_z)
         if self._cell.overlap:
@@ -194,7 +195,7 @@ class TripPlanner:
     def _hop(self, lift: _Lift, goal: Block, turns: tuple[float, ...], *, goal_z: float, clear_z: float) -> Hop:
         """The lift, a transfer to above the goal, and a descent to `goal_z`, blended into one move."""
         planner = self._planner
-        limits = self._cell.limits
+        limits = self._limits
         transfer_z = planner.tool_pose(lift.move.end)[2, 3]
         transfer = planner.plan(lift.move.end, *(goal.tool_pose(transfer_z, turn) for turn in turns))
         # The descent keeps whichever turn the transfer chose.
@@ -212,7 +213,7 @@ class TripPlanner:
 
     def _home(self, lift: _Lift) -> Hop:
         transfer = self._planner.plan_joints(lift.move.end, self._cell.robot.home)
-        move = joined(lift.move, transfer, lift.blend_s, self._cell.limits, self._planner.is_free)
+        move = joined(lift.move, transfer, lift.blend_s, self._limits, self._planner.is_free)
         return Hop(move, risen_s=lift.duration_s, arrived_s=move.times[-1])
 
     def _check_known(self, mounted: str | None) -> None:

@@ -15,13 +15,8 @@ def route(cell: Cell, item: Inspection) -> SortResult:
     if item.refusal or not item.measurement or not item.goods:
         return _left(OutcomeCode.NO_RESULT, item.refusal.reason if item.refusal else "the inspection is incomplete")
     goods = item.goods
-    fixed_tool = cell.robot.tool
     if not goods.tool:
         return _left(OutcomeCode.NO_TOOL, str(goods.tool_reason))
-    if fixed_tool and goods.tool != fixed_tool:
-        return _left(OutcomeCode.NO_TOOL, f"{goods.name} goods need {goods.tool}, but the arm carries {fixed_tool}")
-    if fixed_tool and item.measurement.irregular:
-        return _left(OutcomeCode.NO_TOOL, "the item is no box, and a fixed tool needs a flat top")
 
     chosen = goods.bin or _routed_bin(cell.sorting, goods, item.barcodes)
     if chosen == cell.reject_bin:

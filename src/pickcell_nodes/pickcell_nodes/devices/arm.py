@@ -1,9 +1,8 @@
-"""What every arm behind a ros2_control trajectory controller does alike."""
+"""An arm behind a ros2_control trajectory controller: real, simulated or mock."""
 
-import math
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from rclpy.node import Node
@@ -11,129 +10,198 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.config.cell import Cell
+from pickcell.config.devices import TrajectoryController
 from pickcell.core.arrays import Array
 from pickcell.core.clock import wait_for
+from pickcell.core.codes import Cause, OutcomeCode
 from pickcell.core.errors import MotionError
 from pickcell.core.trajectory import Trajectory
+from pickcell.devices.arm import Load
+from pickcell.manipulation.braking import brake_along, locate, ramp
 from pickcell_nodes import convert, topics
 from pickcell_nodes.clocks import clock_of
+from pickcell_nodes.devices.controller_link import ControllerLink
+from pickcell_nodes.devices.joint_feed import JointFeed, Sample
+from pickcell_nodes.devices.sampling import sample
 
+_SAMPLE_S = 0.02
 _ARRIVED_RAD = 0.0015
-_AT_REST_RAD_S = 0.02
 _AT_START_RAD = 0.02
 _GRACE_S = 3
-_LONGEST_STAMP_STEP_S = 1
-"""A clock that jumps must neither end a move nor prolong it."""
+_LEAD_S = 0.05
+"""Braking begins this long after it is sent, so that the controller has it in time."""
+_FRESH_S = 0.25
+"""Braking that is aimed by older joints could throw the arm back."""
+_KNOWN_MOVES = 3
+_STOPPED = Cause(OutcomeCode.ARM_FAILED, "the arm was stopped")
 
 
-class TrajectoryArm(ABC):
-    """It is an `Arm` for pick, and a `Brake` for the guard. Moves are timed by the stamps of the joint states."""
+class TrajectoryArm:
+    """It is an `Arm` for pick, and a `Brake` for the guard. Moves are timed by the stamps of the joint states.
 
+    Each process announces what it sends, so that the other can brake along that path.
+    """
+
+    Settings = TrajectoryController
     _slowest = 1
     """How many times longer than planned a move may take."""
 
-    def __init__(self, node: Node, cell: Cell, joint_states: topics.Topic) -> None:
+    def __init__(self, node: Node, cell: Cell, settings: TrajectoryController) -> None:
         self._names = list(cell.robot.home_deg)
+        self._acceleration = cell.limits().acceleration
         self._feedback_s = cell.timeouts.feedback_s
         self._clock = clock_of(node)
         self._changed = threading.Condition()
-        self._positions = np.zeros(len(self._names))
-        self._velocities = np.zeros(len(self._names))
-        self._samples = 0
-        self._heard_s = -math.inf
-        self._stamp_s = 0.0
-        self._elapsed_s = 0.0
+        self._feed = JointFeed(self._names, self._clock)
+        self._moves: deque[Trajectory] = deque(maxlen=_KNOWN_MOVES)
+        self._speed_scaling = 1.0
+        """By which the controller itself slows every trajectory."""
         self._stopped = False
+        self._interruption: Cause | None = None
         self._executing = False
-        joint_states.subscribe(node, self._on_state)
+        self._owes_braking = False
+        self._controller = ControllerLink(node, settings.controller)
+        self._announcements = topics.ARM_MOVE.publisher(node)
+        topics.ARM_MOVE.subscribe(node, self._on_move)
+        sample(node, JointState, settings.joint_states, _SAMPLE_S, self._on_state)
 
-    @abstractmethod
-    def brake(self) -> None: ...
+    def obstruction(self) -> Cause | None:
+        return None
 
-    @abstractmethod
-    def _send(self, trajectory: JointTrajectory) -> None:
-        """It replaces whatever the controller is doing."""
-
-    @abstractmethod
-    def _controller_is_done(self) -> bool:
-        """With the last trajectory. Raises `MotionError` if the controller has given up."""
+    def set_payload(self, loads: Sequence[Load]) -> None:
+        """ros2_control has no standard way to tell it."""
 
     def is_moving(self) -> bool:
-        return bool(np.abs(self._velocities).max() > _AT_REST_RAD_S)
+        return self._feed.newest.is_moving
 
     def joints(self) -> Array:
         with self._changed:
-            if not self._wait_for(lambda: self._clock() - self._heard_s < self._feedback_s):
-                raise MotionError("the arm does not report its joints")
-            return self._positions
+            if not self._wait_for(lambda: self._feed.age_s < self._feedback_s):
+                raise self._silence()
+            return self._feed.newest.positions
+
+    def prepare(self) -> None:
+        with self._changed:
+            self._interruption = self.obstruction()
+            self._check_not_stopped()
+            self.joints()
+            if not wait_for(self._changed, lambda: not self.is_moving(), _GRACE_S, self._clock):
+                raise MotionError("the arm does not come to rest")
 
     def execute(self, trajectory: Trajectory, watch: Callable[[Array], None]) -> None:
-        due_s = self._start(trajectory)
+        feed = self._feed
+        started_s = self._start(trajectory)
+        due_s = started_s + self._slowest * trajectory.times[-1]
         # A move that ends near its start has not arrived before it has left.
         is_far = np.abs(trajectory.positions - trajectory.end).max(axis=1) > 2 * _AT_START_RAD
         departed = is_far[0] or not is_far.any()
         while True:
             with self._changed:
-                joints = self._next_sample()
+                joints = self._next_sample().positions
                 error_rad = np.abs(joints - trajectory.end).max()
-                departed |= error_rad > _AT_START_RAD or self._elapsed_s > due_s
-                if self._controller_is_done() and departed and error_rad <= _ARRIVED_RAD and not self.is_moving():
+                departed |= error_rad > _AT_START_RAD or feed.elapsed_s > due_s
+                if self._controller.is_done() and departed and error_rad <= _ARRIVED_RAD and not self.is_moving():
                     self._executing = False
                     return
-                if self._elapsed_s > due_s + _GRACE_S:
-                    raise MotionError(f"the arm did not arrive: a joint is {np.degrees(error_rad):.1f}° off")
+                late = f"the arm did not arrive: a joint is {np.degrees(error_rad):.1f}° off"
+                if feed.elapsed_s > due_s + _GRACE_S:
+                    raise MotionError(late)
+                if error_rad > _ARRIVED_RAD and feed.elapsed_s > max(started_s, feed.changed_s) + self._feedback_s:
+                    raise MotionError(f"{late}, and the arm is stuck or its joint states are frozen")
             watch(joints)
 
     def stop(self) -> None:
         with self._changed:
-            if not self._stopped and (self._executing or self.is_moving()):
-                self.brake()
+            if not self._stopped:
+                self._cut_short()
             self._stopped = True
-            self._changed.notify_all()
 
     def resume(self) -> None:
         with self._changed:
             self._stopped = False
-            self._executing = False
+            self._owes_braking = False
+
+    def brake(self) -> None:
+        with self._changed:
+            self._owes_braking = self._feed.age_s > _FRESH_S
+            if self._owes_braking:
+                self._controller.cancel()
+            else:
+                self._brake_from(self._feed.newest, self._feed.age_s)
+
+    def _brake_from(self, now: Sample, age_s: float) -> None:
+        """A braking along the path is stamped, so that the controller joins it at the right place."""
+        scaling = self._speed_scaling
+        place = locate(self._moves, now.positions, now.velocities / scaling) if now.is_moving else None
+        if place:
+            lead_s = scaling * (age_s + _LEAD_S)
+            braking = brake_along(place, lead_s, self._acceleration / scaling**2)
+            self._send(braking, started=now if scaling == 1 else None)
+        else:
+            velocities = now.velocities if now.is_moving else np.zeros_like(now.velocities)
+            self._send(ramp(self._names, now.positions, velocities, age_s, self._acceleration))
+
+    def _interrupt(self, cause: Cause) -> None:
+        """Ends the move for good, which a controller that has only paused it would take up again."""
+        with self._changed:
+            self._cut_short()
+            self._interruption = self._interruption or cause
+
+    def _cut_short(self) -> None:
+        if self._executing or self.is_moving():
+            self.brake()
+        self._executing = False
+        self._changed.notify_all()
 
     def _start(self, trajectory: Trajectory) -> float:
-        """Returns when the move is due to end."""
+        """Returns the joint states' time."""
         with self._changed:
             offset_rad = np.abs(self.joints() - trajectory.positions[0]).max()
             self._check_not_stopped()
             if offset_rad > _AT_START_RAD:
                 raise MotionError("the arm is not where the move starts")
-            # The controller itself supplies the point at time zero.
-            samples = (trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:])
-            self._send(convert.trajectory_message(self._names, *samples))
+            if not self._controller.is_running:
+                raise MotionError(f"{self._controller.name} is not running")
+            self._send(trajectory)
             self._executing = True
-            return self._elapsed_s + self._slowest * trajectory.times[-1]
+            return self._feed.elapsed_s
 
-    def _next_sample(self) -> Array:
-        seen = self._samples
-        if not self._wait_for(lambda: self._stopped or self._samples > seen):
-            raise MotionError("the arm stopped reporting its joints")
+    def _send(self, trajectory: Trajectory, started: Sample | None = None) -> None:
+        whole = convert.trajectory_message(self._names, trajectory.times, trajectory.positions, trajectory.velocities)
+        # The controller itself supplies the point at time zero.
+        command = JointTrajectory(joint_names=self._names, points=whole.points[1:])
+        if started:
+            command.header.stamp = started.stamp
+        self._controller.send(command)
+        self._announcements.publish(whole)
+
+    def _next_sample(self) -> Sample:
+        seen = self._feed.newest
+        if not self._wait_for(lambda: self._stopped or bool(self._interruption) or self._feed.newest is not seen):
+            raise self._silence()
         self._check_not_stopped()
-        return self._positions
+        return self._feed.newest
+
+    def _silence(self) -> MotionError:
+        if self._feed.is_frozen:
+            return MotionError("the arm's joint states are frozen: check its cable")
+        return MotionError("the arm does not report its joints")
 
     def _check_not_stopped(self) -> None:
-        if self._stopped:
-            raise MotionError("the arm was stopped")
+        if cause := self._interruption or (_STOPPED if self._stopped else None):
+            raise MotionError(cause.text, cause.code)
 
     def _wait_for(self, predicate: Callable[[], bool]) -> bool:
         return wait_for(self._changed, predicate, self._feedback_s, self._clock)
 
-    def _on_state(self, state: JointState) -> None:
-        positions = dict(zip(state.name, state.position, strict=False))
-        velocities = dict(zip(state.name, state.velocity, strict=False))
-        if not all(math.isfinite(positions.get(name, math.nan)) for name in self._names):
-            return
-        stamp_s = convert.nanoseconds(state.header.stamp) / 1e9
+    def _on_move(self, message: JointTrajectory) -> None:
+        move = Trajectory(self._names, *convert.samples_of(message, self._names))
         with self._changed:
-            self._positions = np.array([positions[name] for name in self._names])
-            self._velocities = np.nan_to_num([velocities.get(name, 0.0) for name in self._names])
-            self._elapsed_s += min(max(stamp_s - self._stamp_s, 0), _LONGEST_STAMP_STEP_S)
-            self._stamp_s = stamp_s
-            self._heard_s = self._clock()
-            self._samples += 1
+            self._moves.append(move)
+
+    def _on_state(self, state: JointState) -> None:
+        with self._changed:
+            self._feed.hear(state)
+            if self._owes_braking and self._feed.age_s <= _FRESH_S:
+                self.brake()
             self._changed.notify_all()

@@ -14,6 +14,11 @@ from pickcell.devices.drivers import driver_of
 
 def make_device(kind: str, node: Node, cell: Cell) -> Any:
     """A driver is made from the node and the cell. One with a `Settings` schema also gets its keys of the cell file."""
+    driver, settings = load_driver(kind, cell)
+    return driver(node, cell) if type(settings) is Section else driver(node, cell, settings)
+
+
+def load_driver(kind: str, cell: Cell) -> tuple[Any, Section]:
     device = cell.device(kind)
     where = f"{cell.path}: devices.{kind}"
     try:
@@ -25,4 +30,4 @@ def make_device(kind: str, node: Node, cell: Cell) -> Any:
         settings = schema.model_validate(device.model_extra, context={"file": cell.path})
     except ValidationError as error:
         raise ConfigError(f"{where}: {explain(error)}") from None
-    return driver(node, cell) if schema is Section else driver(node, cell, settings)
+    return driver, settings

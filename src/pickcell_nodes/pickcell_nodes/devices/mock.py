@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterable, Mapping
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, String
-from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.config.cell import Cell
-from pickcell.core.arrays import Image
+from pickcell.core.arrays import Array, Image
 from pickcell.devices.mock import MockRobot
 from pickcell_nodes import convert, topics
 from pickcell_nodes.clocks import every
-from pickcell_nodes.planners.portable import PortablePlanner
+from pickcell_nodes.devices.trajectory_server import TrajectoryServer
+from pickcell_nodes.kinematics import Kinematics
+from pickcell_nodes.robot import robot_urdf
 
 _REPORT_S = 0.02
 
 
 class MockRobotTopics:
     def __init__(self, node: Node, cell: Cell, speedup: float = 1, report_s: float = _REPORT_S) -> None:
-        self.robot = MockRobot(cell, PortablePlanner(cell).tool_pose, time.monotonic, speedup)
+        self.robot = MockRobot(cell, Kinematics(robot_urdf(cell.robot)).pose, time.monotonic, speedup)
         self.names = list(cell.robot.home_deg)
         self._node = node
         self._joints = topics.JOINT_STATES.publisher(node)
@@ -30,13 +31,22 @@ class MockRobotTopics:
     def connect(self) -> None:
         self._holding = topics.HOLDING.publisher(self._node)
         self._mounted = topics.MOUNTED.publisher(self._node)
-        topics.TRAJECTORY.subscribe(self._node, self.follow)
+        TrajectoryServer(self._node, self.names, self)
         topics.GRIP.subscribe(self._node, lambda command: self.set_grip(command.data))
         topics.LOCK.subscribe(self._node, lambda command: self.set_lock(command.data))
 
-    def follow(self, trajectory: JointTrajectory) -> None:
-        self.robot.follow(*convert.samples_of(trajectory, self.names))
+    def now_ns(self) -> int:
+        return self._node.get_clock().now().nanoseconds
+
+    def follow(self, times: Array, positions: Array, velocities: Array) -> None:
+        self.robot.follow(times, positions, velocities)
         self.report()
+
+    def hold(self) -> None:
+        self.robot.jog(self.robot.joints()[0])
+
+    def has_arrived(self) -> bool:
+        return self.robot.has_arrived
 
     def set_grip(self, closed: bool) -> None:
         self.robot.set_grip(closed)

@@ -1,59 +1,107 @@
-"""An arm behind the stock Universal Robots driver's trajectory action."""
+"""What the stock Universal Robots driver adds to a trajectory controller: safety modes, a payload and a pose."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from action_msgs.msg import GoalStatus
-from action_msgs.srv import CancelGoal
-from control_msgs.action import FollowJointTrajectory
-from rclpy.action import ActionClient
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Vector3
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
+from std_msgs.msg import Float64
+from ur_msgs.srv import SetPayload
 
 from pickcell.config.cell import Cell
 from pickcell.config.devices import Ur
+from pickcell.config.yaml_files import Section
+from pickcell.core.codes import Cause, OutcomeCode
 from pickcell.core.errors import MotionError
+from pickcell.devices.arm import Load
+from pickcell_nodes import convert
 from pickcell_nodes.devices.arm import TrajectoryArm
-from pickcell_nodes.topics import Topic
+from pickcell_nodes.devices.sampling import sample
+from pickcell_nodes.devices.ur_flange import Flange
+from pickcell_nodes.devices.ur_status import UrStatus
+from pickcell_nodes.services import call
+
+_POSE_SAMPLE_S = 0.1
+_SCALING_SAMPLE_S = 0.05
+_LEAST_SCALING = 0.01
+_FULL_SCALING = 0.99
 
 
 class UrArm(TrajectoryArm):
+    Settings = Section  # type: ignore[assignment]
     _slowest = 20
     """The pendant's speed slider stretches a move."""
 
     def __init__(self, node: Node, cell: Cell) -> None:
-        ur = cell.ur or Ur()
-        action = f"{ur.controller}/follow_joint_trajectory"
-        self._name = ur.controller
-        self._goal: Any = None
-        self._result: Any = None
-        self._client = ActionClient(node, FollowJointTrajectory, action)
-        self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
-        super().__init__(node, cell, Topic(ur.joint_states, JointState, 1))
+        self._cell = cell
+        self._flange = Flange(cell)
+        self._ur = ur = cell.ur or Ur()
+        if ur.set_payload and self._flange.unknown_mass:
+            node.get_logger().warning(f"the payload is left to the pendant, for lack of {self._flange.unknown_mass}")
+        self._owes_hold = False
+        self._pose: PoseStamped | None = None
+        self._is_checked = False
+        self._loads: Sequence[Load] | None = None
+        self._payload_client = node.create_client(SetPayload, f"{ur.io}/set_payload")
+        super().__init__(node, cell, cell.trajectory_controller)
+        with self._changed:
+            self._status = UrStatus(node, ur.io, self._on_status)
+        sample(node, Float64, ur.speed_scaling, _SCALING_SAMPLE_S, self._on_scaling)
+        sample(node, PoseStamped, ur.tcp_pose, _POSE_SAMPLE_S, self._on_pose)
 
-    def brake(self) -> None:
-        """Cancels every goal, also one that another process sent. The slider would slow a braking trajectory."""
-        self._canceller.call_async(CancelGoal.Request())
-        if self._goal and not self._goal.done():
-            self._goal.add_done_callback(lambda _: self._canceller.call_async(CancelGoal.Request()))
+    def obstruction(self) -> Cause | None:
+        return self._status.obstruction()
 
-    def _send(self, trajectory: JointTrajectory) -> None:
-        self._goal = None
-        self._result = None
-        if self._client.server_is_ready():
-            self._goal = self._client.send_goal_async(FollowJointTrajectory.Goal(trajectory=trajectory))
+    def prepare(self) -> None:
+        super().prepare()
+        if not self._is_checked:
+            self._check_model()
+            self._is_checked = True
 
-    def _controller_is_done(self) -> bool:
-        if not self._goal:
-            raise MotionError(f"{self._name} is not running")
-        if not self._goal.done():
-            return False
-        if not self._goal.result().accepted:
-            raise MotionError(f"{self._name} refused the move: is it active, and the pendant's program running?")
-        self._result = self._result or self._goal.result().get_result_async()
-        if not self._result.done():
-            return False
-        reply = self._result.result()
-        if reply.status != GoalStatus.STATUS_SUCCEEDED:
-            raise MotionError(f"{self._name} gave up: {reply.result.error_string or 'the move was cancelled'}")
-        return True
+    def _check_model(self) -> None:
+        """Compares our kinematics with the pose that the resting arm reports."""
+        with self._changed:
+            self._pose = None
+            self._wait_for(lambda: self._pose is not None)
+            pose = self._pose
+        if pose is None:
+            raise MotionError(f"nothing publishes {self._ur.tcp_pose}, which the arm's model is checked against")
+        self._flange.check_pose(self.joints(), convert.pose_of(pose.pose))
+
+    def set_payload(self, loads: Sequence[Load]) -> None:
+        if loads == self._loads or not self._ur.set_payload or self._flange.unknown_mass:
+            return
+        mass_kg, (x, y, z) = self._flange.payload(loads)
+        request = SetPayload.Request(mass=mass_kg, center_of_gravity=Vector3(x=x, y=y, z=z))
+        self._loads = None
+        reply = call(self._payload_client, request, self._cell.timeouts.grip_s)
+        if reply is None or not reply.success:
+            raise MotionError(f"{self._ur.io} did not set the payload", OutcomeCode.ARM_FAILED)
+        self._loads = loads
+
+    def _on_status(self) -> None:
+        with self._changed:
+            cause = self.obstruction()
+            self._owes_hold = bool(cause) and (self._owes_hold or self._executing or self.is_moving())
+            if cause:
+                self._interrupt(cause)
+                # A program that starts again takes the payload of the pendant's installation.
+                self._loads = None
+
+    def _on_state(self, state: JointState) -> None:
+        """The arm's own brakes stop it short of our braking's end, to which it would go on after the stop."""
+        with self._changed:
+            super()._on_state(state)
+            if self._owes_hold and not self.is_moving():
+                self._owes_hold = False
+                self.brake()
+
+    def _on_scaling(self, percent: Float64) -> None:
+        scaling = percent.data / 100
+        self._speed_scaling = 1 if scaling > _FULL_SCALING else float(np.fmax(scaling, _LEAST_SCALING))
+
+    def _on_pose(self, pose: PoseStamped) -> None:
+        with self._changed:
+            self._pose = pose
+            self._changed.notify_all()

@@ -1,7 +1,11 @@
 """The planners' common part: choosing a posture, checking a path, and keeping track of the obstacles."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 
@@ -9,8 +13,11 @@ from pickcell.config.cell import Cell
 from pickcell.core.arrays import Array
 from pickcell.core.block import Block
 from pickcell.core.errors import ConfigError, NoPlanError
-from pickcell.core.trajectory import Trajectory
+from pickcell.core.trajectory import Limits, Trajectory
+from pickcell.manipulation.planner import ITEM
 from pickcell.manipulation.timing import STRAIGHT_SHARE, distances, timed
+from pickcell_nodes.kinematics import Kinematics
+from pickcell_nodes.robot import robot_srdf, robot_urdf
 
 CHECK_STEP_RAD = 0.02
 """The longest step in joint space between two collision checks."""
@@ -25,26 +32,49 @@ _SAME_POSE = 1e-4
 """For each element of a pose's matrix: metres in the translation, and about radians in the rotation."""
 
 
+LOAD = "load"
+"""Stands for what the tool carries, where a link's name may stand."""
+Pair = tuple[str, str]
+
+
 class BasePlanner(ABC):
-    def __init__(self, cell: Cell, joint_names: list[str]) -> None:
-        if joint_names != list(cell.robot.home_deg):
-            raise ConfigError(f"{cell.path}: robot.home_deg must list these joints in order: {', '.join(joint_names)}")
-        self._names = joint_names
+    """The scene has two boxes for each obstacle: its own, and a margin that is larger by the clearance.
+
+    The arm's moving links keep out of the margins. The tool and its load do so only on transfers, since the straight
+    moves bring them to the table, into the bins and into the rack.
+    """
+
+    def __init__(self, cell: Cell) -> None:
+        self._urdf = robot_urdf(cell.robot)
+        kinematics = Kinematics(self._urdf)
+        self._srdf, self._may_touch = robot_srdf(cell.robot, kinematics)
+        self._names = kinematics.joint_names
+        if self._names != list(cell.robot.home_deg):
+            raise ConfigError(f"{cell.path}: robot.home_deg must list these joints in order: {', '.join(self._names)}")
         self._home = cell.robot.home
-        self._limits = cell.limits
-        self._obstacles: dict[str, list[float]] = {}
+        self._limits = cell.limits(kinematics.limit("velocity", math.inf))
+        if not np.isfinite(self._limits.speed).all():
+            raise ConfigError(f"{cell.robot.joint_limits}: a joint has a velocity limit neither here nor in the URDF")
+        self._travel = (kinematics.limit("lower", -math.inf), kinematics.limit("upper", math.inf))
+        self._clearance_m = cell.robot.clearance_mm / 1000
+        self._links = kinematics.solid_links()
+        self._base_links = [link for link in self._links if not kinematics.joints_above(link)]
+        self._tool_links = [link for link in self._links if kinematics.joints_above(link) == len(self._names)]
+        self._obstacles: Mapping[str, Block] = {}
+        self._load: Sequence[Block] = []
+        self._is_transfer = False
+        self._ignored: set[Pair] = set()
+        self._outdated = True
 
     @abstractmethod
     def tool_pose(self, joints: Array) -> Array: ...
 
     @abstractmethod
-    def collides(self, joints: Array) -> bool: ...
+    def _load_scene(self, boxes: dict[str, Block], load: Sequence[Block], allowed: set[Pair]) -> None:
+        """`allowed` may touch besides what the SRDF says. Each is a link or `LOAD`, with a box or another link."""
 
     @abstractmethod
-    def carry(self, blocks: Sequence[Block]) -> None: ...
-
-    @abstractmethod
-    def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None: ...
+    def _has_collision(self, joints: Array) -> bool: ...
 
     @abstractmethod
     def _base_position(self) -> Array:
@@ -60,16 +90,47 @@ class BasePlanner(ABC):
     def _cartesian_path(self, start: Array, table_from_tool: Array) -> Array | None:
         """Joint positions along the straight line, a few centimetres apart at most."""
 
+    def limits(self) -> Limits:
+        return self._limits
+
     def set_obstacles(self, blocks: Mapping[str, Block]) -> None:
-        wanted = {f"obstacle {name}": block for name, block in blocks.items()}
-        before = self._obstacles
-        after = {name: block.numbers for name, block in wanted.items()}
-        self._obstacles = after
-        # An obstacle that has changed is in both.
-        gone = [name for name in before if before[name] != after.get(name)]
-        new = {name: block for name, block in wanted.items() if before.get(name) != after[name]}
-        if gone or new:
-            self._change_obstacles(gone, new)
+        self._obstacles = blocks
+        self._outdated = True
+
+    def carry(self, blocks: Sequence[Block]) -> None:
+        self._load = blocks
+        self._outdated = True
+
+    def collides(self, joints: Array) -> bool:
+        self._update_scene()
+        return self._has_collision(joints)
+
+    def contacts(self, joints: Array) -> list[str]:
+        """Neither library says which pair collides, so all are ignored, and then each is checked alone."""
+        parts = [*self._links, LOAD]
+        suspects: dict[str, set[Pair]] = {
+            f"{part} at {name}": {(part, _box(name)), (part, _margin(name))}
+            for part in parts
+            for name in self._obstacles
+        }
+        for pair in combinations(self._links, 2):
+            if frozenset(pair) not in self._may_touch:
+                suspects[" at ".join(pair)] = {pair}
+        suspects |= {f"{LOAD} at {link}": {(LOAD, link)} for link in self._links if link not in self._tool_links}
+        everything = set().union(*suspects.values())
+
+        def guilty(names: list[str]) -> list[str]:
+            self._ignored = everything.difference(*(suspects[name] for name in names))
+            self._outdated = True
+            if not self.collides(joints):
+                return []
+            half = len(names) // 2
+            return guilty(names[:half]) + guilty(names[half:]) if half else names
+
+        found = guilty(list(suspects))
+        self._ignored = set()
+        self._outdated = True
+        return found
 
     def is_free(self, points: Array) -> bool:
         along = distances(points)
@@ -94,12 +155,13 @@ class BasePlanner(ABC):
                 continue
             joints[-1] = _wrapped(joints[-1], around=home[-1])
             near_seed = np.abs(joints - seed)[:-1].max() < _MAX_FROM_SEED_RAD
-            if near_seed and not self.collides(joints):
+            if near_seed and self._is_within_travel(joints) and not self.collides(joints):
                 return joints
         return None
 
     def plan(self, start: Array, *table_from_tool: Array) -> Trajectory:
-        postures = [self.posture(pose) for pose in table_from_tool]
+        with self._transfer():
+            postures = [self.posture(pose) for pose in table_from_tool]
         goals = [joints for joints in postures if joints is not None]
         if not goals:
             raise NoPlanError(f"the tool cannot reach {_millimetres(table_from_tool[0])}")
@@ -107,17 +169,21 @@ class BasePlanner(ABC):
         return self.plan_joints(start, nearest)
 
     def plan_joints(self, start: Array, goal: Array) -> Trajectory:
-        if self.collides(start) or self.collides(goal):
-            raise NoPlanError("the arm would touch something at the start or the end of a move")
-        if np.abs(goal - start).max() < _SAME_JOINTS_RAD:
-            return timed(self._names, np.array([start, goal]), self._limits)
-        move = self._plan_transfer(start, goal)
+        with self._transfer():
+            for end, joints in (("start", start), ("end", goal)):
+                if self.collides(joints):
+                    contacts = ", ".join(self.contacts(joints))
+                    raise NoPlanError(f"the arm would touch something at the {end} of a move: {contacts}")
+            if np.abs(goal - start).max() < _SAME_JOINTS_RAD:
+                return timed(self._names, np.array([start, goal]), self._limits)
+            move = self._plan_transfer(start, goal)
         if move is None:
             raise NoPlanError(f"no free path leads to {_millimetres(self.tool_pose(goal))}")
         return move
 
     def straight(self, start: Array, table_from_tool: Array) -> Trajectory:
         at_goal = np.abs(self.tool_pose(start) - table_from_tool).max() < _SAME_POSE
+        self._update_scene()
         points = np.array([start, start]) if at_goal else self._cartesian_path(start, table_from_tool)
         if points is None or np.abs(np.diff(points, axis=0)).max() > _MAX_JOINT_JUMP_RAD:
             raise NoPlanError(f"the tool cannot move straight to {_millimetres(table_from_tool)}")
@@ -125,6 +191,43 @@ class BasePlanner(ABC):
         if not self.is_free(move.positions):
             raise NoPlanError(f"the arm would touch something on its way to {_millimetres(table_from_tool)}")
         return move
+
+    def _is_within_travel(self, joints: Array) -> bool:
+        least, most = self._travel
+        return bool(((least <= joints) & (joints <= most)).all())
+
+    @contextmanager
+    def _transfer(self) -> Iterator[None]:
+        self._is_transfer = True
+        self._outdated = True
+        try:
+            yield
+        finally:
+            self._is_transfer = False
+            self._outdated = True
+
+    def _update_scene(self) -> None:
+        if not self._outdated:
+            return
+        boxes = {}
+        for name, block in self._obstacles.items():
+            boxes[_box(name)] = block
+            boxes[_margin(name)] = replace(block, size=block.size + 2 * self._clearance_m)
+        exempt = self._base_links if self._is_transfer else [*self._base_links, *self._tool_links, LOAD]
+        allowed = set(product(exempt, map(_margin, self._obstacles)))
+        if ITEM in self._obstacles:
+            allowed |= set(product(self._tool_links, [_box(ITEM)]))
+        self._load_scene(boxes, self._load, allowed | self._ignored)
+        self._outdated = False
+
+
+def _box(obstacle: str) -> str:
+    """An obstacle may be called like a link."""
+    return f"obstacle {obstacle}"
+
+
+def _margin(obstacle: str) -> str:
+    return f"margin {obstacle}"
 
 
 def _azimuth(pose: Array, origin: Array) -> float:

@@ -21,10 +21,13 @@ from pickcell.core.errors import ConfigError
 from pickcell.core.trajectory import Trajectory
 from pickcell_nodes import convert
 from pickcell_nodes.description import shipped_config
-from pickcell_nodes.planners.base import BasePlanner
-from pickcell_nodes.robot import GROUP, TOOL_FRAME, links_of_last_joint, read_urdf
+from pickcell_nodes.kinematics import TOOL_FRAME
+from pickcell_nodes.planners.base import LOAD, BasePlanner, Pair
+from pickcell_nodes.robot import GROUP, robot_urdf
 
-_LOAD = "load"
+_PILZ_SPEED_RAD_S = 2
+_PILZ_ACCELERATION_RAD_S2 = 5
+"""Pilz fails a line that passes a joint's limit, rather than slow it. With these limits, its lines pass none."""
 _IK_TIMEOUT_S = 0.01
 _PLANNING_ATTEMPTS = 3
 _GOAL_TOLERANCE_RAD = 1e-6
@@ -38,12 +41,14 @@ class MoveItPlanner(BasePlanner):
     """At most one per process. That process must not end by Python's normal exit, during which moveit_py crashes."""
 
     def __init__(self, cell: Cell, namespace: str) -> None:
-        urdf = read_urdf(cell.robot.urdf, scheme="file://")
-        joint_limits = _joint_limits(cell)
+        super().__init__(cell)
+        speed_up = max(_PILZ_SPEED_RAD_S / self._limits.speed.min(), 1)
+        self._speed_up = max(speed_up, np.sqrt(_PILZ_ACCELERATION_RAD_S2 / self._limits.acceleration.min()))
+        """MoveIt plans for an arm that is so many times faster than the limits, and its moves are slowed again."""
         settings = yaml.safe_load(shipped_config("moveit.yaml").read_text())
-        settings["robot_description"] = urdf
-        settings["robot_description_semantic"] = cell.robot.srdf.read_text()
-        settings["robot_description_planning"]["joint_limits"] = joint_limits
+        settings["robot_description"] = robot_urdf(cell.robot, scheme="file://")
+        settings["robot_description_semantic"] = self._srdf
+        settings["robot_description_planning"]["joint_limits"] = self._joint_limits()
         # moveit_py files its parameters under the node's name alone, which matches no node in a namespace.
         with NamedTemporaryFile("w", suffix=".yaml") as file:
             yaml.safe_dump({"/**": {"ros__parameters": settings}}, file, width=_NO_LINE_WRAP)
@@ -58,8 +63,11 @@ class MoveItPlanner(BasePlanner):
         if not self._model.has_joint_model_group(GROUP):
             raise ConfigError(f"{cell.robot.srdf}: there is no group '{GROUP}'")
         self._group = self._model.get_joint_model_group(GROUP)
-        super().__init__(cell, self._group.active_joint_model_names)
-        self._touch_links = links_of_last_joint(urdf, self._names[-1])
+        if self._group.active_joint_model_names != self._names:
+            raise ConfigError(f"{cell.robot.srdf}: the group '{GROUP}' must have the joints {', '.join(self._names)}")
+        self._boxes: dict[str, list[float]] = {}
+        self._carried: list[list[float]] = []
+        self._allowed: set[Pair] = set()
         self._component = self._moveit.get_planning_component(GROUP)
         min_corner = (-_WORKSPACE_M, -_WORKSPACE_M, -_WORKSPACE_M)
         max_corner = (_WORKSPACE_M, _WORKSPACE_M, _WORKSPACE_M)
@@ -75,28 +83,50 @@ class MoveItPlanner(BasePlanner):
     def tool_pose(self, joints: Array) -> Array:
         return np.array(self._state_at(joints).get_global_link_transform(TOOL_FRAME))
 
-    def collides(self, joints: Array) -> bool:
+    def _has_collision(self, joints: Array) -> bool:
         with self._monitor.read_only() as scene:
             return scene.is_state_colliding(self._state_at(joints), GROUP)
 
-    def carry(self, blocks: Sequence[Block]) -> None:
-        """The tool and the item are one attached object, since MoveIt would count their touching as a collision."""
+    def _load_scene(self, boxes: dict[str, Block], load: Sequence[Block], allowed: set[Pair]) -> None:
         with self._monitor.read_write() as scene:
-            if blocks:
-                load = _collision_object(_LOAD, TOOL_FRAME, blocks)
-                scene.process_attached_collision_object(
-                    AttachedCollisionObject(link_name=TOOL_FRAME, object=load, touch_links=self._touch_links)
-                )
-            else:
-                scene.current_state.clear_attached_bodies()
-            self._state = copy(scene.current_state)
+            changed = self._place_boxes(scene, boxes)
+            if self._attach(scene, load):
+                changed.add(LOAD)
+            # MoveIt forgets what may touch an object that it removes.
+            kept = {pair for pair in self._allowed if changed.isdisjoint(pair)}
+            matrix = scene.allowed_collision_matrix
+            for pair in self._allowed - allowed:
+                matrix.remove_entry(*pair)
+            for pair in allowed - kept:
+                matrix.set_entry(*pair, True)
+        self._allowed = allowed
 
-    def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
-        with self._monitor.read_write() as scene:
-            for name in gone:
+    def _place_boxes(self, scene: Any, boxes: dict[str, Block]) -> set[str]:
+        """Returns the names of those that have come, gone or changed."""
+        before = self._boxes
+        self._boxes = {name: block.numbers for name, block in boxes.items()}
+        changed = {name for name in (*before, *boxes) if before.get(name) != self._boxes.get(name)}
+        for name in changed:
+            if name in before:
                 scene.apply_collision_object(CollisionObject(id=name, operation=CollisionObject.REMOVE))
-            for name, block in new.items():
-                scene.apply_collision_object(_collision_object(name, scene.planning_frame, [block]))
+            if name in boxes:
+                scene.apply_collision_object(_collision_object(name, scene.planning_frame, [boxes[name]]))
+        return changed
+
+    def _attach(self, scene: Any, blocks: Sequence[Block]) -> bool:
+        """As one object, since MoveIt would count their touching as a collision. Returns whether they are new."""
+        numbers = [block.numbers for block in blocks]
+        if numbers == self._carried:
+            return False
+        self._carried = numbers
+        if blocks:
+            load = _collision_object(LOAD, TOOL_FRAME, blocks)
+            attached = AttachedCollisionObject(link_name=TOOL_FRAME, object=load, touch_links=self._tool_links)
+            scene.process_attached_collision_object(attached)
+        else:
+            scene.current_state.clear_attached_bodies()
+        self._state = copy(scene.current_state)
+        return True
 
     def _base_position(self) -> Array:
         state = self._state_at(self._home)
@@ -133,7 +163,7 @@ class MoveItPlanner(BasePlanner):
         message = result.trajectory.get_robot_trajectory_msg().joint_trajectory
         times, positions, velocities = convert.samples_of(message, self._names)
         velocities[[0, -1]] = 0
-        return Trajectory(self._names, times, positions, velocities)
+        return Trajectory(self._names, times, positions, velocities).at_speed(1 / self._speed_up)
 
     def _state_at(self, joints: Array) -> Any:
         """The one shared `RobotState`, set to these joint positions. The next call overwrites it."""
@@ -141,20 +171,19 @@ class MoveItPlanner(BasePlanner):
         self._state.update()
         return self._state
 
-
-def _joint_limits(cell: Cell) -> dict[str, dict[str, bool | float]]:
-    """The cell's limits, in the form of MoveIt's `joint_limits.yaml`."""
-    speeds = cell.limits.speed.tolist()
-    accelerations = cell.limits.acceleration.tolist()
-    return {
-        name: {
-            "has_velocity_limits": True,
-            "max_velocity": speed,
-            "has_acceleration_limits": True,
-            "max_acceleration": acceleration,
+    def _joint_limits(self) -> dict[str, dict[str, bool | float]]:
+        """In the form of MoveIt's `joint_limits.yaml`."""
+        speeds = (self._speed_up * self._limits.speed).tolist()
+        accelerations = (self._speed_up**2 * self._limits.acceleration).tolist()
+        return {
+            name: {
+                "has_velocity_limits": True,
+                "max_velocity": speed,
+                "has_acceleration_limits": True,
+                "max_acceleration": acceleration,
+            }
+            for name, speed, acceleration in zip(self._names, speeds, accelerations, strict=True)
         }
-        for name, speed, acceleration in zip(cell.robot.home_deg, speeds, accelerations, strict=True)
-    }
 
 
 def _collision_object(name: str, frame: str, blocks: Sequence[Block]) -> CollisionObject:

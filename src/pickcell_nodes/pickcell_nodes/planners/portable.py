@@ -14,8 +14,9 @@ from pickcell.core.block import Block
 from pickcell.core.errors import ConfigError
 from pickcell.core.trajectory import Trajectory
 from pickcell.manipulation.timing import joined, timed
-from pickcell_nodes.planners.base import CHECK_STEP_RAD, BasePlanner
-from pickcell_nodes.robot import GROUP, TOOL_FRAME, read_urdf
+from pickcell_nodes.kinematics import TOOL_FRAME
+from pickcell_nodes.planners.base import CHECK_STEP_RAD, LOAD, BasePlanner, Pair
+from pickcell_nodes.robot import GROUP
 
 _PLANNING_ATTEMPTS = 3
 _PLANNING_TIMEOUT_S = 2
@@ -31,34 +32,32 @@ _BOX_RGBA = np.ones(4)
 
 @dataclass(frozen=True)
 class _SceneBox:
-    """A collision box. Two are equal if they have the same frame and their blocks have the same numbers."""
+    """A collision box. Two are equal if they have the same name and frame, and their blocks the same numbers."""
 
+    name: str
     frame: str
     numbers: list[float]
-    size: Array = field(compare=False)
-    frame_from_box: Array = field(compare=False)
+    block: Block = field(compare=False)
 
 
 class PortablePlanner(BasePlanner):
     def __init__(self, cell: Cell) -> None:
+        super().__init__(cell)
         file_being_read = cell.robot.urdf
         try:
-            urdf = read_urdf(cell.robot.urdf)
-            self._scene = core.Scene("collision", core.loadUrdfSceneDescriptionFromXml(urdf))
+            self._scene = core.Scene("collision", core.loadUrdfSceneDescriptionFromXml(self._urdf))
             # Inverse kinematics is faster in a scene without obstacles.
-            self._ik_scene = core.Scene("ik", core.loadUrdfSceneDescriptionFromXml(urdf))
+            self._ik_scene = core.Scene("ik", core.loadUrdfSceneDescriptionFromXml(self._urdf))
             file_being_read = cell.robot.srdf
-            srdf = cell.robot.srdf.read_text()
-            self._scene.importSrdf(srdf)
-            self._ik_scene.importSrdf(srdf)
+            self._scene.importSrdf(self._srdf)
+            self._ik_scene.importSrdf(self._srdf)
             names = self._scene.getJointGroupInfo(GROUP).joint_names
         except (RuntimeError, ValueError) as error:
             raise ConfigError(f"{file_being_read}: {error}") from None
-        super().__init__(cell, names)
-        self._placed: dict[str, Block] = {}
-        self._load: Sequence[Block] = []
+        if names != self._names:
+            raise ConfigError(f"{cell.robot.srdf}: the group '{GROUP}' must have the joints {', '.join(self._names)}")
         self._stack: list[_SceneBox] = []
-        self._outdated = False
+        self._allowed: set[Pair] = set()
         wrist = self._scene.forwardKinematics(self._home, names[-1])
         self._wrist_from_tool = np.linalg.inv(wrist) @ self.tool_pose(self._home)
         options = simple_ik.SimpleIkOptions(
@@ -77,45 +76,35 @@ class PortablePlanner(BasePlanner):
     def tool_pose(self, joints: Array) -> Array:
         return self._scene.forwardKinematics(joints, TOOL_FRAME)
 
-    def collides(self, joints: Array) -> bool:
-        if self._outdated:
-            self._update_scene()
+    def _has_collision(self, joints: Array) -> bool:
         return self._scene.hasCollisions(joints)
 
-    def carry(self, blocks: Sequence[Block]) -> None:
-        self._load = blocks
-        self._outdated = True
-
-    def _change_obstacles(self, gone: list[str], new: dict[str, Block]) -> None:
-        self._placed = {name: block for name, block in self._placed.items() if name not in gone} | new
-        self._outdated = True
-
-    def _update_scene(self) -> None:
-        """The scene is a stack: removing any box but the newest makes Pinocchio check the wrong pairs from then on."""
-        before = self._stack
-        boxes = self._wanted_boxes()
-        self._stack = boxes
-        self._outdated = False
-        kept = _common_prefix_length(before, boxes)
-        for number in reversed(range(kept, len(before))):
-            self._scene.removeGeometry(f"box {number}")
-        for number, box in enumerate(boxes[kept:], start=kept):
-            name = f"box {number}"
-            self._scene.addBoxGeometry(name, box.frame, core.Box(*box.size), box.frame_from_box, _BOX_RGBA)
-            # Boxes on one frame may touch.
-            allowed = [(name, f"box {earlier}") for earlier in range(number) if boxes[earlier].frame == box.frame]
-            self._scene.setCollisions(allowed, False)
-
-    def _wanted_boxes(self) -> list[_SceneBox]:
-        obstacles = [
-            _SceneBox("universe", block.numbers, block.size, block.table_from_block) for block in self._placed.values()
-        ]
+    def _load_scene(self, boxes: dict[str, Block], load: Sequence[Block], allowed: set[Pair]) -> None:
+        parts = [f"{LOAD} {number}" for number in range(len(load))]
+        obstacles = [_SceneBox(name, "universe", block.numbers, block) for name, block in boxes.items()]
         # roboplan ignores the offset of a fixed frame, so the load hangs on the last joint.
-        load = [
-            _SceneBox(self._names[-1], block.numbers, block.size, self._wrist_from_tool @ block.table_from_block)
-            for block in self._load
-        ]
-        return obstacles + load
+        carried = [_SceneBox(name, self._names[-1], one.numbers, one) for name, one in zip(parts, load, strict=True)]
+        self._restack(obstacles + carried)
+        wanted = {(part, other) for one, other in allowed for part in (parts if one == LOAD else [one])}
+        self._scene.setCollisions(list(wanted - self._allowed), False)
+        self._scene.setCollisions(list(self._allowed - wanted), True)
+        self._allowed = wanted
+
+    def _restack(self, boxes: list[_SceneBox]) -> None:
+        """The scene is a stack: removing any box but the newest makes Pinocchio check the wrong pairs from then on."""
+        kept = _common_prefix_length(self._stack, boxes)
+        removed = [box.name for box in reversed(self._stack[kept:])]
+        for name in removed:
+            self._scene.removeGeometry(name)
+        self._allowed = {pair for pair in self._allowed if pair[0] not in removed and pair[1] not in removed}
+        for number, box in enumerate(boxes[kept:], start=kept):
+            pose = box.block.table_from_block
+            frame_from_box = pose if box.frame == "universe" else self._wrist_from_tool @ pose
+            self._scene.addBoxGeometry(box.name, box.frame, core.Box(*box.block.size), frame_from_box, _BOX_RGBA)
+            # Boxes on one frame may touch.
+            neighbours = [(box.name, earlier.name) for earlier in boxes[:number] if earlier.frame == box.frame]
+            self._scene.setCollisions(neighbours, False)
+        self._stack = boxes
 
     def _base_position(self) -> Array:
         return self._scene.forwardKinematics(self._home, self._names[0])[:3, 3]
