@@ -202,6 +202,8 @@ def test_after_any_changes_of_the_scene_only_what_is_there_collides(planner, cel
         planner.set_obstacles(cell.fixtures() | {f"cube {number}": cubes[number] for number in standing})
         planner.carry([rods[number] for number in held])
         assert planner.is_free(np.array([joints, joints])) == set(held).isdisjoint(standing)
+        if step % 3 == 0 and set(held).isdisjoint(standing):
+            assert planner.plan_joints(joints, joints)
 
 
 @pytest.mark.parametrize("pose", [above(2, 0, 0.3), above(0, 0, -0.05)])

@@ -16,6 +16,7 @@ from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.planners.portable import PortablePlanner
 from pickcell_nodes.spinning import spinning
 from tests.support.controlled import Site
+from tests.support.motion import peak_accelerations
 from tests.support.stand import AT_ONCE, write_cell
 
 pytest.importorskip("control_msgs")
@@ -113,10 +114,8 @@ def test_a_stop_brakes_within_the_limits_and_keeps_the_grip(wired, wait_until, b
     wait_until(lambda: wired.robot.has_arrived)
     assert (sorting.result().outcome, wired.robot.holding) == ("fault", True)
     assert np.abs(wired.robot.tool_position()[:2] - wired.cell.bins["north"].block.centre[:2]).max() > 0.1
-    times, _, velocities = map(np.array, zip(*list(wired.driver.log), strict=True))
-    moments = np.arange(times[0], times[-1], 0.05)
-    sampled = np.column_stack([np.interp(moments, times, joint) for joint in velocities.T])
-    assert (np.abs(np.diff(sampled, axis=0)) / 0.05 < 1.1 * wired.cell.limits().acceleration).all()
+    times, positions, _ = zip(*list(wired.driver.log), strict=True)
+    assert (peak_accelerations(times, positions) < 1.1 * wired.cell.limits().acceleration).all()
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,8 @@ def test_braking_keeps_to_the_path_and_to_the_limits(seed, share, speed_scale):
     braking = brake_along(place, 0.05, LIMITS.acceleration)
     assert not braking.velocities[-1].any()
     changes = np.diff(braking.velocities, axis=0) / np.diff(braking.times)[:, None]
-    assert (np.abs(changes) < 1.05 * LIMITS.acceleration).all()
+    # The move itself may be up to a tenth over the limits between its samples.
+    assert (np.abs(changes) < 1.1 * LIMITS.acceleration).all()
     path, _ = followed(move.times, move.positions, move.velocities)
     positions, _ = followed(braking.times, braking.positions, braking.velocities)
     assert KDTree(path).query(positions)[0].max() < 0.005

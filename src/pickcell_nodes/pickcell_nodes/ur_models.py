@@ -38,7 +38,7 @@ def with_ur_arm(robot: Element, ur_type: str, calibration: Path | None) -> None:
 
 def _official_arm(ur_type: str) -> Element | None:
     share = package_share("ur_description")
-    return expand(share / "urdf" / "ur.urdf.xacro", {"ur_type": ur_type}) if share else None
+    return expand(share / "urdf" / "ur.urdf.xacro", {"name": "arm", "ur_type": ur_type}) if share else None
 
 
 def _portable_arm(ur_type: str) -> Element:

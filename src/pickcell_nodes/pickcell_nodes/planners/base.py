@@ -213,8 +213,9 @@ class BasePlanner(ABC):
         for name, block in self._obstacles.items():
             boxes[_box(name)] = block
             boxes[_margin(name)] = replace(block, size=block.size + 2 * self._clearance_m)
-        exempt = self._base_links if self._is_transfer else [*self._base_links, *self._tool_links, LOAD]
-        allowed = set(product(exempt, map(_margin, self._obstacles)))
+        allowed = {*product(self._base_links, boxes), *product([LOAD], self._tool_links)}
+        if not self._is_transfer:
+            allowed |= set(product([*self._tool_links, LOAD], map(_margin, self._obstacles)))
         if ITEM in self._obstacles:
             allowed |= set(product(self._tool_links, [_box(ITEM)]))
         self._load_scene(boxes, self._load, allowed | self._ignored)

@@ -93,9 +93,14 @@ class PortablePlanner(BasePlanner):
     def _restack(self, boxes: list[_SceneBox]) -> None:
         """The scene is a stack: removing any box but the newest makes Pinocchio check the wrong pairs from then on."""
         kept = _common_prefix_length(self._stack, boxes)
-        removed = [box.name for box in reversed(self._stack[kept:])]
-        for name in removed:
-            self._scene.removeGeometry(name)
+        removed = []
+        while len(self._stack) > kept:
+            box = self._stack.pop()
+            # So does removing a box that is still in a pair.
+            others = [*self._links, *(other.name for other in self._stack if other.frame != box.frame)]
+            self._scene.setCollisions([(box.name, other) for other in others], False)
+            self._scene.removeGeometry(box.name)
+            removed.append(box.name)
         self._allowed = {pair for pair in self._allowed if pair[0] not in removed and pair[1] not in removed}
         for number, box in enumerate(boxes[kept:], start=kept):
             pose = box.block.table_from_block
