@@ -79,7 +79,10 @@ def _variables(prefix: Path, *, sourced: bool) -> dict[str, str]:
     }
     if sourced:
         return {**os.environ, **variables}
-    foreign = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "COLCON_PREFIX_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
+    foreign = ["PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "COLCON_PREFIX_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE"]
+    if os.environ.get("RMW_IMPLEMENTATION", "rmw_fastrtps_cpp") not in ("", "rmw_fastrtps_cpp"):
+        print("RMW_IMPLEMENTATION is ignored: without a sourced Jazzy, ./run has only Fast DDS.", file=sys.stderr)
+        foreign.append("RMW_IMPLEMENTATION")
     variables |= dict.fromkeys(("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"), str(prefix))
     variables |= {"CC": f"{prefix}/bin/x86_64-conda-linux-gnu-gcc", "CXX": f"{prefix}/bin/x86_64-conda-linux-gnu-g++"}
     return {name: value for name, value in os.environ.items() if name not in foreign} | variables

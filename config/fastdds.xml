@@ -1,17 +1,19 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Keeps DDS on this computer, with enough shared memory for three 5 MP frames in one message. -->
+<!-- Keeps DDS on this computer, for up to 64 processes.
+     Each fills its segment of shared memory at its start. 32 MB hold two colour frames of 5 MP, and a larger message
+     passes in pieces. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>memory</transport_id>
       <type>SHM</type>
-      <segment_size>104857600</segment_size>
+      <segment_size>33554432</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
-      <maxInitialPeersRange>24</maxInitialPeersRange>
+      <maxInitialPeersRange>64</maxInitialPeersRange>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
   </transport_descriptors>

@@ -36,10 +36,12 @@ services:
     environment:
       <<: *display
       ROS_DOMAIN_ID: ${ROS_DOMAIN_ID:-0}
+      # A Fast DDS profile of your own, by its path in the working folder. Without one, the cell uses its own.
+      FASTRTPS_DEFAULT_PROFILES_FILE: ${PICKCELL_DDS_PROFILE:-}
 
   test:
     build: {context: .., dockerfile: docker/Dockerfile, target: test}
     profiles: [test]
     init: true
-    # Each ROS process takes 100 MB, and Docker's default is 64 MB in all.
+    # Each ROS process takes 32 MB, and Docker's default is 64 MB in all.
     shm_size: 4gb

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from ament_index_python import get_package_prefix
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessIO
 from launch.logging import launch_config
 from launch.substitutions import IfElseSubstitution, LaunchConfiguration, NotEqualsSubstitution
@@ -12,6 +12,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
+from pickcell_nodes import middleware
 from pickcell_nodes.description import (
     BAD_CONFIGURATION,
     OWN_CLOCK,
@@ -46,7 +47,7 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, choices=choices, description=text)
         for name, default, choices, text in arguments
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return LaunchDescription([*declared, LogInfo(msg=middleware.notice()), OpaqueFunction(function=start)])
 
 
 def start(context):
@@ -79,10 +80,10 @@ def surroundings(package, executable, given, arguments):
 
 def cell(given):
     variables = environment()
-    if given["part"] != "both":
+    if given["part"] != "both" and not middleware.own_choice():
         profile = Path(launch_config.log_dir, "fastdds.xml")
         profile.write_text(describe("profile", given["cell"], given["part"]))
-        variables["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+        variables[middleware.PROFILE] = str(profile)
     common = {"namespace": given["namespace"], "remappings": OWN_TOPICS, "additional_env": variables}
     common["output"] = "screen"
     clock = {"use_sim_time": given["hardware"] == "sim"}

@@ -14,6 +14,8 @@ from pickcell_nodes import frames
 COLOUR = np.array([200, 120, 40], np.uint8)
 CAMERA = Camera(8, 6, np.eye(3), np.zeros(3), np.eye(3))
 PICTURE = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
+BLOCKS = PICTURE[:3, :4].repeat(2, 0).repeat(2, 1)
+"""Subsampling its chroma loses nothing."""
 
 
 @pytest.fixture(params=["portable", "cv_bridge"])
@@ -65,12 +67,45 @@ def test_deep_colour_frames_keep_their_colour_despite_a_hot_pixel(convert, encod
     assert (convert(message(deep.astype(kind), encoding, padding=3))[2:] == COLOUR).all()
 
 
-@pytest.mark.parametrize(("encoding", "order"), [("yuv422", "uyvy"), ("yuv422_yuy2", "yuyv"), ("yuyv", "yuyv")])
-def test_yuv_frames_become_rgb(convert, encoding, order):
-    # ITU-R BT.601, in its limited range.
-    weights = {"y": (65.481, 128.553, 24.966), "u": (-37.797, -74.203, 112), "v": (112, -93.786, -18.214)}
-    pair = [round((16 if part == "y" else 128) + np.dot(weights[part], COLOUR / 255)) for part in order]
-    assert np.abs(convert(message(np.tile(np.uint8(pair), (6, 4)), encoding, 2)) - COLOUR.astype(int)).max() <= 2
+def yuv_planes(picture):
+    """ITU-R BT.601, in its limited range."""
+    weights = np.array([(65.481, 128.553, 24.966), (-37.797, -74.203, 112), (112, -93.786, -18.214)])
+    planes = np.rint(picture / 255 @ weights.T + (16, 128, 128)).astype(np.uint8)
+    return dict(zip("yuv", np.moveaxis(planes, -1, 0), strict=True))
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize(
+    ("encoding", "order"), [("yuv422", "uyvy"), ("uyvy", "uyvy"), ("yuv422_yuy2", "yuyv"), ("yuyv", "yuyv")]
+)
+def test_packed_yuv_frames_become_rgb(convert, encoding, order, padding):
+    planes = yuv_planes(BLOCKS)
+    pairs = np.dstack([planes[part][:, index // 2 :: 2] for index, part in enumerate(order)])
+    assert np.abs(convert(message(pairs, encoding, padding)) - BLOCKS.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize("step_counts_chroma", [False, True])
+@pytest.mark.parametrize("padding", [0, 4])
+@pytest.mark.parametrize(("encoding", "order", "share"), [("nv12", "uv", 2), ("nv21", "vu", 2), ("nv24", "uv", 1)])
+def test_semi_planar_frames_become_rgb(convert, encoding, order, share, padding, step_counts_chroma):
+    picture = BLOCKS if share == 2 else PICTURE
+    planes = yuv_planes(picture)
+    chroma = np.dstack([planes[part][::share, ::share] for part in order])
+    frame = message(planes["y"], encoding, padding)
+    frame.data.extend(message(chroma, encoding, padding * 2 // share).data)
+    if step_counts_chroma:
+        frame.step = len(frame.data) // frame.height
+    assert frames.objection(frame, "top", CAMERA) is None
+    assert np.abs(convert(frame) - picture.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "width", "height", "size", "cause"),
+    [("nv21", 8, 6, 48, "48 bytes"), ("nv21", 8, 5, 60, "even width and height"), ("yuyv", 7, 6, 84, "even width")],
+)
+def test_a_yuv_frame_that_lacks_chroma_is_bad_input(encoding, width, height, size, cause):
+    with pytest.raises(BadInputError, match=cause):
+        frames.rgb_pixels(Image(width=width, height=height, step=width, encoding=encoding, data=bytes(size)), "top")
 
 
 @pytest.mark.parametrize(

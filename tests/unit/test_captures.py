@@ -1,13 +1,22 @@
+"""Cameras on a trigger line. test_requests.py has those that stream or are asked."""
+
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pickcell.perception.sync.camera_health import CameraHealth
-from pickcell.perception.sync.frame_sets import MOST_PER_SECOND, Frame, Grouper, Requests
+from pickcell.perception.sync.frame_sets import MOST_PER_SECOND, Frame
+from pickcell.perception.sync.trigger_line import TriggerLine
+from tests.support.timelines import CLOCKS, Shot, play
 
 SECOND = 10**9
 VIEWS = ("top", "front", "rear")
 FRAMES = [(trigger, view) for trigger in range(1, 5) for view in VIEWS]
+
+
+def line(cameras=VIEWS, timeout_s=1, *, may_stream=False):
+    return TriggerLine(cameras, timeout_s, 0.02, may_stream=may_stream)
 
 
 def frame(view, stamp_s, arrived=0, pixels=None):
@@ -23,7 +32,7 @@ def trigger(grouper, stamp_s, now=0, pixels=None, views=VIEWS):
 @given(st.lists(st.sampled_from(FRAMES), max_size=30), st.lists(st.floats(0, 0.005), min_size=12, max_size=12))
 @example(arrivals=FRAMES[::-1], jitters=[0] * 12)
 def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jitters):
-    grouper, sets = Grouper(VIEWS, 100, 0.02), []
+    grouper, sets = line(timeout_s=100), []
     for now, (number, view) in enumerate(arrivals):
         grouper.add(frame(view, number + jitters[FRAMES.index((number, view))], now, (number, view)))
         sets += grouper.close(now)
@@ -35,7 +44,7 @@ def test_each_trigger_gives_one_set_of_its_own_frames_in_any_order(arrivals, jit
 
 @given(st.lists(st.sampled_from("abcdefgh"), min_size=2, unique=True))
 def test_a_set_waits_for_every_camera_of_the_rig(cameras):
-    grouper = Grouper(sorted(cameras), 1, 0.02)
+    grouper = line(sorted(cameras))
     assert trigger(grouper, 1, views=cameras[:-1]) == []
     assert [(list(group.frames), group.refusal) for group in trigger(grouper, 1, views=cameras[-1:])] == [
         (cameras, None)
@@ -43,14 +52,14 @@ def test_a_set_waits_for_every_camera_of_the_rig(cameras):
 
 
 def test_a_silent_camera_is_named_and_its_late_frame_is_dropped():
-    assert trigger(grouper := Grouper(VIEWS, 1, 0.02), 1, views=("top", "rear")) == grouper.close(now=0.9) == []
+    assert trigger(grouper := line(), 1, views=("top", "rear")) == grouper.close(now=0.9) == []
     assert [group.refusal.reason for group in grouper.close(now=1.1)] == ["no frame came from the front camera"]
     assert trigger(grouper, 1, now=2, views=["front"]) == grouper.close(now=9) == []
 
 
 @pytest.mark.parametrize("front_stamps", [(0, 0), (7, 12)])
 def test_frames_without_stamps_are_paired_by_their_arrival(front_stamps):
-    grouper = Grouper(VIEWS, 1, 0.02)
+    grouper = line()
     for now, front_stamp in zip((0, 5), front_stamps, strict=True):
         grouper.add(frame("front", front_stamp, now))
         assert [group.refusal for group in trigger(grouper, 0, now + 0.1, views=("top", "rear"))] == [None]
@@ -62,49 +71,121 @@ def test_frames_without_stamps_are_paired_by_their_arrival(front_stamps):
     ]
 
 
-def test_a_skewed_stamp_is_one_refusal_and_a_repeated_frame_without_a_stamp_is_none():
-    trigger(grouper := Grouper(VIEWS, 1, 0.02), 1, views=("top", "front"))
+def test_a_skewed_stamp_gives_one_capture_and_a_repeated_frame_without_a_stamp_none():
+    trigger(grouper := line(), 1, views=("top", "front"))
     trigger(grouper, 1.03, views=["rear"])
-    assert ["rear camera's stamp" in group.refusal.reason for group in grouper.close(2)] == [True]
+    assert [(group.refusal, group.by_arrival) for group in grouper.close(2)] == [(None, True)]
     assert len(trigger(grouper, 0, now=5)) == 1
     assert trigger(grouper, 0, now=5.1, views=["top"]) == grouper.close(9) == []
 
 
 def test_a_clock_that_jumps_back_loses_no_capture_but_an_old_frame_makes_none():
-    grouper = Grouper(VIEWS, 1, 0.02)
+    grouper = line()
     assert [
         len(trigger(grouper, stamp, pixels=pixels)) for stamp, pixels in zip((5, 6, 5, 6), "abcb", strict=True)
     ] == [1, 1, 1, 0]
 
 
 def test_triggers_beyond_the_limit_are_refused_until_they_slow_down():
-    grouper = Grouper(VIEWS, 1, 0.02)
+    grouper = line()
     sets = [group for number in range(1, 21) for group in trigger(grouper, number, now=number / 100)]
     assert [not group.refusal for group in sets] == [True] * MOST_PER_SECOND + [False] * (20 - MOST_PER_SECOND)
     assert trigger(grouper, 30, now=2)[0].refusal is None
 
 
-@given(st.lists(st.tuples(st.floats(0, 0.1), st.floats(0, 0.8)), min_size=3, max_size=3), st.floats(1, 2))
-@example(phases_and_lags=[(0, 0.3), (0.04, 0.3), (0.09, 0.3)], asked=1.5).via("equal lags must give a capture")
-def test_free_running_cameras_give_frames_of_one_moment_after_the_request(phases_and_lags, asked):
-    shots = [
-        (taken + lag, view, taken)
-        for view, (phase, lag) in zip(VIEWS, phases_and_lags, strict=True)
-        for taken in (phase + number / 10 for number in range(1, 50))
+def fired(times, clocks, lost=()):
+    """Each camera's shot of each trigger. They take 20, 60 and 100 ms to arrive."""
+    return [
+        Shot(view, taken, taken + 0.02 + 0.04 * index, clock(taken))
+        for number, taken in enumerate(times)
+        for index, (view, clock) in enumerate(zip(VIEWS, clocks, strict=True))
+        if (number, view) not in lost
     ]
-    requests, sets = Requests(VIEWS, 2, 0.12), []
-    for now, view, taken in sorted([*shots, (asked, "", 0)]):
-        if view:
-            requests.add(frame(view, taken, now, taken))
-        else:
-            requests.ask("item", now, round(now * SECOND))
-        sets += requests.close(now)
-    (group,) = sets
-    lags, moments = [lag for _, lag in phases_and_lags], [one.pixels for one in group.frames.values()]
-    assert group.id == "item"
-    assert min(moments) > asked - 1e-6
-    assert max(moments) - min(moments) < 0.1201
-    assert not group.refusal or max(lags) - min(lags) > 0.01
+
+
+def moments(group):
+    return {one.pixels for one in group.frames.values()}
+
+
+RIGS = st.lists(CLOCKS, min_size=3, max_size=3)
+
+
+@given(RIGS, st.lists(st.floats(1.5, 60), min_size=1, max_size=6))
+def test_each_trigger_gives_its_capture_whatever_the_stamps(clocks, gaps):
+    times = np.cumsum(gaps).tolist()
+    sets = play(line(timeout_s=2, may_stream=True), fired(times, clocks))
+    assert [(moments(group), group.refusal) for group in sets] == [({taken}, None) for taken in times]
+
+
+@given(
+    RIGS,
+    st.lists(st.floats(0.45, 3), min_size=2, max_size=8),
+    st.sets(st.tuples(st.integers(1, 8), st.sampled_from(VIEWS))),
+)
+def test_frames_of_different_triggers_are_never_paired_when_some_are_lost(clocks, gaps, lost):
+    times = [0, *(2 + np.cumsum(gaps)).tolist()]
+    accepted = [group for group in play(line(timeout_s=2), fired(times, clocks, lost)) if not group.refusal]
+    assert {len(moments(group)) for group in accepted} == {1}
+
+
+@pytest.mark.parametrize("offset_s", [0, -0.7, 3600, -3600])
+@pytest.mark.parametrize("gap_s", [0.7, 1.4, 3, 20])
+def test_a_camera_that_falls_one_frame_behind_is_refused(offset_s, gap_s):
+    times = [number * gap_s for number in range(3)]
+    shots = fired(times, [lambda taken: taken, lambda taken: taken, lambda taken: taken + offset_s])
+    late = [shot for shot in shots if shot.view == "rear"]
+    shots = [shot for shot in shots if shot not in late[1:]] + [late[1]._replace(arrived=late[2].arrived)]
+    sets = play(line(), shots)
+    # With a true stamp, the late frame still completes its own set if that is open.
+    own_set_is_open = offset_s == 0 and gap_s < 1
+    assert [moments(group) for group in sets if not group.refusal] == [{0}, {gap_s}][: 1 + own_set_is_open]
+
+
+def test_wrong_stamps_of_different_triggers_that_agree_by_chance_are_not_paired():
+    clocks = [lambda taken: taken, lambda taken: taken, lambda taken: taken - 0.9]
+    sets = play(line(timeout_s=2), fired([0, 5, 5.9], clocks, lost={(1, "rear")}))
+    assert len(sets) == 3
+    assert {len(moments(group)) for group in sets} == {1}
+
+
+def test_triggers_too_close_to_pair_by_arrival_are_refused():
+    clocks = [lambda taken: taken, lambda taken: taken, lambda taken: taken - 0.5]
+    sets = play(line(), fired([0, 0.15], clocks, lost={(0, "rear")}))
+    assert sets
+    assert [group for group in sets if not group.refusal] == []
+
+
+def test_old_frames_are_refused_unless_only_their_hosts_clock_is_behind():
+    shots = fired([0, 5, 10], 3 * [lambda taken: taken - 30])
+    assert {group.refusal.reason for group in play(line(), shots)} == {
+        "the frames are 30 s old, or the cameras' clock is behind"
+    }
+    elsewhere = [shot._replace(host_offset_s=-30) for shot in shots]
+    assert [not group.refusal for group in play(line(), elsewhere)] == [False, True, True]
+
+
+@given(RIGS, st.floats(1, 60), st.floats(0, 5))
+def test_a_stream_gives_no_capture(clocks, rate_hz, stall_s):
+    times = [number / rate_hz + stall_s * (number >= 10) for number in range(30)]
+    grouper = line(may_stream=True)
+    assert play(grouper, fired(times, clocks), linger_s=0) == []
+    assert grouper.streaming(times[-1] + 0.2) == list(VIEWS)
+    assert grouper.close(times[-1] + 10) == []
+
+
+def test_cameras_that_begin_to_stream_are_found_out_and_a_new_driver_at_once():
+    for new_driver, captures in [(False, MOST_PER_SECOND), (True, 0)]:
+        grouper = line(may_stream=True)
+        assert len(trigger(grouper, 1, now=0) + grouper.close(2)) == 1
+        if new_driver:
+            grouper.driver_changed("top")
+        sets = [group for now in np.arange(5, 15, 0.2) for group in trigger(grouper, now, now)]
+        assert len(sets) == captures
+
+
+def test_quick_triggers_at_the_start_are_held_but_not_lost():
+    sets = play(line(may_stream=True), fired([0, 0.5, 1, 5, 5.5, 6, 6.5, 7, 7.5], 3 * [lambda taken: taken]))
+    assert [group.refusal for group in sets] == [None] * 9
 
 
 def test_a_camera_is_named_within_two_seconds_and_cleared_when_it_is_back():

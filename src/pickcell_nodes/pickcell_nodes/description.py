@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from ament_index_python import get_package_share_path
 
 from pickcell.core.stages import STAGES
+from pickcell_nodes import middleware
 
 PACKAGE = "pickcell_nodes"
 PERCEPTION = ("sync", *STAGES)
@@ -36,6 +37,7 @@ def example_site() -> Path:
 
 def launch_arguments(given: dict[str, str]) -> dict[str, str]:
     """The launch file's arguments, checked, and with the defaults of the hardware. One that was not given is empty."""
+    middleware.check_profile()
     hardware = given["hardware"]
     if hardware == "real":
         if not given["rig"]:
@@ -70,12 +72,8 @@ def root_of(urdf: str) -> str:
 
 
 def environment() -> dict[str, str]:
-    """The variables for every process that talks to the cell."""
-    return {
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(shipped_config("fastdds.xml")),
-        # Leaves discovery to that profile, which keeps it on this computer.
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    """The variables to add for every process that talks to the cell."""
+    return middleware.default_variables() | {
         # Without these, glibc maps and unmaps every frame's memory anew.
         "MALLOC_MMAP_THRESHOLD_": "33554432",
         "MALLOC_TRIM_THRESHOLD_": "268435456",

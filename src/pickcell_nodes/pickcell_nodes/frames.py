@@ -43,7 +43,10 @@ _YUV_TO_RGB = {
     "yuv422_yuy2": cv2.COLOR_YUV2RGB_YUY2,
     "yuyv": cv2.COLOR_YUV2RGB_YUY2,
 }
+_SEMI_PLANAR_ROWS = {"nv12": 1.5, "nv21": 1.5, "nv24": 3}
+"""A plane of luma, and then one of chroma: so many rows of data for each row of pixels."""
 _BYTES_PER_PIXEL = {
+    **dict.fromkeys(_SEMI_PLANAR_ROWS, 1),
     **{name: encoding.channels for name, encoding in _8_BIT.items()},
     **dict.fromkeys(_YUV_TO_RGB, 2),
     **{name: 2 * _8_BIT[reduced].channels for name, reduced in _16_BIT.items()},
@@ -85,6 +88,8 @@ def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Arra
     if problem := _malformed(image, view):
         raise BadInputError(problem)
     encoding = image.encoding
+    if encoding in _SEMI_PLANAR_ROWS:
+        return _from_semi_planar(image)
     pixel_bytes = _BYTES_PER_PIXEL[encoding]
     padded_rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)
     rows = np.ascontiguousarray(padded_rows[:, : image.width * pixel_bytes])
@@ -109,14 +114,40 @@ def rgb_pixels(image: Image, view: str, *, bridge: bool = HAS_CV_BRIDGE) -> Arra
     return CvBridge().imgmsg_to_cv2(image, "rgb8")
 
 
+def _from_semi_planar(image: Image) -> Array:
+    rows = np.frombuffer(image.data, np.uint8).reshape(_data_rows(image), -1)
+    if image.encoding != "nv24":
+        conversion = cv2.COLOR_YUV2RGB_NV12 if image.encoding == "nv12" else cv2.COLOR_YUV2RGB_NV21
+        return cv2.cvtColor(np.ascontiguousarray(rows[:, : image.width]), conversion)
+    luma = rows[: image.height, : image.width]
+    chroma = rows[image.height :].reshape(image.height, -1)[:, : 2 * image.width]
+    # OpenCV has no NV24, so each pixel is doubled into a YUYV pair.
+    pairs = np.dstack([luma, chroma[:, ::2], luma, chroma[:, 1::2]]).reshape(image.height, -1, 2)
+    return np.ascontiguousarray(cv2.cvtColor(pairs, cv2.COLOR_YUV2RGB_YUY2)[:, ::2])
+
+
+def _data_rows(image: Image) -> int:
+    return int(image.height * _SEMI_PLANAR_ROWS.get(image.encoding, 1))
+
+
 def _malformed(image: Image, view: str) -> str | None:
+    encoded = f"the {view} frame is encoded as '{image.encoding}'"
     if image.encoding not in _BYTES_PER_PIXEL:
-        return f"the {view} frame is encoded as '{image.encoding}'; use {', '.join(_BYTES_PER_PIXEL)}"
-    empty = image.width == 0 or image.height == 0
-    data_fills_rows = len(image.data) == image.height * image.step
-    row_holds_pixels = image.step >= image.width * _BYTES_PER_PIXEL[image.encoding]
-    if empty or not data_fills_rows or not row_holds_pixels:
+        return f"{encoded}; use {', '.join(_BYTES_PER_PIXEL)}"
+    if image.encoding in _YUV_TO_RGB and image.width % 2:
+        return f"{encoded}, which needs an even width"
+    if image.encoding in ("nv12", "nv21") and (image.width % 2 or image.height % 2):
+        return f"{encoded}, which needs an even width and height"
+    if not _fills_its_rows(image):
         return f"the {view} frame's {len(image.data)} bytes do not make {image.width}x{image.height}"
-    if image.encoding in _YUV_TO_RGB and image.width % 2 != 0:
-        return f"the {view} frame is encoded as '{image.encoding}', which needs an even width"
     return None
+
+
+def _fills_its_rows(image: Image) -> bool:
+    if image.width == 0 or image.height == 0:
+        return False
+    rows = _data_rows(image)
+    row_bytes, rest = divmod(len(image.data), rows)
+    # The step of a semi-planar frame is that of its luma plane, or else its size divided by its height.
+    suits_step = len(image.data) in (rows * image.step, image.height * image.step)
+    return suits_step and not rest and row_bytes >= image.width * _BYTES_PER_PIXEL[image.encoding]

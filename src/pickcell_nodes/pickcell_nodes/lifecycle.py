@@ -154,7 +154,7 @@ def _start(node: CellNode) -> None:
 
 
 def _free_shared_memory() -> None:
-    """Fast DDS leaves 100 MB behind for each process that is killed. A living one keeps its segment's lock."""
+    """Fast DDS leaves a segment behind for each process that is killed. A living one keeps its segment's lock."""
     for lock in Path("/dev/shm").glob("fastrtps_" + 16 * "[0-9a-f]" + "_el"):
         with suppress(OSError), lock.open() as file:
             if time.time() - lock.stat().st_mtime > _JUST_MADE_S:

@@ -10,9 +10,10 @@ from rclpy.serialization import deserialize_message
 
 from pickcell.core.codes import Reason
 from pickcell.core.errors import RefusalError
+from pickcell.perception.sync.cadence import Cadence
 from pickcell_msgs.msg import Answer
 from pickcell_nodes import convert, topics
-from pickcell_nodes.cameras import CameraFeed
+from pickcell_nodes.cameras import CameraFeed, Delivery
 from pickcell_nodes.clocks import every
 from pickcell_nodes.heartbeat import Roster
 from pickcell_nodes.lifecycle import CellNode
@@ -34,7 +35,7 @@ class _Seen:
 
 
 class MissedFrames:
-    """It watches one camera, and leaves its pixels undecoded."""
+    """It watches the rig's first camera, whose stamp a capture has, and leaves its pixels undecoded."""
 
     def __init__(self, node: CellNode, roster: Roster) -> None:
         cell = node.site.cell
@@ -45,12 +46,14 @@ class MissedFrames:
         self._frames: deque[_Seen] = deque(maxlen=_REMEMBERED)
         self._captures: deque[_Seen] = deque(maxlen=_REMEMBERED)
         self._unconfirmed = Unconfirmed(node)
-        topic = next(iter(topics.cameras(node.site.rig.cameras).values()))
-        self._feed = CameraFeed(node, topic, self._on_frame, compressed=cell.cameras.compressed, serialised=True)
+        self._cadence = Cadence()
+        source = next(iter(cell.camera_sources(node.site.rig.cameras).values()))
+        self._feed = CameraFeed(node, source, self._on_frame, self._cadence.doubt, serialised=True)
         topics.CAPTURE.subscribe(node, self._on_capture)
         every(node, _CHECK_S, self._check)
 
-    def _on_frame(self, serialised: bytes) -> None:
+    def _on_frame(self, serialised: bytes, _: Delivery) -> None:
+        self._cadence.hear(time.monotonic())
         stamp = deserialize_message(serialised[:_STAMP_BYTES], Time)
         self._frames.append(_Seen(convert.nanoseconds(stamp), time.monotonic()))
 
@@ -59,6 +62,12 @@ class MissedFrames:
 
     def _check(self) -> None:
         self._feed.follow()
+        # sync holds its captures while it is undecided too, so it gets time to announce them.
+        earlier_s = time.monotonic() - _SLACK_S
+        if self._cadence.streams(earlier_s):
+            self._frames.clear()
+        if self._cadence.is_undecided(earlier_s):
+            return
         while self._frames and time.monotonic() > self._frames[0].at_s + self._patience_s:
             frame = self._frames.popleft()
             if not self._sync_was_up(frame) and not self._is_announced(frame):

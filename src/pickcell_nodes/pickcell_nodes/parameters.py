@@ -7,8 +7,9 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from pickcell.config.cameras import Cameras
 from pickcell.config.cell import Cell, load_cell
-from pickcell.config.devices import Cameras, Devices
+from pickcell.config.devices import Devices
 from pickcell.config.rig import Rig
 from pickcell.config.rig_file import load_rig
 from pickcell.config.sorting import Sorting

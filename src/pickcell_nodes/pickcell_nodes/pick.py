@@ -157,6 +157,7 @@ class PickNode:
             serve(node, name, partial(self._obey, command))
         node.create_service(EmptyBin, "empty_bin", self._on_empty_bin)
         topics.EMPTIED.subscribe(node, self._on_emptied)
+        topics.CAMERA_FAULT.subscribe(node, self._on_camera_fault)
         topics.TRIGGER_REPEATED.subscribe(node, self._on_repeated_trigger)
         topics.CAPTURE.subscribe(node, partial(self._on_capture, again=False))
         topics.CAPTURE_AGAIN.subscribe(node, partial(self._on_capture, again=True))
@@ -179,6 +180,9 @@ class PickNode:
     def _on_emptied(self, name: String) -> None:
         if refusal := self._obey(partial(self._controller.empty_bin, name.data.strip().lower())):
             self._node.get_logger().error(refusal)
+
+    def _on_camera_fault(self, fault: String) -> None:
+        self._controller.hold_while(Cause(OutcomeCode.CAMERA_MISCONFIGURED, fault.data), bool(fault.data))
 
     def _on_repeated_trigger(self, item_id: String) -> None:
         self._obey(partial(self._controller.intake.trigger_repeated, item_id.data))

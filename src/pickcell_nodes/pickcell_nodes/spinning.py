@@ -13,6 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from pickcell.core.memory import keep_freed_memory
 from pickcell_nodes.description import environment
+from pickcell_nodes.middleware import shipped_variables
 
 _DOMAINS = 100
 """Above these, DDS would use ports that Linux hands out to other programs."""
@@ -22,9 +23,9 @@ _DOMAINS = 100
 def private_node(name: str) -> Iterator[Node]:
     """A spinning node in a new namespace and a random domain, which this process's children inherit.
 
-    So it cannot command a real arm, nor hear another run on the same computer.
+    So it cannot command a real arm, nor hear another run on the same computer, nor leave that computer.
     """
-    variables = environment() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(_DOMAINS))}
+    variables = environment() | shipped_variables() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(_DOMAINS))}
     with node_in(f"/cell_{secrets.token_hex(4)}", name, variables) as node:
         yield node
 

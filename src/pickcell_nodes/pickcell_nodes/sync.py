@@ -1,9 +1,7 @@
 """Makes a capture of the cameras' frames of one trigger, and gives it its id."""
 
 import uuid
-import zlib
 from collections import deque
-from functools import partial
 from typing import Any
 
 from std_msgs.msg import String
@@ -11,29 +9,30 @@ from std_msgs.msg import String
 from pickcell.core.errors import BadInputError
 from pickcell.core.item import parse_id
 from pickcell.perception.sync.camera_health import CameraHealth
-from pickcell.perception.sync.frame_sets import SAME_CLOCK_NS, Frame, FrameSet, Grouper, Requests
+from pickcell.perception.sync.frame_sets import Frame, FrameSet, Grouper
+from pickcell.perception.sync.requests import Requests
+from pickcell.perception.sync.trigger_line import TriggerLine
 from pickcell_msgs.msg import Triplet
 from pickcell_nodes import convert, frames, topics
-from pickcell_nodes.cameras import CameraFeed
+from pickcell_nodes.camera_link import CameraLink
 from pickcell_nodes.clocks import every
 from pickcell_nodes.lifecycle import CellNode, run_node
+from pickcell_nodes.shutter import Shutter
 from pickcell_nodes.unconfirmed import Unconfirmed
 
 _REMEMBERED_IDS = 1000
-_TICK_S = 0.25
-_CHECKSUM_SAMPLES = 10_000
-"""About so many of a frame's bytes tell it from another."""
+_CLOSE_S = 0.1
+_REPORT_S = 0.25
 
 
 class SyncNode:
     def __init__(self, node: CellNode) -> None:
-        cell = node.site.cell
         self._node = node
+        self._settings = node.site.cell.cameras
         self._cameras = node.site.rig.cameras
-        self._frames_s = cell.timeouts.frames_s
-        kind = Grouper if cell.cameras.on_trigger_line else Requests
-        self._grouper: Grouper[Any] = kind(self._cameras, self._frames_s, cell.cameras.within_s)
-        self._health = CameraHealth(self._cameras, node.clock(), free_running=cell.cameras.mode == "free_running")
+        sources = node.site.cell.camera_sources(self._cameras)
+        self._grouper = self._new_grouper()
+        self._health = CameraHealth(self._cameras, node.clock(), free_running=self._settings.mode == "free_running")
         self._triggered: deque[str] = deque(maxlen=_REMEMBERED_IDS)
         self._requested: deque[str] = deque(maxlen=_REMEMBERED_IDS)
         """By pick, which has stored the item and needs no reminder."""
@@ -41,16 +40,27 @@ class SyncNode:
         self._captures = topics.CAPTURE.publisher(node)
         self._triplets = topics.TRIPLET.publisher(node)
         self._repeats = topics.TRIGGER_REPEATED.publisher(node)
-        self._shutter = topics.CAMERA_TRIGGER.publisher(node)
+        self._faults = topics.CAMERA_FAULT.publisher(node)
         self._reports = [topic.publisher(node) for topic in (topics.CAMERA_HEALTH, topics.DIAGNOSTICS)]
-        self._feeds = {
-            camera: CameraFeed(node, topic, partial(self._on_frame, camera), compressed=cell.cameras.compressed)
-            for camera, topic in topics.cameras(self._cameras).items()
+        self._shutter = Shutter(node, sources, self._on_shutter_refusal)
+        self._links = {
+            camera: CameraLink(node, camera, source, self._on_frame, self._grouper.driver_changed)
+            for camera, source in sources.items()
         }
-        if not cell.cameras.on_trigger_line:
+        if not self._settings.on_trigger_line:
             topics.TRIGGER.subscribe(node, self._on_trigger)
             topics.CAPTURE_REQUEST.subscribe(node, self._on_request)
-        every(node, _TICK_S, self._tick)
+        every(node, _CLOSE_S, self._publish_finished)
+        every(node, _REPORT_S, self._report)
+
+    def _new_grouper(self) -> Grouper[Any]:
+        settings = self._settings
+        frames_s = self._node.site.cell.timeouts.frames_s
+        if settings.on_trigger_line:
+            is_real = self._node.site.value("hardware") == "real"
+            return TriggerLine(self._cameras, frames_s, settings.within_s, may_stream=is_real)
+        free_running = settings.mode == "free_running"
+        return Requests(self._cameras, frames_s, settings.within_s, settings.latency_s, free_running=free_running)
 
     def _on_trigger(self, trigger: String) -> None:
         """An id that has come before takes no new photos. pick decides whether it is a repeat."""
@@ -58,7 +68,7 @@ class SyncNode:
             return
         capture_id, problem = parse_id(trigger.data)
         if problem:
-            self._publish(FrameSet(self._cameras, self._node.clock(), capture_id, objection=problem))
+            self._refuse(capture_id, problem)
         elif capture_id in self._triggered:
             self._repeats.publish(String(data=capture_id))
         else:
@@ -72,28 +82,42 @@ class SyncNode:
 
     def _photograph(self, capture_id: str) -> None:
         assert isinstance(self._grouper, Requests)
-        self._grouper.ask(capture_id, self._node.clock(), self._node.get_clock().now().nanoseconds)
-        self._shutter.publish(String(data=capture_id))
+        for camera in self._cameras:
+            if problem := self._streams_unasked(camera) or self._shutter.problem(camera):
+                self._refuse(capture_id, problem)
+                return
+        self._grouper.ask(capture_id, self._node.clock())
+        self._shutter.fire(capture_id)
         self._publish_finished()
 
-    def _on_frame(self, camera: str, image: Any) -> None:
-        if not self._node.active:
-            return
-        now = self._node.clock()
-        self._health.hear(camera, now, frames.objection(image, camera, self._cameras[camera]))
-        # An odd step visits every channel of a colour image.
-        step = 1 + 2 * (len(image.data) // (2 * _CHECKSUM_SAMPLES))
-        checksum = zlib.crc32(image.data[::step])
-        self._grouper.add(Frame(camera, convert.nanoseconds(image.header.stamp), now, checksum, image))
+    def _refuse(self, capture_id: str, problem: str) -> None:
+        self._publish(FrameSet(self._cameras, self._node.clock(), capture_id, objection=problem))
+
+    def _on_shutter_refusal(self, capture_id: str, cause: str, cameras: list[str]) -> None:
+        assert isinstance(self._grouper, Requests)
+        self._grouper.not_fired(capture_id, cause, cameras)
+        self._publish_finished()
+
+    def _on_frame(self, frame: Frame[Any]) -> None:
+        unusable = frames.objection(frame.pixels, frame.view, self._cameras[frame.view])
+        self._health.hear(frame.view, self._node.clock(), unusable)
+        self._grouper.add(frame)
         self._publish_finished()
 
     def _publish_finished(self) -> None:
+        if not self._node.active:
+            return
         for group in self._grouper.close(self._node.clock()):
             if group.missing:
-                self._health.await_frames(group.missing, group.opened)
+                self._await_frames(group)
             elif not group.objection:
                 self._health.paired()
+            if group.by_arrival and not group.refusal:
+                self._node.get_logger().info("the cameras' stamps differ, so frames are paired by arrival", once=True)
             self._publish(group)
+
+    def _await_frames(self, group: FrameSet[Any]) -> None:
+        self._health.await_frames(group.missing, group.opened + self._grouper.usual_wait_s(self._node.clock()))
 
     def _publish(self, group: FrameSet[Any]) -> None:
         images = []
@@ -111,13 +135,10 @@ class SyncNode:
     def _images(self, group: FrameSet[Any]) -> list[Any]:
         if group.refusal:
             raise group.refusal
-        age_ns = self._node.get_clock().now().nanoseconds - group.stamp_ns
-        if group.stamp_ns and 2e9 * self._frames_s < age_ns < SAME_CLOCK_NS:
-            raise BadInputError(f"the frames are {age_ns / 1e9:.0f} s old, or the cameras' clock is behind")
         images = []
         for camera, calibration in self._cameras.items():
             frame = group.frames[camera].pixels
-            if problem := frames.objection(frame, camera, calibration):
+            if problem := frames.objection(frame, camera, calibration) or self._links[camera].mismatch():
                 raise BadInputError(problem)
             image = frames.uncompressed(frame, camera)
             image.header.stamp = frame.header.stamp
@@ -125,17 +146,27 @@ class SyncNode:
             images.append(image)
         return images
 
-    def _tick(self) -> None:
+    def _streams_unasked(self, camera: str) -> str | None:
+        if camera not in self._grouper.streaming(self._node.clock()):
+            return None
+        return self._settings.objection_to_stream(camera)
+
+    def _report(self) -> None:
         if not self._node.active:
             return
-        self._publish_finished()
         for group in self._grouper.open[:1]:
-            self._health.await_frames(group.missing, group.opened)
+            self._await_frames(group)
         now = self._node.clock()
-        problems = {
-            f"{camera} camera": self._health.problem(camera, now, published=feed.follow())
-            for camera, feed in self._feeds.items()
-        }
+        faults = []
+        problems = {}
+        for camera, link in self._links.items():
+            is_published = link.feed.follow()
+            fault = self._streams_unasked(camera) or link.mismatch()
+            if fault:
+                faults.append(fault)
+            passing = self._health.problem(camera, now, published=is_published) or self._shutter.problem(camera)
+            problems[f"{camera} camera"] = fault or passing
+        self._faults.publish(String(data=faults[0] if faults else ""))
         for publisher in self._reports:
             publisher.publish(convert.diagnostics(self._node, problems))
 

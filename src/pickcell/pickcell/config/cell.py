@@ -1,17 +1,20 @@
 """The cell file: the robot, the bins, whatever the arm must avoid, and the devices and services around it."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, ValidationInfo, model_validator
 
-from pickcell.config.devices import Cameras, Device, Devices, Ur
+from pickcell.config.cameras import Cameras, CameraSource
+from pickcell.config.devices import Device, Devices, Ur
 from pickcell.config.robot import Robot
 from pickcell.config.services import Handoff, Network, Page, Storage
 from pickcell.config.sorting import Sorting, load_sorting
 from pickcell.config.yaml_files import ExistingFile, Name, Section, Vector, beside, check_choice, one_of, read_yaml
 from pickcell.core.block import Block
+from pickcell.core.errors import ConfigError
 from pickcell.core.trajectory import Limits
 
 _WALL_M = 0.01
@@ -104,6 +107,13 @@ class Cell(Section):
     def device(self, kind: str) -> Device:
         """One that `devices` does not name is of the type `ur` if the file has that section, and else `topics`."""
         return getattr(self.devices, kind) or Device(type="ur" if self.ur else "topics")
+
+    def camera_sources(self, rig_cameras: Collection[str]) -> dict[str, CameraSource]:
+        """Raises `ConfigError` unless the section `cameras` suits the rig."""
+        try:
+            return self.cameras.sources(rig_cameras)
+        except ValueError as error:
+            raise ConfigError(f"{self.path}: {error}") from None
 
     def fixtures(self) -> dict[str, Block]:
         """The obstacles, and the floors and walls of the bins."""

@@ -1,33 +1,14 @@
-"""The cell file's sections on the cameras, the arm and the gripper."""
+"""The cell file's sections on the arm and the gripper."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from pickcell.config.yaml_files import LOWER_CASE, Name, Section
+from pickcell.config.yaml_files import Name, Section
 
 _Pin = Annotated[int, Field(ge=0, le=17)]
 _RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
-_TRIGGERED_WITHIN_MS = 20
-_FREE_RUNNING_WITHIN_MS = 120
-
-
-class Cameras(Section):
-    mode: Annotated[Literal["triggered", "on_request", "free_running"], LOWER_CASE] = "triggered"
-    compressed: bool = False
-    within_ms: Annotated[float, Field(ge=1, le=500)] | None = None
-
-    @property
-    def within_s(self) -> float:
-        """How far apart the stamps of one capture's frames may be."""
-        default_ms = _FREE_RUNNING_WITHIN_MS if self.mode == "free_running" else _TRIGGERED_WITHIN_MS
-        return (self.within_ms or default_ms) / 1000
-
-    @property
-    def on_trigger_line(self) -> bool:
-        """The cameras fire by themselves, and the cell cannot ask for a capture."""
-        return self.mode == "triggered"
 
 
 class Device(Section):

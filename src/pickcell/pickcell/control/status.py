@@ -9,6 +9,7 @@ from pickcell.core.codes import Cause, OutcomeCode
 _PAUSE_ADVICE = {
     OutcomeCode.PAUSED: "Resume when you are clear of the arm.",
     OutcomeCode.STORAGE_FAILED: "Make room on the disk, or close what locks the records. The cell then goes on.",
+    OutcomeCode.CAMERA_MISCONFIGURED: "Correct the camera's driver, or the rig or cell file.",
     OutcomeCode.GUARD_LOST: "Start the guard node. The cell then goes on.",
     OutcomeCode.INACTIVE: "Activate the pick node.",
 }

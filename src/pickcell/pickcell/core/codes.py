@@ -100,6 +100,7 @@ class OutcomeCode(StrEnum):
     GUARD_LOST = auto()
     PICK_LOST = auto()
     STORAGE_FAILED = auto()
+    CAMERA_MISCONFIGURED = auto()
     RECORDS_RECOVERED = auto()
     RESTARTED = auto()
     SHUT_DOWN = auto()

@@ -1,24 +1,26 @@
-"""Groups the cameras' frames into captures, and refuses one that stays incomplete."""
+"""A capture's frames, and what the ways of collecting them share."""
 
 import uuid
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from pickcell.core.errors import BadInputError
+from pickcell.perception.sync.cadence import Cadence
+from pickcell.perception.sync.camera_clock import Age
 
 Pixels = TypeVar("Pixels")
 MOST_PER_SECOND = 10
-_MAX_OPEN_SETS = 4
-_SAME_ARRIVAL_S = 0.3
+SAME_ARRIVAL_S = 0.3
 """Frames that arrive within this time are of one trigger, where their stamps cannot tell."""
-# How many frames are remembered, so that a repeated or a late one is recognised.
+MAX_EARLY_S = 1.5
+"""A stamp may be this much before its frame's arrival and still be that of a fresh frame: usb_cam's are up to 1 s
+early, pylon's up to 0.5 s, and the frame takes time to arrive."""
+_MAX_OPEN_SETS = 4
 _SEEN_FRAMES_PER_CAMERA = 70
-_GIVEN_UP_FRAMES_PER_CAMERA = 20
-_MAX_LAG_NS = 30 * 10**9
-SAME_CLOCK_NS = 600 * 10**9
-"""Stamps that are further apart are taken to be of different clocks."""
+"""So many are remembered, so that a repeated one is recognised."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,29 @@ class Frame(Generic[Pixels]):
     mark: Hashable
     """A fingerprint of the pixels."""
     pixels: Pixels
+    age: Age = field(default_factory=Age)
 
-    def is_with(self, other: "Frame[Any]", within_s: float) -> bool:
-        """Whether both frames are of one moment: by their stamps, or by their arrival if either has no stamp."""
-        if self.stamp_ns and other.stamp_ns:
-            return abs(self.stamp_ns - other.stamp_ns) <= within_s * 1e9
-        return abs(self.arrived - other.arrived) <= max(within_s, _SAME_ARRIVAL_S)
+    @property
+    def earliest(self) -> float | None:
+        """The earliest time at which it may have been taken, if that is known."""
+        return None if self.age.at_most_s is None else self.arrived - self.age.at_most_s
+
+    def is_stamped_with(self, other: "Frame[Any]", within_s: float) -> bool:
+        return bool(self.stamp_ns and other.stamp_ns) and abs(self.stamp_ns - other.stamp_ns) <= within_s * 1e9
+
+    def arrived_with(self, other: "Frame[Any]", within_s: float) -> bool:
+        return abs(self.arrived - other.arrived) <= max(within_s, SAME_ARRIVAL_S)
+
+    def has_slipped_since(self, previous: "Frame[Any]") -> bool:
+        """Whether it took much longer to arrive than the camera's previous frame, by whatever clock stamped both."""
+        if not (self.stamp_ns and previous.stamp_ns) or self.stamp_ns <= previous.stamp_ns:
+            return False
+        stamped_s = (self.stamp_ns - previous.stamp_ns) / 1e9
+        return self.arrived - previous.arrived - stamped_s > MAX_EARLY_S
+
+    def without_pixels(self) -> "Frame[Any]":
+        frame: Frame[Any] = self
+        return replace(frame, pixels=None)
 
 
 @dataclass(eq=False)
@@ -44,10 +63,14 @@ class FrameSet(Generic[Pixels]):
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     frames: dict[str, Frame[Pixels]] = field(default_factory=dict)
     objection: str | None = None
+    by_arrival: bool = False
+    """Whether its frames were paired although their stamps differ."""
 
     @property
     def stamp_ns(self) -> int:
-        return next((frame.stamp_ns for frame in self.frames.values() if frame.stamp_ns), 0)
+        """Of the first camera in the rig's order that has given one."""
+        stamps = (self.frames[view].stamp_ns for view in self.cameras if view in self.frames)
+        return next(filter(None, stamps), 0)
 
     @property
     def missing(self) -> list[str]:
@@ -62,82 +85,66 @@ class FrameSet(Generic[Pixels]):
         return None
 
 
-class Grouper(Generic[Pixels]):
-    """For cameras on one trigger line: each set of frames is a capture."""
+class Grouper(ABC, Generic[Pixels]):
+    """Groups frames into sets. Each set is closed once, complete or refused."""
 
     def __init__(self, cameras: Collection[str], timeout_s: float, within_s: float) -> None:
         self._cameras = cameras
         self._timeout_s = timeout_s
+        self._max_age_s = 2 * timeout_s
         self._within_s = within_s
         self.open: list[FrameSet[Pixels]] = []
+        self._cadences = {view: Cadence() for view in cameras}
+        """Of the frames that nobody has asked for."""
         self._seen: deque[Hashable] = deque(maxlen=_SEEN_FRAMES_PER_CAMERA * len(cameras))
-        self._given_up: deque[tuple[str, Frame[None]]] = deque(maxlen=_GIVEN_UP_FRAMES_PER_CAMERA * len(cameras))
         self._last: dict[str, Frame[Any]] = {}
         self._closed_at: deque[float] = deque(maxlen=MOST_PER_SECOND)
 
-    def add(self, frame: Frame[Pixels]) -> None:
-        """A frame that comes twice, or after its set was given up, is dropped."""
-        if self._is_unstamped_repeat(frame) or self._is_stamped_repeat(frame):
-            return
-        for group in self.open:
-            if all(frame.is_with(other, self._within_s) for other in group.frames.values()):
-                if frame.view in group.frames and not frame.stamp_ns:
-                    group.objection = f"two frames without a stamp came from the {frame.view} camera"
-                group.frames.setdefault(frame.view, frame)
-                return
-        for view, other in self._given_up:
-            if view == frame.view and frame.stamp_ns and frame.is_with(other, self._within_s):
-                self._given_up.remove((view, other))
-                return
-        self.open.append(FrameSet(self._cameras, frame.arrived, frames={frame.view: frame}))
+    @abstractmethod
+    def add(self, frame: Frame[Pixels]) -> None: ...
 
+    @abstractmethod
     def close(self, now: float) -> list[FrameSet[Pixels]]:
-        """Takes out the sets that are complete, overdue or crowded out."""
-        for group in self.open:
-            if group.frames and self._is_overdue(group, now):
-                self._take_in_strays(group)
+        """Takes out the sets that are complete or refused."""
+
+    @abstractmethod
+    def usual_wait_s(self, now: float) -> float:
+        """How long a capture takes beyond its frames' arrival, with nothing wrong."""
+
+    def streaming(self, now: float) -> list[str]:
+        """The cameras that send frame after frame without being asked."""
+        return [view for view, cadence in self._cadences.items() if cadence.streams(now)]
+
+    def driver_changed(self, view: str) -> None:
+        self._cadences[view].doubt()
+
+    def _take_out(self, finished: Collection[FrameSet[Pixels]], now: float) -> list[FrameSet[Pixels]]:
+        """These sets, and those that are crowded out."""
         crowded_out = self.open[:-_MAX_OPEN_SETS]
-        done = [
-            group
-            for group in self.open
-            if group.objection or not group.missing or self._is_overdue(group, now) or group in crowded_out
-        ]
+        done = [group for group in self.open if group in finished or group in crowded_out]
         for group in done:
             self.open.remove(group)
-            self._give_up_missing(group)
             too_frequent = len(self._closed_at) == MOST_PER_SECOND and now - self._closed_at[0] < 1
             if too_frequent and not group.objection:
                 group.objection = f"there are more than {MOST_PER_SECOND} triggers a second"
+            if not group.refusal:
+                group.objection = self._too_old(group, now)
             self._closed_at.append(now)
         return done
 
-    def _give_up_missing(self, group: FrameSet[Pixels]) -> None:
-        """Remembers the moment of the frames that did not come, so that they open no new set if they come late."""
-        if not group.frames:
-            return
-        first = next(iter(group.frames.values()))
-        for view in group.missing:
-            self._given_up.append((view, Frame(view, first.stamp_ns, first.arrived, mark=0, pixels=None)))
-
-    def _take_in_strays(self, group: FrameSet[Pixels]) -> None:
-        """Merges later sets that arrived with this one but have other stamps, so that a trigger is refused once."""
-        for other in self.open[self.open.index(group) + 1 :]:
-            together = other.opened - group.opened < _SAME_ARRIVAL_S
-            if together and other.frames and other.frames.keys().isdisjoint(group.frames):
-                group.objection = f"the {' and the '.join(other.frames)} camera's stamp differs from the others'"
-                group.frames |= other.frames
-                self.open.remove(other)
-
-    def _is_overdue(self, group: FrameSet[Pixels], now: float) -> bool:
-        return now - group.opened > self._timeout_s
+    def _too_old(self, group: FrameSet[Pixels], now: float) -> str | None:
+        for frame in group.frames.values():
+            age_s = now - frame.arrived + (frame.age.at_most_s or 0)
+            if age_s > self._max_age_s + frame.age.usual_s:
+                return f"the frames are {age_s:.0f} s old, or the cameras' clock is behind"
+        return None
 
     def _is_unstamped_repeat(self, frame: Frame[Pixels]) -> bool:
-        """Whether the frame has no stamp, and the same pixels have just come. It also remembers the frame."""
+        """Whether the frame has no stamp, and the same pixels have just come."""
         previous = self._last.get(frame.view)
-        self._last[frame.view] = Frame(frame.view, stamp_ns=0, arrived=frame.arrived, mark=frame.mark, pixels=None)
         if frame.stamp_ns or previous is None:
             return False
-        return previous.mark == frame.mark and frame.is_with(previous, self._within_s)
+        return previous.mark == frame.mark and frame.arrived_with(previous, self._within_s)
 
     def _is_stamped_repeat(self, frame: Frame[Pixels]) -> bool:
         """Whether the same stamp and pixels have come before. It also remembers the frame."""
@@ -149,32 +156,3 @@ class Grouper(Generic[Pixels]):
             return True
         self._seen.append(key)
         return False
-
-
-class Requests(Grouper[Pixels]):
-    """For cameras that run freely or are asked: a capture is the first set of frames of one moment after a request."""
-
-    _asked_ns = 0
-
-    def ask(self, capture_id: str, now: float, clock_ns: int) -> None:
-        for earlier in self.open:
-            earlier.objection = earlier.objection or "the next trigger came before its frames"
-        self.open.append(FrameSet(self._cameras, now, capture_id))
-        self._asked_ns = clock_ns
-
-    def add(self, frame: Frame[Pixels]) -> None:
-        # A stamp on this computer's clock tells whether the frame was taken before the request.
-        early = 0 < self._asked_ns - frame.stamp_ns < SAME_CLOCK_NS
-        if self._is_stamped_repeat(frame) or early or not self.open:
-            return
-        group = self.open[-1]
-        if not group.missing:
-            return
-        same_moment = {view: other for view, other in group.frames.items() if frame.is_with(other, self._within_s)}
-        lags_behind = any(
-            0 < frame.stamp_ns < other.stamp_ns < frame.stamp_ns + _MAX_LAG_NS
-            for view, other in group.frames.items()
-            if view not in same_moment and view != frame.view
-        )
-        if not lags_behind:
-            group.frames = same_moment | {frame.view: frame}

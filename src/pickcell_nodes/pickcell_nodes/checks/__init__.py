@@ -1,0 +1,1 @@
+"""The checks of `pickcell doctor` that need ROS."""

@@ -1,0 +1,48 @@
+"""The shipped DDS settings, and a user's own."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from pickcell_nodes import middleware
+from pickcell_nodes.spinning import node_in
+
+SHIPPED = middleware.shipped_variables()
+
+
+def test_the_shipped_settings_fill_in_what_is_not_set():
+    assert middleware.default_variables({middleware.PROFILE: ""}) == SHIPPED
+    given = {middleware.PROFILE: SHIPPED[middleware.PROFILE], "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    assert middleware.default_variables(given) == {"RMW_IMPLEMENTATION": "rmw_fastrtps_cpp"}
+    assert SHIPPED[middleware.PROFILE] in middleware.notice(given)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp"),
+        ("FASTRTPS_DEFAULT_PROFILES_FILE", "/site/fastdds.xml"),
+        ("FASTDDS_DEFAULT_PROFILES_FILE", "/site/own.xml"),
+    ],
+)
+def test_a_users_middleware_or_profile_is_kept_and_named(name, value):
+    assert middleware.default_variables({name: value}) == {}
+    assert f"your own {name}={value}" in middleware.notice({name: value})
+
+
+def test_a_missing_profile_is_refused(tmp_path):
+    middleware.check_profile(SHIPPED)
+    with pytest.raises(ValueError, match=r"gone\.xml, which is no file"):
+        middleware.check_profile({middleware.PROFILE: str(tmp_path / "gone.xml")})
+
+
+def test_peers_that_the_shipped_profile_cannot_reach_are_named():
+    assert "ROS_STATIC_PEERS reaches no other computer" in middleware.notice({"ROS_STATIC_PEERS": "127.0.0.2"})
+
+
+@pytest.mark.cell
+def test_more_participants_than_a_whole_cell_has_find_each_other(node, wait_until):
+    names = {f"driver_{number}" for number in range(26)}
+    with ExitStack() as stack:
+        drivers = [stack.enter_context(node_in(node.get_namespace(), name)) for name in names]
+        wait_until(lambda: all(names <= set(driver.get_node_names()) for driver in drivers))
