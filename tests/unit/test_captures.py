@@ -1,5 +1,7 @@
 """Cameras on a trigger line. test_requests.py has those that stream or are asked."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from pickcell.perception.sync.camera_health import CameraHealth
 from pickcell.perception.sync.frame_sets import MOST_PER_SECOND, Frame
 from pickcell.perception.sync.trigger_line import TriggerLine
-from tests.support.timelines import CLOCKS, Shot, play
+from tests.support.timelines import CLOCKS, Shot, offset_by, play
 
 SECOND = 10**9
 VIEWS = ("top", "front", "rear")
@@ -129,16 +131,17 @@ def test_frames_of_different_triggers_are_never_paired_when_some_are_lost(clocks
 
 
 @pytest.mark.parametrize("offset_s", [0, -0.7, 3600, -3600])
-@pytest.mark.parametrize("gap_s", [0.7, 1.4, 3, 20])
+@pytest.mark.parametrize("gap_s", [0.7, 1.4, 3, 20, 700])
 def test_a_camera_that_falls_one_frame_behind_is_refused(offset_s, gap_s):
-    times = [number * gap_s for number in range(3)]
-    shots = fired(times, [lambda taken: taken, lambda taken: taken, lambda taken: taken + offset_s])
-    late = [shot for shot in shots if shot.view == "rear"]
-    shots = [shot for shot in shots if shot not in late[1:]] + [late[1]._replace(arrived=late[2].arrived)]
-    sets = play(line(), shots)
-    # With a true stamp, the late frame still completes its own set if that is open.
+    times = [number * gap_s for number in range(6)]
+    shots = fired(times, [offset_by(0), offset_by(0), offset_by(offset_s)])
+    rear = [shot for shot in shots if shot.view == "rear"]
+    late = [shot._replace(arrived=following.arrived) for shot, following in pairwise(rear[1:])]
+    sets = play(line(), [shot for shot in shots if shot not in rear[1:]] + late)
+    # With a true stamp, a late frame still completes its own set if that is open.
     own_set_is_open = offset_s == 0 and gap_s < 1
-    assert [moments(group) for group in sets if not group.refusal] == [{0}, {gap_s}][: 1 + own_set_is_open]
+    accepted = times[:-1] if own_set_is_open else times[:1]
+    assert [moments(group) for group in sets if not group.refusal] == [{taken} for taken in accepted]
 
 
 def test_wrong_stamps_of_different_triggers_that_agree_by_chance_are_not_paired():

@@ -102,12 +102,19 @@ def test_the_late_answer_to_one_request_does_not_serve_the_next(clock, gap_s, ov
 
 
 @pytest.mark.parametrize("offset_s", [0, -0.5, 3600])
-@pytest.mark.parametrize("gap_s", [0.5, 3, 10])
+@pytest.mark.parametrize("gap_s", [0.5, 3, 10, 700])
 def test_a_camera_that_falls_one_frame_behind_is_refused(offset_s, gap_s):
-    asked = [1, 3, 3 + gap_s]
-    behind = answers("rear", asked[:1], offset_by(offset_s)) + answers("rear", [3], offset_by(offset_s), gap_s + 0.1)
+    asked = [1, *(3 + number * gap_s for number in range(4))]
+    clock = offset_by(offset_s)
+    behind = answers("rear", asked[:1], clock) + answers("rear", asked[1:-1], clock, gap_s + 0.1)
     sets = on_request(answers("top", asked) + answers("front", asked) + behind, asked)
-    assert [bool(group.refusal) for group in sets] == [False, True, True]
+    assert [bool(group.refusal) for group in sets] == [False] + [True] * 4
+
+
+def test_stamps_that_agree_may_be_of_a_clock_that_runs_slow():
+    asked = [1, 5, 9]
+    shots = [shot for view in VIEWS for shot in answers(view, asked, lambda taken: taken / 10 - 1e6)]
+    assert [group.refusal for group in on_request(shots, asked)] == [None] * 3
 
 
 @given(each_camera(CLOCKS), st.floats(0, LATENCY_S), st.floats(2, 3))

@@ -25,7 +25,7 @@ PARAMETERS: dict[str, tuple[str | bool, str]] = {
     "table_frame": ("table", "The root link of the URDF, which is the frame of every measurement."),
     "autostart": (True, "Whether the node configures and activates itself. If not, a lifecycle manager must."),
 }
-_CAMERAS_WITHOUT_HARDWARE = {"sim": Cameras(), "mock": Cameras(mode="on_request")}
+_CAMERAS_WITHOUT_HARDWARE = {"sim": Cameras(), "mock": Cameras.model_validate({"mode": "on_request"})}
 
 
 def declare_parameters(node: Node) -> None:

@@ -13,6 +13,8 @@ _MAX_STREAM_LAG_S = 10
 """No driver holds every frame of a stream for longer: usb_cam's four buffers hold 4 s at one frame a second."""
 _OTHER_HOST_S = 0.5
 """If every message seems to take longer from its sender, or to come from the future, the sender has another clock."""
+_MAX_SLIP_S = 0.6
+"""The lag of a camera that keeps up varies by less, although pylon's stamps alone vary by 0.5 s."""
 _ROUNDING_S = 0.001
 _MAX_DRIFT = 0.001
 """In seconds a second. Quartz clocks drift apart by a tenth of this."""
@@ -29,12 +31,16 @@ class Age:
     """None if its stamp does not tell."""
     usual_s: float = 0
     """Of a stream: the age of its freshest frames, which a capture has to wait out."""
+    has_slipped: bool = False
+    """Of a frame on another clock: it took much longer to arrive than the camera's earlier ones."""
 
 
 class _LeastLag:
     """The least lag of a series of times behind the cell's clock. Delays only add to it, so it is an offset."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_delay_s: float = math.inf) -> None:
+        """A lag that grows by more than `longest_delay_s` shows that a clock has been set."""
+        self._longest_delay_s = longest_delay_s
         self.seconds = math.inf
         self.is_confirmed = False
         self._last_ns = 0
@@ -45,7 +51,7 @@ class _LeastLag:
         elapsed_s = (time_ns - self._last_ns) / 1e9
         self._last_ns = time_ns
         excess_s = lag_s - self.seconds
-        if elapsed_s < 0 or not -_STEADY_S < excess_s < _SAME_CLOCK_S:
+        if elapsed_s < 0 or not -_STEADY_S < excess_s < self._longest_delay_s:
             self.seconds = lag_s
             self.is_confirmed = False
             self._since_ns = received_ns
@@ -59,7 +65,7 @@ class CameraClock:
     def __init__(self, latency_s: float, *, streams: bool) -> None:
         self._latency_s = latency_s
         self._streams = streams
-        self._stamps = _LeastLag()
+        self._stamps = _LeastLag(_SAME_CLOCK_S if streams else math.inf)
         self._sender = _LeastLag()
         self._has_our_clock = False
 
@@ -69,10 +75,13 @@ class CameraClock:
             return Age(self._latency_s, self._latency_s) if self._streams else Age()
         host_offset_s = self._host_offset_s(sent_ns, received_ns)
         lag_s = (received_ns - stamp_ns) / 1e9 - host_offset_s
-        if not self._streams:
-            return Age(max(lag_s, 0)) if -_ROUNDING_S <= lag_s < _SAME_CLOCK_S else Age()
         self._stamps.add(stamp_ns, received_ns)
-        return self._age_in_stream(lag_s, self._stamps.seconds - host_offset_s)
+        least_lag_s = self._stamps.seconds - host_offset_s
+        if self._streams:
+            return self._age_in_stream(lag_s, least_lag_s)
+        if -_ROUNDING_S <= lag_s < _SAME_CLOCK_S:
+            return Age(max(lag_s, 0))
+        return Age(has_slipped=lag_s - least_lag_s > _MAX_SLIP_S)
 
     def _age_in_stream(self, lag_s: float, least_lag_s: float) -> Age:
         is_behind = least_lag_s > _MAX_STREAM_LAG_S and self._stamps.is_confirmed

@@ -44,13 +44,6 @@ class Frame(Generic[Pixels]):
     def arrived_with(self, other: "Frame[Any]", within_s: float) -> bool:
         return abs(self.arrived - other.arrived) <= max(within_s, SAME_ARRIVAL_S)
 
-    def has_slipped_since(self, previous: "Frame[Any]") -> bool:
-        """Whether it took much longer to arrive than the camera's previous frame, by whatever clock stamped both."""
-        if not (self.stamp_ns and previous.stamp_ns) or self.stamp_ns <= previous.stamp_ns:
-            return False
-        stamped_s = (self.stamp_ns - previous.stamp_ns) / 1e9
-        return self.arrived - previous.arrived - stamped_s > MAX_EARLY_S
-
     def without_pixels(self) -> "Frame[Any]":
         frame: Frame[Any] = self
         return replace(frame, pixels=None)

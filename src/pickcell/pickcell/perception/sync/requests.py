@@ -66,6 +66,9 @@ class Requests(Grouper[Pixels]):
                 finished.append(group)
         for group in finished:
             group.by_arrival = not group.refusal and not self._stamps_agree(group)
+            slipped = [view for view, frame in group.frames.items() if frame.age.has_slipped]
+            if group.by_arrival and slipped:
+                group.objection = _too_early(slipped[0], None)
         return self._take_out(finished, now)
 
     def usual_wait_s(self, now: float) -> float:
@@ -102,9 +105,9 @@ class Requests(Grouper[Pixels]):
         # A camera that sends only when it is asked has taken this frame since, unless its stamp is too far off.
         if answered != asked:
             return False
-        previous = self._last.get(frame.view)
         if frame.earliest is None:
-            return previous is None or not frame.has_slipped_since(previous)
+            return True
+        previous = self._last.get(frame.view)
         last_answer_s = previous.arrived if previous else -math.inf
         return frame.earliest > max(last_answer_s, asked - MAX_EARLY_S)
 
@@ -123,7 +126,10 @@ class Requests(Grouper[Pixels]):
         """Why a camera's frames were not used. None if it sent none."""
         for view in group.missing:
             if view in self._doubted:
-                age_s = self._doubted[view]
-                stamp = "" if age_s is None else f": it is {age_s:.1f} s old, or the camera's clock is behind"
-                return f"the {view} camera's frame may have been taken before the trigger{stamp}"
+                return _too_early(view, self._doubted[view])
         return None
+
+
+def _too_early(view: str, age_s: float | None) -> str:
+    stamp = "" if age_s is None else f": it is {age_s:.1f} s old, or the camera's clock is behind"
+    return f"the {view} camera's frame may have been taken before the trigger{stamp}"

@@ -126,11 +126,9 @@ class TriggerLine(Grouper[Pixels]):
         if frame.earliest is not None:
             is_too_early = frame.arrived - frame.earliest > MAX_EARLY_S
             return is_too_early or (last_trigger_s is not None and frame.earliest < last_trigger_s)
-        if last_trigger_s is None:
-            return False
-        # Its clock is unknown. It must have answered the last trigger, and have counted the time since then.
-        previous = next((one for one in reversed(earlier) if one.view == frame.view), None)
-        has_answered = previous is not None and last_trigger_s - previous.arrived <= self._arrival_s
-        if not has_answered and frame.arrived - last_trigger_s < self._max_age_s:
+        if frame.age.has_slipped:
             return True
-        return previous is not None and frame.has_slipped_since(previous)
+        if last_trigger_s is None or frame.arrived - last_trigger_s > self._max_age_s:
+            return False
+        # No stamp dates it, so the camera must not owe the last trigger its frame.
+        return not any(one.view == frame.view and last_trigger_s - one.arrived <= self._arrival_s for one in earlier)
