@@ -1,10 +1,10 @@
-"""The shipped DDS settings, and a user's own."""
+"""The shipped DDS settings, a user's own, and nodes that spin in a thread."""
 
 from contextlib import ExitStack
 
 import pytest
 
-from pickcell_nodes import middleware
+from pickcell_nodes import middleware, topics
 from pickcell_nodes.spinning import node_in
 
 SHIPPED = middleware.shipped_variables()
@@ -46,3 +46,19 @@ def test_more_participants_than_a_whole_cell_has_find_each_other(node, wait_unti
     with ExitStack() as stack:
         drivers = [stack.enter_context(node_in(node.get_namespace(), name)) for name in names]
         wait_until(lambda: all(names <= set(driver.get_node_names()) for driver in drivers))
+
+
+def test_a_node_spins_on_if_a_subscription_is_destroyed_as_it_begins_to_wait(node, wait_until):
+    subscription = topics.TRIGGER.subscribe(node, print)
+    handler = subscription.event_handlers[0]
+    add_to_wait_set = handler.add_to_wait_set
+
+    def destroy_first(wait_set):
+        node.destroy_subscription(subscription)
+        add_to_wait_set(wait_set)
+
+    handler.add_to_wait_set = destroy_first
+    wait_until(lambda: subscription not in node.subscriptions)
+    ticks = []
+    node.create_timer(0.01, lambda: ticks.append(None))
+    wait_until(lambda: ticks, 20)

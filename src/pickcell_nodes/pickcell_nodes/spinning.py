@@ -4,9 +4,10 @@ import os
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -58,7 +59,9 @@ def spinning(node: Node) -> Iterator[Node]:
 
     def spin() -> None:
         while not done.is_set():
-            executor.spin_once(timeout_sec=0.1)
+            # rclpy raises this if another thread destroys a subscription at the wrong moment.
+            with suppress(InvalidHandle):
+                executor.spin_once(timeout_sec=0.1)
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()
