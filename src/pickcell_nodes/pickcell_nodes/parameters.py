@@ -7,8 +7,9 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from pickcell.config.cameras import Cameras
 from pickcell.config.cell import Cell, load_cell
-from pickcell.config.devices import Cameras, Devices
+from pickcell.config.devices import Devices
 from pickcell.config.rig import Rig
 from pickcell.config.rig_file import load_rig
 from pickcell.config.robot import SLOWEST_SPEED_SCALE
@@ -26,7 +27,7 @@ PARAMETERS: dict[str, tuple[str | bool | float, str]] = {
     "table_frame": ("table", "The root link of the URDF, which is the frame of every measurement."),
     "autostart": (True, "Whether the node configures and activates itself. If not, a lifecycle manager must."),
 }
-_CAMERAS_WITHOUT_HARDWARE = {"sim": Cameras(), "mock": Cameras(mode="on_request")}
+_CAMERAS_WITHOUT_HARDWARE = {"sim": Cameras(), "mock": Cameras.model_validate({"mode": "on_request"})}
 
 
 def declare_parameters(node: Node) -> None:

@@ -4,15 +4,17 @@ import os
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pickcell.core.memory import keep_freed_memory
 from pickcell_nodes.description import environment
+from pickcell_nodes.middleware import shipped_variables
 
 _DOMAINS = 100
 """Above these, DDS would use ports that Linux hands out to other programs."""
@@ -22,9 +24,9 @@ _DOMAINS = 100
 def private_node(name: str) -> Iterator[Node]:
     """A spinning node in a new namespace and a random domain, which this process's children inherit.
 
-    So it cannot command a real arm, nor hear another run on the same computer.
+    So it cannot command a real arm, nor hear another run on the same computer, nor leave that computer.
     """
-    variables = environment() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(_DOMAINS))}
+    variables = environment() | shipped_variables() | {"ROS_DOMAIN_ID": str(1 + secrets.randbelow(_DOMAINS))}
     with node_in(f"/cell_{secrets.token_hex(4)}", name, variables) as node:
         yield node
 
@@ -57,7 +59,9 @@ def spinning(node: Node) -> Iterator[Node]:
 
     def spin() -> None:
         while not done.is_set():
-            executor.spin_once(timeout_sec=0.1)
+            # rclpy raises this if another thread destroys a subscription at the wrong moment.
+            with suppress(InvalidHandle):
+                executor.spin_once(timeout_sec=0.1)
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()

@@ -49,6 +49,7 @@ def examine(cell_file: Path, rig_file: Path, records: RecordFiles, planner: str 
         "rig": lambda: _rig(rig()),
         "models": lambda: _models(cell(), rig()),
         "tools": lambda: _tools(cell()),
+        "cameras": lambda: _cameras(cell(), rig()),
         "robot": lambda: _robot(cell(), planner),
         "devices": lambda: _devices(cell()),
         "secrets": lambda: _secrets(cell()),
@@ -84,6 +85,10 @@ def _from_nodes(function: str) -> Any:
         return resolve_name(f"pickcell_nodes.checks.{function}")
     except ModuleNotFoundError as error:
         raise _DoubtError(f"not checked without {error.name}: source the ROS workspace, or use ./run") from None
+
+
+def _cameras(cell: Cell, rig: Rig) -> str:
+    return f"{len(cell.camera_sources(rig.cameras))} in the mode {cell.cameras.mode}"
 
 
 def _robot(cell: Cell, planner: str | None) -> str:

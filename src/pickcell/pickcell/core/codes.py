@@ -105,6 +105,7 @@ class OutcomeCode(StrEnum):
     EMERGENCY_STOP = auto()
     ARM_NOT_READY = auto()
     STORAGE_FAILED = auto()
+    CAMERA_MISCONFIGURED = auto()
     RECORDS_RECOVERED = auto()
     RESTARTED = auto()
     SHUT_DOWN = auto()
