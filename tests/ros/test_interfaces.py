@@ -14,13 +14,13 @@ from action_msgs.msg import GoalStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy
 
 from pickcell_msgs.action import InspectItem, SortItem
 from pickcell_msgs.msg import CellState, ItemState, Record
 from pickcell_nodes import topics
+from pickcell_nodes.action_client import ThreadSafeActionClient
 from pickcell_nodes.client import CellClient, CellError
 from pickcell_nodes.description import PARTS, environment
 from pickcell_nodes.parameters import PARAMETERS
@@ -95,9 +95,9 @@ def test_a_goal_tells_each_state_and_gives_a_typed_record(client):
 )
 def test_a_paused_cell_inspects_and_does_not_sort(node, client, action, name, status, code):
     client.pause()
-    server = ActionClient(node, action, name)
+    server = ThreadSafeActionClient(node, action, name)
     assert server.wait_for_server(30)
-    reply = result_of(result_of(server.send_goal_async(action.Goal()), 30).get_result_async(), 60)
+    reply = result_of(server.result_async(result_of(server.send_goal_async(action.Goal()), 30)), 60)
     client.resume()
     assert (reply.status, reply.result.record.outcome_code) == (status, code)
     assert reply.result.record.size_mm.height > 0
@@ -106,13 +106,13 @@ def test_a_paused_cell_inspects_and_does_not_sort(node, client, action, name, st
 def test_a_goal_waits_for_an_inactive_stage_and_can_be_cancelled(node, client, wait_until):
     change(node, "size", "deactivate")
     wait_until(lambda: not client.state.can_take_item and client.state.mode == CellState.MODE_READY)
-    server = ActionClient(node, SortItem, "sort_item")
+    server = ThreadSafeActionClient(node, SortItem, "sort_item")
     assert server.wait_for_server(30)
     feedback = []
     goal = result_of(server.send_goal_async(SortItem.Goal(id="late"), feedback.append), 30)
     wait_until(lambda: client.state.mode == CellState.MODE_SORTING)
     assert result_of(goal.cancel_goal_async(), 30).goals_canceling
-    reply = result_of(goal.get_result_async(), 30)
+    reply = result_of(server.result_async(goal), 30)
     change(node, "size", "activate")
     assert (reply.status, reply.result.record.outcome_code) == (GoalStatus.STATUS_CANCELED, "cancelled")
     client.wait_until_ready()

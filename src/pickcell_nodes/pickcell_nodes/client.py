@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import Any, Self
 
-from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -17,6 +16,7 @@ from pickcell_msgs.action import InspectItem, SortItem
 from pickcell_msgs.msg import CellState, Record
 from pickcell_msgs.srv import EmptyBin
 from pickcell_nodes import topics
+from pickcell_nodes.action_client import ThreadSafeActionClient
 from pickcell_nodes.description import environment
 from pickcell_nodes.heartbeat import Roster
 from pickcell_nodes.services import call, result_of
@@ -44,8 +44,8 @@ class CellClient:
             node = self._stack.enter_context(node_in(namespace, f"cell_client_{uuid.uuid4().hex[:8]}"))
         self.state = CellState()
         """The newest. Its `mode` is empty until one has come."""
-        self._sort = ActionClient(node, SortItem, "sort_item")
-        self._inspect = ActionClient(node, InspectItem, "inspect_item")
+        self._sort = ThreadSafeActionClient(node, SortItem, "sort_item")
+        self._inspect = ThreadSafeActionClient(node, InspectItem, "inspect_item")
         names = ("pause", "resume", "stop", "release", "reset")
         self._commands = {name: node.create_client(Trigger, name) for name in names}
         self._empty_bin = node.create_client(EmptyBin, "empty_bin")
@@ -95,7 +95,7 @@ class CellClient:
     def empty_bin(self, name: str) -> None:
         _call(self._empty_bin, EmptyBin.Request(bin=name))
 
-    def _request(self, action: ActionClient, goal: Any, on_state: OnState | None, timeout_s: float) -> Record:
+    def _request(self, action: ThreadSafeActionClient, goal: Any, on_state: OnState | None, timeout_s: float) -> Record:
         """With its request id, the goal can be sent as often as it takes, and still makes one item."""
         goal.request_id = uuid.uuid4().hex
         deadline = time.monotonic() + timeout_s
@@ -106,7 +106,9 @@ class CellClient:
                 return record
         raise CellError(f"no outcome came in {timeout_s:g} s")
 
-    def _send(self, action: ActionClient, goal: Any, on_state: OnState | None, deadline: float) -> Record | None:
+    def _send(
+        self, action: ThreadSafeActionClient, goal: Any, on_state: OnState | None, deadline: float
+    ) -> Record | None:
         """None if the pick node does not answer or is restarted, or the deadline passes."""
         instance = self._pick_instance()
         feedback: SimpleQueue[Any] = SimpleQueue()
@@ -115,7 +117,7 @@ class CellClient:
             return None
         if not handle.accepted:
             raise CellError("the cell has refused the goal: its pick node is not active")
-        reply = handle.get_result_async()
+        reply = action.result_async(handle)
         asked_s = time.monotonic()
         while time.monotonic() < deadline and self._pick_instance() in (instance, None):
             time.sleep(_POLL_S)
@@ -126,7 +128,7 @@ class CellClient:
                 # A node that does not know the goal answers with an empty record.
                 return result.result.record if result.result.record.outcome else None
             if time.monotonic() > asked_s + _ASK_AGAIN_S:
-                reply = handle.get_result_async()
+                reply = action.result_async(handle)
                 asked_s = time.monotonic()
         return None
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
-from rclpy.action import ActionClient
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.core.errors import MotionError
 from pickcell_nodes import topics
+from pickcell_nodes.action_client import ThreadSafeActionClient
 
 
 def trajectory_action() -> Any:
@@ -27,7 +27,7 @@ class ControllerLink:
         action = topics.trajectory_action(controller)
         self.name = controller
         self._action_type = trajectory_action()
-        self._client = ActionClient(node, self._action_type, action) if self._action_type else None
+        self._client = ThreadSafeActionClient(node, self._action_type, action) if self._action_type else None
         self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
         self._publisher = topics.trajectory(controller).publisher(node)
         self._goal: Any = None
@@ -60,13 +60,13 @@ class ControllerLink:
 
     def is_done(self) -> bool:
         """With the last trajectory, as far as is known. Raises `MotionError` if the controller has given up."""
-        if not self._goal:
+        if not self._client or not self._goal:
             return True
         if not self._goal.done():
             return False
         if not self._goal.result().accepted:
             raise MotionError(f"{self.name} refused the move: is it active?")
-        self._result = self._result or self._goal.result().get_result_async()
+        self._result = self._result or self._client.result_async(self._goal.result())
         if not self._result.done():
             return False
         reply = self._result.result()
