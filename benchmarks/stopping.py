@@ -96,8 +96,8 @@ class Bench:
             start_ros2_control(site, cell, out)
         sample(node, JointState, _UR["joint_states"], 0.02, self.on_state)
         rig = load_rig(example_site() / "rig.yaml")
-        captures = find_captures(example_site() / "images", rig.cameras).values()
-        MockCameras(node, rig.cameras, partial(next, cycle([read_capture(rig, files) for files in captures])))
+        *cartons, _bottle = find_captures(example_site() / "images", rig.cameras).values()
+        MockCameras(node, rig.cameras, partial(next, cycle([read_capture(rig, files) for files in cartons])))
 
     def on_state(self, state):
         self.joints = np.array([state.position[state.name.index(name)] for name in self.names])

@@ -47,6 +47,13 @@ straight:
     planning_pipeline: pilz
     planner_id: LIN
 
-# The pick node itself sends each trajectory to the controller that the cell file names.
+# The pick node itself sends each trajectory to the controller that the cell file names. MoveIt logs an error unless it
+# has a controller and a 3D sensor, so it gets one of each that does nothing.
 moveit_controller_manager: moveit_simple_controller_manager/MoveItSimpleControllerManager
 moveit_manage_controllers: false
+moveit_simple_controller_manager:
+  controller_names: [unused]
+  unused: {type: FollowJointTrajectory, action_ns: follow_joint_trajectory, joints: [unused]}
+sensors: [no_sensor]
+no_sensor: {sensor_plugin: "~"}
+octomap_resolution: 0.1

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pickcell.config.devices import Cameras
+from pickcell.config.cameras import Cameras
 from pickcell.control.guard import GUARD_LOST
 from pickcell.core.codes import Cause, OutcomeCode, Reason
 from pickcell.core.errors import RefusalError

@@ -29,14 +29,28 @@ SMALL = (0.1, 0.08, 0.15)
         ("puffed_food", ["PK1000"], "placed", "snacks", None),
         ("carton", ["PK1000", "PK2000"], "rejected", "reject", "barcodes_disagree"),
         ("carton", ["PK3000"], "rejected", "reject", "no_route"),
-        ("puffed_food", [None], "rejected", "reject", "no_barcode"),
+        ("carton", [None], "rejected", "reject", "no_barcode"),
         ("unknown", ["PK1000"], "rejected", "reject", "unknown_goods"),
-        ("drinks", ["PK1000"], "left", None, "no_tool"),
     ],
 )
 def test_routes(cell, inspected, goods, texts, outcome, bin, code):
     result = route(cell, inspected(goods, texts))
     assert (result.outcome, result.bin, result.cause and result.cause.code) == (outcome, bin, code)
+
+
+@pytest.mark.parametrize(
+    ("goods", "irregular", "outcome", "tool"),
+    [
+        ("puffed_food", True, "placed", "soft_suction"),
+        ("drinks", False, "rejected", "soft_suction"),
+        ("drinks", True, "left", None),
+    ],
+)
+def test_a_fixed_cup_is_a_rack_of_one(cell, inspected, tmp_path, goods, irregular, outcome, tool):
+    item = inspected(goods)
+    record = Site(cell, tmp_path).sort("a", replace(item, measurement=replace(item.measurement, irregular=irregular)))
+    assert (record.outcome, record.tool) == (outcome, tool)
+    assert "three_jaw_suction" not in record.to_json()
 
 
 def test_a_refused_item_never_moves_the_arm(cell, inspected, tmp_path):

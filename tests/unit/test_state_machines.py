@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from pickcell.config.devices import Cameras
+from pickcell.config.cameras import Cameras
 from pickcell.control import cell_machine, item_machine
 from pickcell.control.cell_machine import CellCommand, CellEvent, CellState
 from pickcell.control.item_machine import ItemCommand

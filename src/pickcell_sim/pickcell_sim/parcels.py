@@ -12,7 +12,7 @@ from PIL import Image as PilImage
 from pickcell.config.sorting import Route
 from pickcell.core.arrays import Array, Image
 from pickcell.core.cuboid import FACES, UNIT_CORNERS, Cuboid
-from pickcell_sim.sdf import tag, values
+from pickcell_sim.sdf import PARCELS, collision_group, tag, values
 from pickcell_train.rendering.artwork import paint_faces, shipping_label, stick
 from pickcell_train.rendering.products import KINDS, random_product
 from pickcell_train.rendering.shapes import Bottle, Shape, march, normals
@@ -127,7 +127,7 @@ def model_sdf(parcel: Parcel, name: str, folder: Path) -> str:
     link = tag(
         "link",
         tag("inertial", *values(mass=parcel.mass_kg), tag("inertia", *values(ixx=ixx, iyy=iyy, izz=izz))),
-        tag("collision", tag("geometry", body), name="body"),
+        tag("collision", tag("geometry", body), collision_group(PARCELS), name="body"),
         tag("visual", tag("geometry", tag("mesh", *values(uri=str(mesh)))), name="print"),
         name="box",
     )

@@ -4,6 +4,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+TOOLS = 0
+PARCELS = 1
+
 
 def tag(kind: str, /, *children: Element, **attributes: str) -> Element:
     element = Element(kind, attributes)
@@ -25,3 +28,8 @@ def plugin(system: str, *children: Element) -> Element:
     """One of Gazebo's own systems, such as `user-commands`."""
     name = "gz::sim::systems::" + system.title().replace("-", "")
     return tag("plugin", *children, filename=f"gz-sim-{system}-system", name=name)
+
+
+def collision_group(bit: int) -> Element:
+    """Two collisions pass through each other if they are in different groups. One that is in none touches all."""
+    return tag("surface", tag("contact", *values(collide_bitmask=1 << bit)))

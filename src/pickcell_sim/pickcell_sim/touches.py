@@ -78,7 +78,7 @@ class _Sample:
 
 
 class Touches:
-    """The arm's links have Gazebo's contact sensors. Tools pass through things there, so they are checked as boxes."""
+    """The arm's links have Gazebo's contact sensors. Racked tools pass through things, and are checked as boxes."""
 
     def __init__(self, cell: Cell, gazebo: Gazebo, changer: Changer, gripper: Gripper) -> None:
         self._cell = cell
@@ -93,7 +93,7 @@ class Touches:
 
     def __call__(self, parcels: Mapping[str, Parcel]) -> list[str]:
         """Every collision so far, each as a sentence."""
-        fixtures_by_tool = {tool: self._fixtures(mounted=tool) for tool in self._cell.rack}
+        fixtures_by_tool = {tool: self._fixtures(mounted=tool) for tool in self._cell.tools}
         for _ in range(len(self._samples)):
             sample = self._samples.popleft()
             if sample.tool in fixtures_by_tool:
@@ -110,6 +110,8 @@ class Touches:
         if sample.held in lying:
             held_box = lying.pop(sample.held)
             self._record(sample.held, _touched(held_box, fixtures | lying))
+        if self._cell.robot.tool:
+            return
 
         obstacles = fixtures | lying
         blocks = tool_blocks(self._cell.sorting.catalogue[tool], sample.opening)
@@ -126,12 +128,7 @@ class Touches:
 
     def _on_contacts(self, contacts: Contacts) -> None:
         for contact in contacts.contact:
-            models = [collision.name.partition("::")[0] for collision in (contact.collision1, contact.collision2)]
-            _, other_model = sorted(models)  # The arm's name sorts first.
-            # A fixed tool is part of the arm, and is meant to touch parcels.
-            expected = self._cell.robot.tool and other_model.startswith("parcel")
-            if not expected:
-                self._found.add(f"{contact.collision1.name} touched {contact.collision2.name}")
+            self._found.add(f"{contact.collision1.name} touched {contact.collision2.name}")
 
 
 def _touched(box: Box, obstacles: dict[str, Box]) -> set[str]:

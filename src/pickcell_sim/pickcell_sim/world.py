@@ -18,7 +18,7 @@ from pickcell_nodes.description import root_of
 from pickcell_nodes.kinematics import TOOL_FRAME, linked
 from pickcell_nodes.robot import robot_urdf
 from pickcell_sim.cameras import OVERVIEW
-from pickcell_sim.sdf import plugin, tag, values
+from pickcell_sim.sdf import TOOLS, collision_group, plugin, tag, values
 
 WORLD = "cell"
 ARM = "arm"
@@ -41,11 +41,11 @@ class _Servo(NamedTuple):
 
 
 _SERVOS = (
-    _Servo(60_000, 1300, 3.0),
-    _Servo(60_000, 1300, 3.0),
-    _Servo(30_000, 550, 1.6),
-    _Servo(8000, 110, 0.6),
-    _Servo(6000, 90, 0.6),
+    _Servo(60_000, 1300, 6.0),
+    _Servo(60_000, 1300, 6.0),
+    _Servo(30_000, 550, 4.0),
+    _Servo(8000, 110, 1.0),
+    _Servo(6000, 90, 0.8),
     _Servo(4000, 70, 0.6),
 )
 """For each joint, from the base outwards. Further joints are like the last."""
@@ -124,10 +124,18 @@ def trigger_topic(camera: str) -> str:
 def _arm(cell: Cell, scratch: Path) -> Element:
     servos = dict(zip(cell.robot.home_deg, chain(_SERVOS, repeat(_SERVOS[-1])), strict=False))
     model = _arm_model(cell, servos, scratch)
+    moving = {child.text for child in model.iterfind("joint/child")} - {model.findtext("joint[parent='world']/child")}
     for link in model.iter("link"):
         # A real controller compensates for the arm's own weight; this servo cannot.
         link.extend(values(gravity=False))
-        _add_contact_sensor(link)
+        # The base touches what it stands on.
+        if link.get("name") in moving:
+            _add_contact_sensor(link)
+    # A fixed cup gives way to a bag, which is rigid here.
+    for collision in model.iterfind(f"link[@name='{TOOL_FRAME}']/collision"):
+        for surface in collision.findall("surface"):
+            collision.remove(surface)
+        collision.append(collision_group(TOOLS))
     controller = values(topic="/trajectory")
     state_publisher = values(topic="/joints")
     for joint, servo in servos.items():

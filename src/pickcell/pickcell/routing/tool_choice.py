@@ -29,11 +29,12 @@ def choose_tool(
     objection = wish.objection(measurement, mass_g) if preferred in at_hand else "is not in the cell"
     if not objection:
         return Choice(preferred, why)
+    problem = f"{preferred if preferred in at_hand else 'its preferred tool'} {objection}"
     load_g = mass_g or wish.payload_g / 2
     for name in sorted(catalogue, key=lambda name: catalogue[name].grasp != wish.grasp):
         tool = catalogue[name]
         # Suction needs a face to seal on, which only goods that prefer it are known to have.
         can_hold = tool.jaw_mm or not (measurement and measurement.irregular)
         if name in at_hand and can_hold and not tool.objection(measurement, load_g):
-            return Choice(name, f"{preferred} {objection}, and {name} is the next that fits")
-    return Choice(None, f"{preferred} {objection}, and no other tool fits")
+            return Choice(name, f"{problem}, and {name} is the next that fits")
+    return Choice(None, f"{problem}, and no other tool fits")

@@ -1,5 +1,6 @@
 """An arm behind a ros2_control trajectory controller: real, simulated or mock."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -32,6 +33,7 @@ _LEAD_S = 0.05
 """Braking begins this long after it is sent, so that the controller has it in time."""
 _FRESH_S = 0.25
 """Braking that is aimed by older joints could throw the arm back."""
+_NEWS_S = 0.5
 _KNOWN_MOVES = 3
 _STOPPED = Cause(OutcomeCode.ARM_FAILED, "the arm was stopped")
 
@@ -59,7 +61,8 @@ class TrajectoryArm:
         self._stopped = False
         self._interruption: Cause | None = None
         self._executing = False
-        self._owes_braking = False
+        self._at_rest_by_s = math.inf
+        """After a braking. One that comes late is refused by the controller, and must be sent again."""
         self._controller = ControllerLink(node, settings.controller)
         self._announcements = topics.ARM_MOVE.publisher(node)
         topics.ARM_MOVE.subscribe(node, self._on_move)
@@ -100,7 +103,7 @@ class TrajectoryArm:
                 joints = self._next_sample().positions
                 error_rad = np.abs(joints - trajectory.end).max()
                 departed |= error_rad > _AT_START_RAD or feed.elapsed_s > due_s
-                if self._controller.is_done() and departed and error_rad <= _ARRIVED_RAD and not self.is_moving():
+                if self._controller_is_done() and departed and error_rad <= _ARRIVED_RAD and not self.is_moving():
                     self._executing = False
                     return
                 late = f"the arm did not arrive: a joint is {np.degrees(error_rad):.1f}° off"
@@ -119,27 +122,34 @@ class TrajectoryArm:
     def resume(self) -> None:
         with self._changed:
             self._stopped = False
-            self._owes_braking = False
+            self._at_rest_by_s = math.inf
 
     def brake(self) -> None:
         with self._changed:
-            self._owes_braking = self._feed.age_s > _FRESH_S
-            if self._owes_braking:
+            if self._feed.age_s > _FRESH_S:
                 self._controller.cancel()
-            else:
-                self._brake_from(self._feed.newest, self._feed.age_s)
+                self._at_rest_by_s = -math.inf
+                return
+            now = self._feed.newest
+            braking, is_stamped = self._plan_braking(now)
+            self._send(braking, started=now if is_stamped else None)
+            if now.is_moving:
+                self._at_rest_by_s = self._clock() + braking.times[-1] / self._speed_scaling + _FRESH_S
 
-    def _brake_from(self, now: Sample, age_s: float) -> None:
-        """A braking along the path is stamped, so that the controller joins it at the right place."""
+    def _plan_braking(self, now: Sample) -> tuple[Trajectory, bool]:
+        """Also returns whether it should be stamped, so that the controller joins it at the right place."""
         scaling = self._speed_scaling
         place = locate(self._moves, now.positions, now.velocities / scaling) if now.is_moving else None
-        if place:
-            lead_s = scaling * (age_s + _LEAD_S)
-            braking = brake_along(place, lead_s, self._acceleration / scaling**2)
-            self._send(braking, started=now if scaling == 1 else None)
-        else:
+        if not place:
             velocities = now.velocities if now.is_moving else np.zeros_like(now.velocities)
-            self._send(ramp(self._names, now.positions, velocities, age_s, self._acceleration))
+            return ramp(self._names, now.positions, velocities, self._feed.age_s, self._acceleration), False
+        # On a busy computer, this very computation can outlast the lead.
+        for lead_s in (_LEAD_S, 3 * _LEAD_S):
+            begins_s = self._feed.age_s + lead_s
+            braking = brake_along(place, scaling * begins_s, self._acceleration / scaling**2)
+            if begins_s - self._feed.age_s > _LEAD_S / 2:
+                break
+        return braking, scaling == 1
 
     def _interrupt(self, cause: Cause) -> None:
         """Ends the move for good, which a controller that has only paused it would take up again."""
@@ -182,6 +192,16 @@ class TrajectoryArm:
         self._check_not_stopped()
         return self._feed.newest
 
+    def _controller_is_done(self) -> bool:
+        """A goal may have ended because of a stop, whose news comes a moment later and is the cause to show."""
+        try:
+            return self._controller.is_done()
+        except MotionError:
+            self._cut_short()
+            wait_for(self._changed, lambda: self._stopped or self._interruption, _NEWS_S, self._clock)
+            self._check_not_stopped()
+            raise
+
     def _silence(self) -> MotionError:
         if self._feed.is_frozen:
             return MotionError("the arm's joint states are frozen: check its cable")
@@ -202,6 +222,9 @@ class TrajectoryArm:
     def _on_state(self, state: JointState) -> None:
         with self._changed:
             self._feed.hear(state)
-            if self._owes_braking and self._feed.age_s <= _FRESH_S:
-                self.brake()
+            is_overdue = self._clock() > self._at_rest_by_s
+            if self._feed.age_s <= _FRESH_S and (is_overdue or not self.is_moving()):
+                self._at_rest_by_s = math.inf
+                if is_overdue:
+                    self.brake()
             self._changed.notify_all()

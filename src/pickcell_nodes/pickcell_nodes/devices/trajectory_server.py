@@ -31,7 +31,7 @@ class Joints(Protocol):
 
 
 class TrajectoryServer:
-    """A new trajectory replaces the old one, and a cancelled goal holds the joints at once."""
+    """A new trajectory replaces the old one, unless it is over. A cancelled goal holds the joints at once."""
 
     def __init__(self, node: Node, names: list[str], joints: Joints, controller: str | None = None) -> None:
         controller = controller or TrajectoryController().controller
@@ -56,6 +56,9 @@ class TrajectoryServer:
         if any(len(one) != len(self._names) for p in trajectory.points for one in (p.positions, p.velocities)):
             return False
         times, _, velocities = convert.samples_of(trajectory, self._names)
+        start_ns = convert.nanoseconds(trajectory.header.stamp)
+        if start_ns and start_ns + times[-1] * 1e9 < self._joints.now_ns():
+            return False
         return bool((times[1:] > times[:-1]).all() and not velocities[-1].any())
 
     def _on_trajectory(self, trajectory: JointTrajectory) -> None:
