@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import pytest
-import yaml
 from diagnostic_msgs.msg import DiagnosticStatus
 from PIL import Image as PilImage
 from rclpy.qos import qos_profile_sensor_data
@@ -13,7 +12,7 @@ from std_msgs.msg import String
 
 from pickcell.config.rig import Rig
 from pickcell.config.rig_file import save_rig
-from pickcell_nodes import convert, describe, topics
+from pickcell_nodes import convert, topics
 from pickcell_nodes.supervisor import Supervisor
 from tests.support.stand import write_cell
 
@@ -78,12 +77,3 @@ def test_a_capture_holds_a_frame_from_each_camera_of_any_rig(node, carton, tmp_p
             wait_until(lambda number=number: len(triplets) == number)
     assert [image.data[0] for image in triplets[0].images] == list(range(len(names)))
     assert triplets[1].answer.reason == f"no frame came from the {names[-1]} camera"
-
-
-def test_rviz_shows_the_rigs_own_cameras(carton):
-    rig = Rig(dict(zip(["Cam-2", "scene"], carton[1].cameras.values(), strict=False)), {})
-    displays = yaml.safe_load(describe.rviz(rig))["Visualization Manager"]["Displays"]
-    frames = [one["Reference Frame"] for one in displays if "Reference Frame" in one]
-    assert frames == ["Cam-2_optical_frame", "scene_optical_frame"]
-    shown = [one["Topic"]["Value"] for one in displays if "Topic" in one]
-    assert shown == ["overlay/scene", "overlay/item", "overlay/path", "overlay/Cam_2", "overlay/scene/image"]

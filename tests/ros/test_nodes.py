@@ -88,7 +88,7 @@ def running(cell, tmp_path_factory):
 
 
 def watch_overlays(running):
-    """Subscribes as the shipped RViz configuration does."""
+    """Subscribes as the shipped RViz configuration does, and to each camera's own overlay."""
     kinds = {"MarkerArray": MarkerArray, "Path": PathMessage, "Image": Image}
     displays = yaml.safe_load(shipped_config("cell.rviz").read_text())["Visualization Manager"]["Displays"]
     shown = {}
@@ -96,7 +96,10 @@ def watch_overlays(running):
         name = display["Topic"]["Value"]
         kind = kinds[display["Class"].partition("/")[2]]
         running.node.create_subscription(kind, name, shown.setdefault(name, []).append, 5)
-    running.wait(lambda: all(map(running.node.count_publishers, shown)) and shown["overlay/scene"], "the overlays")
+    for view in RIG.cameras:
+        topic = topics.overlay_view(view)
+        topic.subscribe(running.node, shown.setdefault(topic.name, []).append)
+    running.wait(lambda: all(map(running.node.count_publishers, shown)) and shown["overlay/item"], "the overlays")
     return shown
 
 
@@ -109,8 +112,8 @@ def test_the_nodes_give_the_librarys_record_and_rviz_its_overlays(running, cell)
         assert getattr(placed, field) == getattr(offline, field) is not None
     assert (len(running.hardware.trajectories), running.hardware.robot.dropped_into) == (3, "north")
     running.wait(lambda: all(shown.values()), "every topic that RViz shows")
-    labels = [marker.text for marker in shown["overlay/item"][0].markers if marker.text]
-    assert labels[0].splitlines()[1:] == ["PK10000007", "carton"]
+    running.wait(lambda: any(marker.ns == "bin contents" for marker in shown["overlay/scene"][-1].markers), "the item")
+    assert "north: 1" in [marker.text for marker in shown["overlay/scene"][-1].markers]
     parts = [part for messages in shown.values() for part in getattr(messages[0], "markers", messages)]
     parts += [running.answers["size"][-1], *running.answers["views"][-1].views, running.outcomes[-1]]
     urdf = with_cameras(read_urdf(cell.robot.urdf), RIG)

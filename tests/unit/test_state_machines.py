@@ -117,7 +117,8 @@ def test_any_order_of_events_gives_each_item_one_outcome_and_never_moves_the_arm
             if self.stopped:
                 self.violations.append("a move began after a stop")
 
-        def on_trip(self, inspection, _):
+        def on_trip(self, trip):
+            inspection = trip.item.inspection
             seen["trips"] += 1
             if inspection.barcodes[0].text != self.fresh:
                 self.violations.append(f"a trip began for {inspection.barcodes[0].text} without fresh photos")

@@ -8,15 +8,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
-import yaml
-
 from pickcell.config.cell import Cell, load_cell
-from pickcell.config.rig import Rig
 from pickcell.config.rig_file import load_rig
 from pickcell.core.errors import ConfigError
-from pickcell_nodes import topics
 from pickcell_nodes.description import BAD_CONFIGURATION, shipped_config
 from pickcell_nodes.robot import read_urdf, with_cameras
+from pickcell_nodes.rviz.configuration import configuration
 
 _FAST_DDS = "http://www.eprosima.com"
 
@@ -36,19 +33,6 @@ def profile(cell: Cell, part: str) -> str:
     return ElementTree.tostring(profiles, encoding="unicode")
 
 
-def rviz(rig: Rig) -> str:
-    """The shipped RViz configuration, with axes and a view for each of the rig's cameras in place of its own."""
-    config = yaml.safe_load(shipped_config("cell.rviz").read_text())
-    displays = config["Visualization Manager"]["Displays"]
-    axes, views = ([one for one in displays if one["Class"].endswith(kind)] for kind in ("/Axes", "/Image"))
-    displays[:] = [one for one in displays if one not in axes + views]
-    for name in rig.cameras:
-        topic = views[0]["Topic"] | {"Value": topics.overlay_view(name).name}
-        displays.append(axes[0] | {"Name": f"{name} camera", "Reference Frame": topics.optical_frame(name)})
-        displays.append(views[0] | {"Name": f"{name} view", "Topic": topic})
-    return yaml.safe_dump(config, sort_keys=False)
-
-
 def main() -> None:
     what, cell_file, argument = sys.argv[1:]
     try:
@@ -56,7 +40,7 @@ def main() -> None:
         if what == "profile":
             print(profile(cell, argument))
         elif what == "rviz":
-            print(rviz(load_rig(Path(argument))))
+            print(configuration(cell, load_rig(Path(argument))))
         else:
             print(with_cameras(read_urdf(cell.robot.urdf, scheme="file://"), load_rig(Path(argument))))
     except ConfigError as error:

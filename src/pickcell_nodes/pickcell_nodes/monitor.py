@@ -19,7 +19,7 @@ from pickcell_nodes.clocks import every
 from pickcell_nodes.heartbeat import Roster
 from pickcell_nodes.lifecycle import CellNode, run_node
 from pickcell_nodes.missed_frames import MissedFrames
-from pickcell_nodes.overlays import CellOverlay
+from pickcell_nodes.rviz.cell import CellOverlay
 from pickcell_nodes.services import call, result_of
 from pickcell_nodes.stage_messages import topic_of
 
@@ -94,8 +94,12 @@ class MonitorNode:
         return None if latched or answered else _NO_ANSWER
 
     def _on_state(self, state: CellState) -> None:
+        has_changed_tool = state.tool != self._state.tool
         self._state = state
         self._state_heard_s = time.monotonic()
+        # By the next tick, the arm has left the slot.
+        if has_changed_tool and self._node.active:
+            self._overlay.update(self.state())
 
     def _on_size(self, size: Size) -> None:
         if size.answer.reason_code == Reason.CAMERA_MOVED:
@@ -117,7 +121,7 @@ class MonitorNode:
             self._serve()
         if self._node.active:
             self._publish_health()
-            self._overlay.publish(self._state.tool or None)
+            self._overlay.update(self.state())
 
     def _publish_health(self) -> None:
         state = self.state()

@@ -14,15 +14,14 @@ from pickcell.control.controller import Controller
 from pickcell.control.guard import GUARD_LOST
 from pickcell.control.join import PHOTOS, Answer
 from pickcell.control.status import Mode
+from pickcell.control.trip import TripProgress
 from pickcell.core.codes import Cause, OutcomeCode
 from pickcell.core.errors import ConfigError
-from pickcell.core.inspection import Inspection
 from pickcell.core.item import Item
 from pickcell.core.photo import Photo
 from pickcell.core.stages import later_stages
 from pickcell.manipulation.executor import Executor
 from pickcell.manipulation.planner import Planner
-from pickcell.manipulation.trips import Trip
 from pickcell.records.handoff import Sender
 from pickcell.records.outbox import Outbox
 from pickcell.records.rows import Entry
@@ -35,9 +34,9 @@ from pickcell_nodes.devices.factory import make_device
 from pickcell_nodes.interlock import GuardLink
 from pickcell_nodes.item_actions import ItemActions
 from pickcell_nodes.lifecycle import CellNode, run_node
-from pickcell_nodes.overlays import TripOverlay
 from pickcell_nodes.planners.process import PlannerProcess
 from pickcell_nodes.planners.reach import check_reach
+from pickcell_nodes.rviz.trip import TripOverlay
 from pickcell_nodes.services import serve
 from pickcell_nodes.spinning import spinning
 from pickcell_nodes.stage_messages import codec_of, topic_of
@@ -120,8 +119,8 @@ class PickNode:
     def lift_stop(self) -> None:
         self._guard.lift_stop()
 
-    def show(self, inspection: Inspection, trip: Trip) -> None:
-        self._overlay.publish(inspection, trip)
+    def show(self, trip: TripProgress) -> None:
+        self._overlay.start(trip)
 
     def wake(self) -> None:
         self._wake_up.trigger()
@@ -210,7 +209,9 @@ class PickNode:
     def _publish_state(self) -> None:
         tool = self._cell.robot.tool or self._gripper.last_mounted() or ""
         warnings = [self._store.recovery, self._outbox.problem if self._outbox else None]
-        self._states.publish(self._controller.status(), tool, [warning for warning in warnings if warning])
+        status = self._controller.status()
+        self._states.publish(status, tool, [warning for warning in warnings if warning])
+        self._overlay.update(tool, status.mode)
 
 
 def _photos_of(evidence: msg.Evidence) -> dict[str, Photo]:

@@ -64,9 +64,12 @@ PICK_INTERLOCK = Topic("interlock/pick", msg.Interlock, 1)
 STATE = Topic("state", msg.CellState, 1, latched=True)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, 4)
 
-OVERLAY_SCENE = Topic("overlay/scene", MarkerArray, 1)
-OVERLAY_ITEM = Topic("overlay/item", MarkerArray, 1)
+OVERLAY_SCENE = Topic("overlay/scene", MarkerArray, 5)
+OVERLAY_ITEM = Topic("overlay/item", MarkerArray, 5)
 OVERLAY_PATH = Topic("overlay/path", Path, 1)
+# No camera's name has a slash, so these two are no camera's topic.
+OVERLAY_STATE = Topic("overlay/cell/state", Image, 1)
+OVERLAY_CAMERAS = Topic("overlay/cell/cameras", Image, 1)
 
 JOINT_STATES = Topic("joint_states", JointState, 1)
 TRAJECTORY = Topic("joint_trajectory_controller/joint_trajectory", JointTrajectory, 4)

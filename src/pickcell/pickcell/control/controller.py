@@ -207,7 +207,7 @@ class Controller:
 
     def _move(self, trip: TripProgress) -> None:
         def job() -> None:
-            self._ports.show(trip.item.inspection, trip.plan.trip)
+            self._ports.show(trip)
             self._executor.run(trip.plan, lambda milestone: self._arm.post(partial(self._reach, trip, milestone)))
 
         self._arm.start(job, partial(self._on_trip_over, trip))

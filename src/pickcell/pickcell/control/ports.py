@@ -1,11 +1,12 @@
 """What the controller needs from the program around it, which in a cell is the pick node."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from pickcell.core.inspection import Inspection
 from pickcell.core.item import Item
-from pickcell.manipulation.trips import Trip
 from pickcell.records.rows import Entry
+
+if TYPE_CHECKING:
+    from pickcell.control.trip import TripProgress
 
 
 class Ports(Protocol):
@@ -29,7 +30,7 @@ class Ports(Protocol):
     def lift_stop(self) -> None:
         """A reset has been accepted."""
 
-    def show(self, inspection: Inspection, trip: Trip) -> None:
+    def show(self, trip: "TripProgress") -> None:
         """The arm is about to move. This comes from the arm's thread."""
 
     def wake(self) -> None:

@@ -12,6 +12,15 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
+def in_ascii(text: str) -> str:
+    """For a font that has no other letters."""
+    return printable(text).encode("ascii", "backslashreplace").decode()
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "..."
+
+
 def size_text(size: Sides | None) -> str | None:
     return " x ".join(f"{side:.1f}" for side in size.as_tuple()) if size else None
 
@@ -25,7 +34,7 @@ _LONGEST_QUOTE = 40
 
 
 def quoted(cell: str) -> str:
-    return repr(cell if len(cell) <= _LONGEST_QUOTE else cell[:_LONGEST_QUOTE] + "...")
+    return repr(shortened(cell, _LONGEST_QUOTE))
 
 
 def cleaned(cell: str) -> str:

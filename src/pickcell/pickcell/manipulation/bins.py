@@ -86,8 +86,7 @@ class Bins:
             return
         inside = self.contents[name].inside
         for entry in stored:
-            x, y, z, length, width, height, yaw = entry["block"]
-            place = Block(np.array([x, y, z]), np.array([length, width, height]), yaw)
+            place = _place(entry)
             reach = np.abs(place.centre - inside.centre) + place.extent / 2
             if (reach < inside.size / 2 + (0, 0, _ABOVE_RIM_M)).all():
                 self.add(name, place, irregular=entry["irregular"])
@@ -97,6 +96,17 @@ def as_obstacles(bins: Mapping[str, Contents]) -> dict[str, Block]:
     return {
         f"{name} item {number}": block for name, contents in bins.items() for number, block in enumerate(contents.items)
     }
+
+
+def stored_places(stored: Json | str | None) -> dict[str, list[Block]]:
+    """Where the items lie in each bin whose contents are known, from what `Bins.stored` gave."""
+    bins = stored if isinstance(stored, dict) else {}
+    return {name: [_place(entry) for entry in entries] for name, entries in bins.items() if entries != UNKNOWN}
+
+
+def _place(entry: Json) -> Block:
+    x, y, z, length, width, height, yaw = entry["block"]
+    return Block(np.array([x, y, z]), np.array([length, width, height]), yaw)
 
 
 def _stored(contents: Contents) -> list[Json] | str:

@@ -23,6 +23,7 @@ from pickcell.manipulation.trips import Hop, Trip, TripPlanner
 class Milestone(Enum):
     TOOL_READY = auto()
     """The tool is changed, and the arm sets out for the item."""
+    GRIPPED = auto()
     GRIP_MISSED = auto()
     """The tool is open again, and the item still lies on the table."""
     TABLE_CLEARED = auto()
@@ -95,6 +96,7 @@ class Executor:
             report(Milestone.GRIP_MISSED)
             self._withdraw(trip.give_up)
             return
+        report(Milestone.GRIPPED)
 
         def above_bin() -> None:
             if plan.clears_table:

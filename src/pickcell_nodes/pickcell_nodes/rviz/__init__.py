@@ -1,0 +1,1 @@
+"""What RViz shows, and its configuration."""
