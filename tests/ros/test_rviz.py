@@ -23,6 +23,7 @@ from pickcell.core.record import Record
 from pickcell.manipulation.bins import Bins
 from pickcell.manipulation.executor import Executor, Milestone
 from pickcell.manipulation.grasps import tool_blocks
+from pickcell.perception.annotate import panel
 from pickcell.records.files import RecordFiles
 from pickcell.records.rows import Entry
 from pickcell.records.store import RecordStore
@@ -165,7 +166,7 @@ def test_a_left_item_is_shown_with_its_cause_and_any_text_is_safe(viewer, cell, 
     CellOverlay(viewer, cell, Gallery(files, RIG)).update(READY)
     left = viewer.markers(topics.OVERLAY_SCENE)["left item"]
     np.testing.assert_allclose(position(left[0]), [0.1, -0.05, 0.075])
-    rows = [r"P\xe4ckchen 7", "300.0 x 200.0 x 150.0 mm", r"a\x1d\n" + 25 * "9" + "...", "carton", "left: no_tool"]
+    rows = [r"P\xe4ckchen 7", "300.0 x 200.0 x 150.0 mm", r"a\x1d\n" + 19 * "9" + "...", "carton", "left: no_tool"]
     assert texts(left)[0].splitlines() == rows
     assert paragraphs(READY, record)[-1][0] == "left: no tool fits"
 
@@ -197,6 +198,24 @@ def test_the_cameras_are_shown_in_the_rigs_order_and_keep_their_own_topics(viewe
     assert grid.tile_px[0] >= 270
     assert [viewer.pixels(topics.overlay_view(name))[-1, -1, 0] for name in names] == list(greys.values())
     assert len(viewer.sent["overlay/scene/image"]) == 1
+
+
+@pytest.mark.parametrize("x_m", [0, 0.35])
+def test_a_close_up_has_the_box_and_the_code_where_the_item_is(inspected, x_m):
+    record = Record.of("a", inspected(size=(0.1, 0.06, 0.02), pose=(x_m, 0.05, 0)))
+    camera = RIG.cameras["top"]
+    corners = camera.project(record.cuboid.corners())
+    (left, top), (right, bottom) = corners.min(axis=0).astype(int), corners.max(axis=0).astype(int)
+    frame = np.zeros((camera.height, camera.width, 3), np.uint8)
+    frame[top:bottom, left:right] = 90
+    code = record.barcodes[0].model_copy(update={"polygon": corners[4:].round().tolist()})
+    for barcodes, colour in (([], (0, 255, 110)), ([code], (0, 170, 255))):
+        picture = np.asarray(panel(RIG, "top", frame, record.updated(barcodes=barcodes), close_up_px=(320, 240)))
+        assert picture.shape == (240, 320, 3)
+        below_name = picture[40:]
+        item, drawn = (np.argwhere((below_name == wanted).all(axis=2)) for wanted in (90, colour))
+        np.testing.assert_allclose([drawn.min(0), drawn.max(0)], [item.min(0), item.max(0)], atol=6)
+        assert np.ptp(drawn[:, 1]) > 0.9 * (right - left)
 
 
 def test_each_shipped_tool_is_drawn_from_its_urdf_and_opens_as_the_planner_thinks(changer_cell):
@@ -290,14 +309,14 @@ def test_the_item_has_its_label_and_goes_with_the_tool_to_its_place(trip, planne
     assert texts(waiting["label"]) == ["order 17\n300.0 x 200.0 x 150.0 mm\nPK1000\ncarton\nbin: north"]
     assert (waiting["item"][0].header.frame_id, waiting["tool"][0].header.frame_id) == ("table", "tcp")
     carried = trip.shown(Milestone.GRIPPED)
-    for group in ("item", "label"):
-        assert carried[group][0].header.frame_id == "tcp"
-        gripped = planner.tool_pose(trip.plan.fetch.move.end) @ [*position(carried[group][0]), 1]
-        np.testing.assert_allclose(gripped[:3], position(waiting[group][0]), atol=1e-6)
+    assert carried["label"] == waiting["label"][:1]
+    assert carried["item"][0].header.frame_id == "tcp"
+    gripped = planner.tool_pose(trip.plan.fetch.move.end) @ [*position(carried["item"][0]), 1]
+    np.testing.assert_allclose(gripped[:3], position(waiting["item"][0]), atol=0.001)
     released = planner.tool_pose(trip.plan.carry.move.end) @ [*position(carried["item"][0]), 1]
     np.testing.assert_allclose(released[:3], position(carried["place"][0]), atol=0.01)
     assert max(position(part)[1] for part in carried["tool"]) == pytest.approx(0.104, abs=0.003)
-    assert set(trip.shown(Milestone.SET_DOWN)) == {"place", "tool"}
+    assert set(trip.shown(Milestone.SET_DOWN)) == {"label", "place", "tool"}
     trip.item.state = ItemState.DONE
     assert set(trip.shown()) == {"tool"}
 

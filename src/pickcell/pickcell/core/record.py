@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pickcell.core.barcode import Barcode
 from pickcell.core.codes import Outcome, OutcomeCode, Reason, SortResult, Status
+from pickcell.core.cuboid import Cuboid
 from pickcell.core.goods import Goods
 from pickcell.core.gs1 import gs1_fields
 from pickcell.core.inspection import Inspection
@@ -133,6 +134,15 @@ class Record(_Part):
     def texts(self) -> list[str]:
         """Of the barcodes that were read."""
         return [code.text for code in self.barcodes if code.text]
+
+    @property
+    def cuboid(self) -> Cuboid | None:
+        """The measured box, in metres and radians."""
+        if not self.size_mm or not self.pose:
+            return None
+        length, width, height = (side / 1000 for side in self.size_mm.as_tuple())
+        x, y = self.pose.x_mm / 1000, self.pose.y_mm / 1000
+        return Cuboid(x, y, math.radians(self.pose.yaw_deg), length, width, height)
 
     @classmethod
     def of(cls, item_id: str, inspection: Inspection) -> Self:

@@ -1,6 +1,5 @@
 """Draws a record onto the frames that it came from."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,11 +11,12 @@ from pickcell.core.arrays import Array, Image
 from pickcell.core.camera import Camera
 from pickcell.core.cuboid import FACES, Cuboid
 from pickcell.core.images import shrunk
-from pickcell.core.record import Footprint, Record, Sides
+from pickcell.core.record import Record
 from pickcell.core.text import barcodes_text, in_ascii, size_text
 
 _VIEW_PX = 640
-PANEL_PX = (_VIEW_PX, _VIEW_PX)
+_CLOSE_UP_SHARE = 0.6
+"""How much of a close-up the item takes. The rest shows what lies beside it."""
 _NAME_PX = 20
 _NAME_MARGIN_PX = 6
 _CAPTION_PX = 48
@@ -48,21 +48,32 @@ def panel(
     image: Image,
     record: Record,
     outlines: Sequence[Array] = (),
-    within_px: tuple[int, int] = PANEL_PX,
+    close_up_px: tuple[int, int] | None = None,
 ) -> PilImage.Image:
-    """One view. It is shrunk first, so that the lines and the name are as clear at any size."""
+    """One view: the whole frame, or a close-up of the measured item that fits within `close_up_px`."""
     height, width = image.shape[:2]
-    scale = min(within_px[0] / width, within_px[1] / height)
-    small = PilImage.fromarray(shrunk(image, round(scale * max(width, height))))
+    camera = rig.cameras[view].resized(width, height)
+    box = record.cuboid
+    most_columns, most_rows = close_up_px or (_VIEW_PX, _VIEW_PX)
+    scale = min(1, most_columns / width, most_rows / height)
+    left, top, columns, rows = 0, 0, width, height
+    if close_up_px and box:
+        left, top, columns, rows = _window(image, camera.project(box.corners()), least_share=scale)
+    shown = image[top : top + rows, left : left + columns]
+    small = PilImage.fromarray(shrunk(shown, round(scale * max(width, height))))
+
+    def drawn_at(pixels: Array) -> list[float]:
+        return ((pixels - (left, top)) * small.width / columns).ravel().tolist()
+
     draw = ImageDraw.Draw(small, "RGBA")
     for outline in outlines:
-        draw.polygon((outline * small.width / image.shape[1]).ravel().tolist(), _MASK_FILL, _MASK_EDGE)
-    if record.size_mm and record.pose:
-        _draw_box(draw, rig.cameras[view].resized(*small.size), record.size_mm, record.pose)
+        draw.polygon(drawn_at(outline), _MASK_FILL, _MASK_EDGE)
+    if box:
+        _draw_box(draw, camera.cropped(left, top, columns, rows).resized(*small.size), box)
     for code in record.barcodes:
         if code.view == view:
-            closed = np.array(code.polygon + code.polygon[:1]) * small.width / rig.cameras[view].width
-            draw.line(closed.ravel().tolist(), _UNREAD_CODE if code.text is None else _READ_CODE, width=3)
+            closed = np.array(code.polygon + code.polygon[:1]) * width / rig.cameras[view].width
+            draw.line(drawn_at(closed), _UNREAD_CODE if code.text is None else _READ_CODE, width=3)
     draw_name(small, view)
     return small
 
@@ -84,10 +95,18 @@ def _caption(record: Record) -> str:
     return in_ascii("     ".join(filter(None, facts)))
 
 
-def _draw_box(draw: ImageDraw.ImageDraw, camera: Camera, size_mm: Sides, pose: Footprint) -> None:
+def _window(image: Image, item_px: Array, least_share: float) -> tuple[int, int, int, int]:
+    """The left, top, width and height of a part of the image around the item, in the image's own proportions."""
+    frame = np.array(image.shape[1::-1])
+    least, most = item_px.min(axis=0), item_px.max(axis=0)
+    share = np.clip(np.max((most - least) / frame) / _CLOSE_UP_SHARE, least_share, 1)
+    size = np.ceil(share * frame).astype(int)
+    corner = np.clip((least + most - size) / 2, 0, frame - size).astype(int)
+    return int(corner[0]), int(corner[1]), int(size[0]), int(size[1])
+
+
+def _draw_box(draw: ImageDraw.ImageDraw, camera: Camera, box: Cuboid) -> None:
     """The faces that are turned to the camera."""
-    sides = np.divide(size_mm.as_tuple(), 1000)
-    box = Cuboid(pose.x_mm / 1000, pose.y_mm / 1000, math.radians(pose.yaw_deg), *sides)
     for corners in FACES.values():
         face = box.corners()[[*corners, corners[0]]]
         middle = face[:-1].mean(axis=0)

@@ -7,7 +7,7 @@ from PIL import Image as PilImage
 
 from pickcell.config.rig import Rig
 from pickcell.core.errors import BadInputError, ConfigError
-from pickcell.perception.annotate import PANEL_PX, panel
+from pickcell.perception.annotate import panel
 from pickcell.records.database import reading
 from pickcell.records.files import RecordFiles
 from pickcell.records.search import Found, last_photographed, photos_of
@@ -24,7 +24,7 @@ class Gallery:
             return last_photographed(database)
         return None
 
-    def picture(self, found: Found, view: str, within_px: tuple[int, int] = PANEL_PX) -> PilImage.Image | None:
+    def picture(self, found: Found, view: str, close_up_px: tuple[int, int] | None = None) -> PilImage.Image | None:
         pixels = None
         with suppress(ConfigError, BadInputError), reading(self.files.database) as database:
             if photo := photos_of(database, found).get(view):
@@ -34,4 +34,4 @@ class Gallery:
         record = found.record
         if record.hashes.get("rig") != self.rig.digest:
             record = record.updated(size_mm=None, barcodes=[])
-        return panel(self.rig, view, pixels, record, within_px=within_px)
+        return panel(self.rig, view, pixels, record, close_up_px=close_up_px)

@@ -10,7 +10,7 @@ from PIL import ImageDraw, ImageFont
 from pickcell.config.rig import Rig
 from pickcell.perception.annotate import BACKGROUND, draw_name
 
-_HIGHEST_PX = 850
+_HIGHEST_PX = 866
 """What a dock has of the window's height."""
 _WIDEST_PX = 620
 """Leaves the 3D view the largest part of the window."""

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 _VERSION_MARK, _DOCKS_MARK, _SEQUENCE_MARK, _WIDGET_MARK = 0xFF, 0xFD, 0xFC, 0xFB
+_TOOL_BARS_MARK = 0xFC
 _VERSION = 0
+_TOP_AREA = 2
+_NATURAL_SIZE = -1
 _VERTICAL = 2
 _VISIBLE = 1
 _UNLIMITED_PX = 0xFFFFFF
@@ -27,6 +30,7 @@ def window_state(left: Column, right: Column, centre_width_px: int) -> str:
         state += _column(area, column)
     state += struct.pack(">ii", centre_width_px, sum(left.heights_px.values()))
     state += struct.pack(">4i", *_CORNER_OWNERS)
+    state += _tool_bar("Tools")
     return state.hex()
 
 
@@ -35,8 +39,18 @@ def _column(area: int, column: Column) -> bytes:
     state += struct.pack(">BBi", _SEQUENCE_MARK, _VERTICAL, len(column.heights_px))
     top_px = 0
     for name, height_px in column.heights_px.items():
-        text = name.encode("utf-16-be")
-        state += struct.pack(">Bi", _WIDGET_MARK, len(text)) + text
+        state += bytes([_WIDGET_MARK]) + _text(name)
         state += struct.pack(">Biiii", _VISIBLE, top_px, height_px, 0, _UNLIMITED_PX)
         top_px += height_px
     return state
+
+
+def _tool_bar(name: str) -> bytes:
+    """One row with one bar. Qt would leave a bar that is not named here lying on the menu."""
+    row = struct.pack(">Biii", _TOOL_BARS_MARK, 1, _TOP_AREA, 1)
+    return row + _text(name) + struct.pack(">Biiii", _VISIBLE, 0, _NATURAL_SIZE, 0, 0)
+
+
+def _text(text: str) -> bytes:
+    encoded = text.encode("utf-16-be")
+    return struct.pack(">i", len(encoded)) + encoded

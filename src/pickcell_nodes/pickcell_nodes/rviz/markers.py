@@ -19,10 +19,10 @@ WHITE = (1, 1, 1)
 _LINE_M = 0.005
 _SPACE_WIDTH = 0.55
 """As a share of the text's height. RViz halves it, and without one draws each space most of a metre wide."""
-_LONGEST_LINE = 32
-"""In characters. A 2D code can hold thousands."""
-_CORNERS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
-_EDGES = np.array([(a, b) for a in _CORNERS for b in _CORNERS if (b - a).sum() == np.abs(b - a).sum() == 1])
+_LONGEST_LINE = 26
+"""In characters. A size and an SSCC fit, but a 2D code can hold thousands."""
+CORNERS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
+_EDGES = np.array([(a, b) for a in CORNERS for b in CORNERS if (b - a).sum() == np.abs(b - a).sum() == 1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """The cell in the 3D view: all that does not move with the arm."""
 
-import math
 from collections.abc import Collection, Mapping
 from itertools import cycle
 
@@ -11,7 +10,7 @@ from pickcell.config.rig import Rig, Zone
 from pickcell.core.block import Block
 from pickcell.core.camera import Camera
 from pickcell.core.record import Record
-from pickcell_nodes.rviz.item import item_rows, item_shapes
+from pickcell_nodes.rviz.item import item_box, item_label, item_rows
 from pickcell_nodes.rviz.markers import Colour, Shape, box, edges, label, lines, moved
 from pickcell_nodes.rviz.tools import ToolShapes
 
@@ -19,6 +18,8 @@ _LARGEST_SOLID_M = 5
 """A larger obstacle is the floor, a wall or the ceiling, and would hide the cell."""
 _SEE_THROUGH_ABOVE_M = 0.3
 """An obstacle that reaches higher above the table, such as a fence, would hide the arm."""
+_THICKEST_PANEL_M = 0.05
+"""A thinner obstacle, such as the rack's wall, would hide what stands behind it."""
 _OBSTACLE = (0.5, 0.53, 0.58)
 _SEE_THROUGH = 0.3
 _REJECT = (0.95, 0.25, 0.2)
@@ -28,8 +29,8 @@ _CONTENTS = (0.85, 0.68, 0.45)
 _CONTENTS_EDGE = (0.4, 0.3, 0.18)
 _ATTENTION = (1, 0.65, 0.1)
 _CAMERA = (0.55, 0.8, 1)
-_BIN_TEXT_M = 0.07
-_CAMERA_TEXT_M = 0.055
+_BIN_TEXT_M = 0.085
+_CAMERA_TEXT_M = 0.07
 _LABEL_ABOVE_M = 0.14
 """Clears the items that stick out of a bin, and a camera's housing."""
 _FRUSTUM_M = 0.22
@@ -75,17 +76,17 @@ def rack_shapes(cell: Cell, tools: ToolShapes, mounted: str) -> dict[str, list[S
 
 def left_item_shapes(cell: Cell, record: Record) -> dict[str, list[Shape]]:
     """An item that was measured and then left on the table. The pick node shows those that it moves."""
-    if not record.size_mm or not record.pose:
+    cuboid = record.cuboid
+    if not cuboid:
         return {}
-    size = np.divide(record.size_mm.as_tuple(), 1000)
-    centre = np.array([record.pose.x_mm / 1000, record.pose.y_mm / 1000, size[2] / 2])
-    block = Block(centre, size, math.radians(record.pose.yaw_deg))
-    parts = item_shapes(cell, block, [*item_rows(record), f"left: {record.outcome_code}"], _ATTENTION)
-    return {"left item": [shape for shapes in parts.values() for shape in shapes]}
+    block = Block(cuboid.centre, cuboid.size, cuboid.yaw)
+    rows = [*item_rows(record), f"left: {record.outcome_code}"]
+    return {"left item": [*item_box(block, _ATTENTION), *item_label(cell, block, rows, _ATTENTION)]}
 
 
 def _obstacle(block: Block) -> Shape:
-    return box(block, (*_OBSTACLE, _SEE_THROUGH) if block.top > _SEE_THROUGH_ABOVE_M else _OBSTACLE)
+    would_hide = block.top > _SEE_THROUGH_ABOVE_M or block.size.min() <= _THICKEST_PANEL_M
+    return box(block, (*_OBSTACLE, _SEE_THROUGH) if would_hide else _OBSTACLE)
 
 
 def _bin_label(name: str, bin: Bin, count: int | None, *, is_full: bool) -> Shape:
