@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_srvs.srv import Trigger
@@ -40,6 +41,8 @@ class MonitorNode:
         self._gallery = Gallery(node.site.records, node.site.rig)
         self._latch = StopLatch(node.site.records.stop)
         self._overlay = CellOverlay(node, cell, self._gallery)
+        self._overlay_thread = node.stack.enter_context(ThreadPoolExecutor(1))
+        self._drawing: Future[None] | None = None
         self._state = CellState()
         self._state_heard_s = -math.inf
         self._is_serving = False
@@ -99,7 +102,7 @@ class MonitorNode:
         self._state_heard_s = time.monotonic()
         # By the next tick, the arm has left the slot.
         if has_changed_tool and self._node.active:
-            self._overlay.update(self.state())
+            self._draw()
 
     def _on_size(self, size: Size) -> None:
         if size.answer.reason_code == Reason.CAMERA_MOVED:
@@ -121,7 +124,15 @@ class MonitorNode:
             self._serve()
         if self._node.active:
             self._publish_health()
-            self._overlay.update(self.state())
+            self._draw()
+
+    def _draw(self) -> None:
+        """In a thread, since large frames take so long to draw that the other nodes would seem silent."""
+        if self._drawing and not self._drawing.done():
+            return
+        if self._drawing:
+            self._drawing.result()
+        self._drawing = self._overlay_thread.submit(self._overlay.update, self.state())
 
     def _publish_health(self) -> None:
         state = self.state()

@@ -26,7 +26,7 @@ _HANDLES_PX = 44
 """The width of the buttons and splitters beside the 3D view."""
 _FIELD_OF_VIEW_RAD = math.radians(45)
 """RViz's, from the top to the bottom."""
-_MARGIN_M = 0.2
+_MARGIN_M = 0.1
 """Around the cell, for the labels."""
 
 

@@ -32,7 +32,7 @@ _CAMERA = (0.55, 0.8, 1)
 _BIN_TEXT_M = 0.085
 _CAMERA_TEXT_M = 0.07
 _LABEL_ABOVE_M = 0.14
-"""Clears the items that stick out of a bin, and a camera's housing."""
+"""Clears a bin's rim and a camera's housing."""
 _FRUSTUM_M = 0.22
 
 
@@ -93,7 +93,8 @@ def _bin_label(name: str, bin: Bin, count: int | None, *, is_full: bool) -> Shap
     centre = np.array([*bin.block.centre[:2], bin.block.top + _LABEL_ABOVE_M])
     text = name if count is None else f"{name}: {count}"
     if is_full:
-        return label([text, "FULL"], centre, _BIN_TEXT_M, _ATTENTION)
+        above_contents = centre + np.array([0, 0, _LABEL_ABOVE_M])
+        return label([text, "FULL"], above_contents, _BIN_TEXT_M, _ATTENTION)
     return label([text], centre, _BIN_TEXT_M)
 
 

@@ -11,11 +11,11 @@ from pickcell.core.text import in_ascii, shortened
 from pickcell.perception.annotate import BACKGROUND
 from pickcell_nodes.rviz.item import item_rows
 
-CARD_PX = (360, 500)
+CARD_PX = (380, 500)
 _BANNER_PX = 52
 _BANNER_TEXT_PX = 30
-_TEXT_PX = 16
-_LINE_PX = 21
+_TEXT_PX = 17
+_LINE_PX = 22
 _MARGIN_PX = 10
 _LONGEST_FACT = 60
 """In characters, so that a long barcode does not push the outcome off the card."""
