@@ -1,5 +1,6 @@
 """Gives a record to each item that a trigger line photographs while the sync node is down."""
 
+import math
 import time
 import uuid
 from collections import deque
@@ -23,6 +24,8 @@ _STAMP_BYTES = 12
 """A serialised image starts with four bytes of encoding, and then its header's stamp."""
 _SLACK_S = 1
 """For a new sync node to discover the cameras, and for an announcement to arrive."""
+_DEAF_S = 2
+"""For so long after its own start, or after being held up for so long, this node may not have heard sync."""
 _REMEMBERED = 100
 _CHECK_S = 0.25
 _MISSED = RefusalError(Reason.INTERRUPTED, "its frames came while the sync node was down")
@@ -47,6 +50,8 @@ class MissedFrames:
         self._captures: deque[_Seen] = deque(maxlen=_REMEMBERED)
         self._unconfirmed = Unconfirmed(node)
         self._cadence = Cadence()
+        self._checked_s = -math.inf
+        self._hears_since_s = math.inf
         source = next(iter(cell.camera_sources(node.site.rig.cameras).values()))
         self._feed = CameraFeed(node, source, self._on_frame, self._cadence.doubt, serialised=True)
         topics.CAPTURE.subscribe(node, self._on_capture)
@@ -62,6 +67,10 @@ class MissedFrames:
 
     def _check(self) -> None:
         self._feed.follow()
+        now = time.monotonic()
+        if now - self._checked_s > _DEAF_S:
+            self._hears_since_s = now + _DEAF_S
+        self._checked_s = now
         # sync holds its captures while it is undecided too, so it gets time to announce them.
         earlier_s = time.monotonic() - _SLACK_S
         if self._cadence.streams(earlier_s):
@@ -70,7 +79,7 @@ class MissedFrames:
             return
         while self._frames and time.monotonic() > self._frames[0].at_s + self._patience_s:
             frame = self._frames.popleft()
-            if not self._sync_was_up(frame) and not self._is_announced(frame):
+            if frame.at_s > self._hears_since_s and not self._sync_was_up(frame) and not self._is_announced(frame):
                 self._node.get_logger().warning("frames came while the sync node was down: their item is left")
                 self._unconfirmed.add(convert.answer(str(uuid.uuid4()), convert.stamp(frame.stamp_ns), _MISSED, 0.0))
                 self._captures.append(frame)

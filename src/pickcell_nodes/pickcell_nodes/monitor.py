@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_srvs.srv import Trigger
@@ -19,7 +20,7 @@ from pickcell_nodes.clocks import every
 from pickcell_nodes.heartbeat import Roster
 from pickcell_nodes.lifecycle import CellNode, run_node
 from pickcell_nodes.missed_frames import MissedFrames
-from pickcell_nodes.overlays import CellOverlay
+from pickcell_nodes.rviz.cell import CellOverlay
 from pickcell_nodes.services import call, result_of
 from pickcell_nodes.stage_messages import topic_of
 
@@ -40,6 +41,8 @@ class MonitorNode:
         self._gallery = Gallery(node.site.records, node.site.rig)
         self._latch = StopLatch(node.site.records.stop)
         self._overlay = CellOverlay(node, cell, self._gallery)
+        self._overlay_thread = node.stack.enter_context(ThreadPoolExecutor(1))
+        self._drawing: Future[None] | None = None
         self._state = CellState()
         self._state_heard_s = -math.inf
         self._is_serving = False
@@ -94,8 +97,12 @@ class MonitorNode:
         return None if latched or answered else _NO_ANSWER
 
     def _on_state(self, state: CellState) -> None:
+        has_changed_tool = state.tool != self._state.tool
         self._state = state
         self._state_heard_s = time.monotonic()
+        # By the next tick, the arm has left the slot.
+        if has_changed_tool and self._node.active:
+            self._draw()
 
     def _on_size(self, size: Size) -> None:
         if size.answer.reason_code == Reason.CAMERA_MOVED:
@@ -117,7 +124,15 @@ class MonitorNode:
             self._serve()
         if self._node.active:
             self._publish_health()
-            self._overlay.publish(self._state.tool or None)
+            self._draw()
+
+    def _draw(self) -> None:
+        """In a thread, since large frames take so long to draw that the other nodes would seem silent."""
+        if self._drawing and not self._drawing.done():
+            return
+        if self._drawing:
+            self._drawing.result()
+        self._drawing = self._overlay_thread.submit(self._overlay.update, self.state())
 
     def _publish_health(self) -> None:
         state = self.state()
