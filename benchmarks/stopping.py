@@ -21,6 +21,7 @@ import typer
 import yaml
 from ament_index_python import get_package_prefix
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
 from ur_dashboard_msgs.msg import SafetyMode
 
 from pickcell.config.cell import load_cell
@@ -91,6 +92,8 @@ class Bench:
         else:
             self.robot = MockRobot(cell, Kinematics(robot_urdf(cell.robot)).pose, time.monotonic)
             self.status = StatusAndIo(driver, cell, self.robot, cell.robot.ur_type)
+            scaling = driver.create_publisher(Float64, cell.ur.speed_scaling, 1)
+            every(driver, 0.02, lambda: scaling.publish(Float64(data=100.0)))
             every(driver, 0.008, self.status.report_io)
             every(driver, 0.05, lambda: self.status.report_pose(self.joints))
             start_ros2_control(site, cell, out)
@@ -126,7 +129,7 @@ class Bench:
     def stop(self, kind, fast_rad_s):
         self.lay_item()
         with ThreadPoolExecutor() as pool:
-            sorting = pool.submit(self.client.sort, kind)
+            sorting = pool.submit(self.client.sort, kind, timeout_s=_PATIENCE_S)
             pick = self.pick_process()
             while not (self.robot.holding and self.speed > fast_rad_s):
                 assert not sorting.done(), sorting.result().outcome_reason

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 
 from pickcell.core.errors import MotionError
 from pickcell.manipulation.timing import timed
 from pickcell_nodes.checks.arm import check_arm
 from pickcell_nodes.devices.factory import make_device
+from pickcell_nodes.devices.joint_feed import JointFeed
 from pickcell_nodes.spinning import spinning
 from tests.support.stand import FaultyRobot
 
@@ -27,7 +29,7 @@ def moving(node, cell, wait_until):
     with spinning(ours), ThreadPoolExecutor() as pool:
         wait_until(lambda: picks._controller.is_running)
         running = pool.submit(picks.execute, move, lambda _: None)
-        wait_until(lambda: guards._moves and guards.is_moving() and abs(hardware.robot.joints()[1][0]) > 0.8)
+        wait_until(lambda: guards._brake._moves and guards.is_moving() and abs(hardware.robot.joints()[1][0]) > 0.8)
         yield SimpleNamespace(hardware=hardware, picks=picks, guards=guards, move=move, running=running)
         picks.stop()
 
@@ -54,6 +56,14 @@ def test_joint_states_that_freeze_in_a_move_end_it(moving):
     moving.hardware.robot.joints = lambda: last
     with pytest.raises(MotionError, match="frozen"):
         moving.running.result()
+
+
+def test_joint_states_without_velocities_or_stamps_still_show_motion_and_time():
+    clock = iter([1, 1.1, 1.2])
+    feed = JointFeed(["a"], lambda: next(clock))
+    for position in (0.5, 0.6, 0.8):
+        feed.hear(JointState(name=["a"], position=[position]))
+    assert (feed.newest.velocities[0], feed.elapsed_s) == (pytest.approx(2), pytest.approx(1.2))
 
 
 def test_the_live_check_finds_the_controller_and_the_tool(node, cell):

@@ -19,6 +19,9 @@ from tests.support.ur_arms import DIMENSIONS, flange_pose
 
 TURNED = np.diag([-1.0, -1, 1, 1])
 NEEDS_UR_DESCRIPTION = pytest.mark.skipif(not package_share("ur_description"), reason="needs ur_description")
+MOUNTED = """<robot name="arm"><link name="tcp"/><link name="table"/>
+<joint name="mount" type="fixed"><parent link="table"/><child link="base_link"/>{}</joint>
+<joint name="tool" type="fixed"><parent link="tool0"/><child link="tcp"/></joint></robot>"""
 QUARTER_TURN = np.pi / 2
 
 
@@ -96,6 +99,7 @@ def test_a_mesh_is_found_in_any_package_or_beside_the_urdf(tmp_path):
     ("content", "cause"),
     [
         ("no XML", "syntax error"),
+        (MOUNTED.format('<origin xyz="-0.6, 0, 0.2"/>'), "mount: origin xyz='-0.6, 0, 0.2' must be 3"),
         ('<robot name="arm"><link name="table"/></robot>', "no link 'tcp'"),
         ('<robot name="arm"><link name="table"/><link name="tcp"/></robot>', "found base_link, table, tcp"),
         ('<robot name="arm"><link name="tcp"/><joint name="j"><child link="tcp"/></joint></robot>', "parent of j"),

@@ -251,6 +251,8 @@ def own_tool(tmp_path):
 
 
 def test_a_sites_tool_may_have_meshes_and_named_materials(own_tool, tmp_path):
+    (tmp_path / "tools").mkdir(exist_ok=True)
+    (tmp_path / "tools/fork.stl").touch()
     (mesh, ball), _ = own_tool(
         """<robot name="fork"><material name="red"><color rgba="1 0 0 1"/></material>
         <link name="tip"><visual><geometry><sphere radius="0.01"/></geometry><material name="red"/></visual></link>
@@ -281,7 +283,7 @@ def planner(changer_cell):
 def planned(changer_cell, planner, inspected):
     inspection = inspected()
     inspection.goods = replace(inspection.goods, tool="telescopic_splint")
-    arm = SimpleNamespace(joints=lambda: changer_cell.robot.home)
+    arm = SimpleNamespace(joints=lambda: changer_cell.robot.home, prepare=lambda: None)
     executor = Executor(changer_cell, planner, arm, Hardware())
     bins = Bins(changer_cell.bins).contents
     return inspection, executor.plan(inspection, SortResult(Outcome.PLACED, "north"), bins, print)

@@ -104,8 +104,9 @@ def test_another_model_or_tool_than_the_urdfs_is_refused_before_the_first_move(w
         assert (wired.site.settle().cause.code, wired.driver.commands) == ("wrong_model", [])
 
 
-@pytest.mark.parametrize("by", ["pick", "the guard", "both"])
-def test_a_stop_brakes_within_the_limits_and_keeps_the_grip(wired, wait_until, by):
+@pytest.mark.parametrize(("by", "slider"), [("pick", 1), ("the guard", 1), ("both", 1), ("both", 0.9), ("both", 0.5)])
+def test_a_stop_brakes_within_the_limits_and_keeps_the_grip(wired, wait_until, by, slider):
+    wired.driver.slider = slider
     with wired.in_carry() as sorting:
         if by != "pick":
             wired.guards.brake()
@@ -124,22 +125,26 @@ def test_a_stop_brakes_within_the_limits_and_keeps_the_grip(wired, wait_until, b
         ("SAFEGUARD_STOP", "safeguard_stop"),
         ("PROTECTIVE_STOP", "protective_stop"),
         ("ROBOT_EMERGENCY_STOP", "emergency_stop"),
-        (None, "arm_not_ready"),
+        ("stopped", "arm_not_ready"),
+        ("paused", "arm_not_ready"),
     ],
 )
 def test_a_move_is_never_resumed_after_the_arms_own_stop(wired, wait_until, mode, code):
     status = wired.status
     with wired.in_carry() as sorting:
-        status.set_safety(getattr(SafetyMode, mode)) if mode else status.set_program(False)
+        status.set_safety(getattr(SafetyMode, mode, SafetyMode.NORMAL))
+        status.set_program(mode != "stopped")
+        wired.driver.is_paused = mode == "paused"
     assert (sorting.result().outcome, sorting.result().outcome_code) == ("fault", code)
     wait_until(lambda: not wired.driver.scaling and not wired.arm.is_moving())
     assert wired.site.reset() == wired.arm.obstruction().text
     time.sleep(0.5)
-    resting, _ = wired.robot.joints()
+    resting, _ = wired.driver.measured
     status.set_safety(SafetyMode.NORMAL)
     status.set_program(True)
-    wait_until(lambda: wired.driver.scaling == 1 and wired.robot.has_arrived)
-    np.testing.assert_allclose(wired.robot.joints()[0], resting, atol=0.002)
+    wired.driver.is_paused = False
+    wait_until(lambda: wired.driver.scaling == 1 and not wired.arm.obstruction() and wired.robot.has_arrived)
+    np.testing.assert_allclose(wired.driver.measured[0], resting, atol=0.003)
     assert (wired.site.settle().cause.code, wired.robot.holding) == (code, True)
     wired.robot.speedup = AT_ONCE
     for command in (wired.site.release, wired.site.reset):

@@ -4,6 +4,7 @@ import time
 from collections import deque
 
 import numpy as np
+from control_msgs.msg import JointTrajectoryControllerState as ControllerState
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import qos_profile_system_default
 from scipy.spatial.transform import Rotation
@@ -113,11 +114,13 @@ class StatusAndIo:
 class UrDriver:
     """A safeguard or protective stop only scales the goal's time down to nothing, and the goal then resumes.
 
-    A cancel holds the joints at once. With the cable out, the last joint states are repeated.
+    So does a pause. The joints lag behind the commands, a cancel holds them at once, and a trajectory that is not yet
+    due starts from where they are. With the cable out, the last joint states are repeated.
     """
 
     def __init__(self, node, cell, ur_type="ur10"):
         self.slider = 1
+        self.is_paused = False
         self.cable_is_in = True
         self.lag_s = cell.ur.lag_ms / 1000
         self.commands = []
@@ -130,8 +133,11 @@ class UrDriver:
         self._running = 1
         self._scaled_s = 0
         self._ticked_s = time.monotonic()
+        self._ticked_ns = 0
         self._state = JointState()
         self.robot = MockRobot(cell, Kinematics(robot_urdf(cell.robot)).pose, self._scaled_time)
+        self.measured = self.robot.joints()
+        self._commanded = node.create_publisher(ControllerState, f"{cell.ur.controller}/controller_state", 1)
         self.status = StatusAndIo(node, cell, self.robot, ur_type)
         self._server = TrajectoryServer(node, self._names, self, cell.ur.controller)
         self._joints = node.create_publisher(JointState, cell.ur.joint_states, qos_profile_system_default)
@@ -144,34 +150,49 @@ class UrDriver:
         return self.slider * self._running
 
     def now_ns(self):
-        return self._node.get_clock().now().nanoseconds
+        """Like the controller, it knows only the time of its last cycle."""
+        return self._ticked_ns
 
     def follow(self, times, positions, velocities):
         self.commands.append(time.monotonic())
+        if times[0] > 0:
+            position, velocity = self.measured
+            times, positions, velocities = np.append(0, times), [position, *positions], [velocity, *velocities]
         self.robot.follow(times, positions, velocities)
 
     def hold(self):
         self.commands.append(time.monotonic())
-        self.robot.jog(self.robot.joints()[0])
+        self.robot.jog(self.measured[0])
 
     def has_arrived(self):
         return self.robot.has_arrived
 
     def _scaled_time(self):
-        return self._scaled_s + self.scaling * (time.monotonic() - self._ticked_s)
+        return self._scaled_s
 
     def _tick(self):
         now = time.monotonic()
+        self._ticked_ns = self._node.get_clock().now().nanoseconds
+        stamp = convert.stamp(self._ticked_ns)
         passed_s = now - self._ticked_s
         self._scaled_s += self.scaling * passed_s
         self._ticked_s = now
         may_run = self.status.safety_mode == SafetyMode.NORMAL and self.status.program_runs and self.cable_is_in
+        may_run &= not self.is_paused
         self._running = float(np.clip(self._running + (1 if may_run else -1) * passed_s / PAUSE_S, 0, 1))
-        stamp = convert.stamp(self.now_ns())
-        positions, planned = self.robot.joints()
-        velocities = self.scaling * planned
-        self.log.append((time.monotonic(), positions, velocities))
-        if self.lag_s * np.abs(velocities).max() > self._tolerance_rad:
+        wanted, planned = self.robot.joints()
+        positions, velocities = wanted, self.scaling * planned
+        if self.robot.speedup == 1:
+            # A servo of the first order.
+            positions = wanted + (self.measured[0] - wanted) * np.exp(-passed_s / self.lag_s)
+            velocities = (positions - self.measured[0]) / passed_s
+        self.measured = positions, velocities
+        self.log.append((now, positions, velocities))
+        commanded = ControllerState(joint_names=self._names)
+        commanded.header.stamp = stamp
+        commanded.reference.positions, commanded.reference.velocities = wanted.tolist(), planned.tolist()
+        self._commanded.publish(commanded)
+        if np.abs(wanted - positions).max() > self._tolerance_rad:
             self._server.abort(PATH_TOLERANCE_VIOLATED, "Aborted due to path tolerance violation")
         if self.cable_is_in:
             self._state = JointState(name=self._names, position=positions.tolist(), velocity=velocities.tolist())
@@ -180,5 +201,5 @@ class UrDriver:
         self.status.report_io()
 
     def _slow_tick(self):
-        self._scaling.publish(Float64(data=100.0 * self.scaling))
-        self.status.report_pose(self.robot.joints()[0])
+        self._scaling.publish(Float64(data=100.0 * (self.scaling if self.cable_is_in else self.slider)))
+        self.status.report_pose(self.measured[0])

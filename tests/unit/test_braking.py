@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from pickcell.core.trajectory import Limits
 from pickcell.devices.debounce import Debouncer
-from pickcell.manipulation.braking import brake_along, locate, ramp
+from pickcell.manipulation.braking import brake_along, locate, straight_on
 from pickcell.manipulation.timing import joined, timed
 
 NAMES = list("abcdef")
@@ -71,15 +71,17 @@ def test_an_arm_that_is_off_every_known_move_is_on_none():
     assert locate([], move.positions[index], move.velocities[index]) is None
 
 
-@given(st.integers(0, 10_000), st.floats(0, 0.04))
-def test_a_ramp_keeps_to_the_limits_whenever_the_controller_starts_it(seed, delay_s):
+@given(st.integers(0, 10_000))
+def test_an_arm_on_no_known_path_brakes_straight_ahead_as_soon_as_it_can(seed):
     rng = np.random.default_rng(seed)
     velocities = rng.uniform(-1, 1, 6) * LIMITS.speed * rng.random()
-    pushing = rng.uniform(-1, 1, 6) * LIMITS.acceleration
-    braking = ramp(NAMES, np.zeros(6), velocities, 0, LIMITS.acceleration)
-    start = velocities * delay_s + pushing * delay_s**2 / 2
-    _, accelerations = followed(braking.times, [start, braking.end], [velocities + pushing * delay_s, np.zeros(6)])
-    assert (np.abs(accelerations) < 1.1 * LIMITS.acceleration).all()
+    braking = brake_along(straight_on(NAMES, np.zeros(6), velocities), 0.05, LIMITS.acceleration)
+    _, accelerations = followed(braking.times, braking.positions, braking.velocities)
+    assert (np.abs(accelerations) < LIMITS.acceleration).all()
+    shortest_s = np.abs(velocities / LIMITS.acceleration).max()
+    travel_s = braking.end / velocities
+    np.testing.assert_allclose(travel_s, travel_s[0])
+    assert 0.05 + shortest_s / 2 <= travel_s[0] < 0.07 + 0.6 * shortest_s
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60))

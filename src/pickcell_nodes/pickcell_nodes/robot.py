@@ -1,6 +1,6 @@
 """Builds the robot's description from the cell file."""
 
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -17,6 +17,8 @@ from pickcell_nodes.ur_models import with_ur_arm
 from pickcell_nodes.urdf_files import expand, find_meshes
 
 GROUP = "arm"
+_NUMERIC_TAGS = ("origin", "axis", "mass", "limit")
+_NUMBERS = {"xyz": 3, "rpy": 3, "value": 1, "lower": 1, "upper": 1, "velocity": 1}
 
 
 def read_urdf(path: Path, scheme: str = "") -> str:
@@ -34,6 +36,7 @@ def robot_urdf(robot: Robot, scheme: str = "") -> str:
     find_meshes(model, robot.urdf, scheme)
     try:
         _check_tree(model)
+        _check_numbers(model)
         _narrow_travel(model, robot.travel)
     except ValueError as error:
         raise ConfigError(f"{robot.urdf}: {error}") from None
@@ -84,6 +87,21 @@ def _check_tree(model: Element) -> None:
         raise ValueError(
             f"expected one link without a parent, and found {', '.join(sorted(map(str, roots))) or 'none'}"
         )
+
+
+def _check_numbers(model: Element) -> None:
+    for part in (*model.iterfind("link"), *model.iterfind("joint")):
+        for element, (key, count) in product(part.iter(), _NUMBERS.items()):
+            text = element.get(key)
+            if text is not None and element.tag in _NUMERIC_TAGS and not _are_numbers(text.split(), count):
+                raise ValueError(f"{part.get('name')}: {element.tag} {key}='{text}' must be {count} number(s)")
+
+
+def _are_numbers(words: list[str], count: int) -> bool:
+    try:
+        return len([float(word) for word in words]) == count
+    except ValueError:
+        return False
 
 
 def _narrow_travel(model: Element, travel: dict[str, tuple[float, float]]) -> None:

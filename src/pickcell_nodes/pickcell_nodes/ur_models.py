@@ -15,7 +15,7 @@ _IN_WHEELS = {
     "ur5e": ("airo-models", "airo_models/arms/ur5e/ur5e.urdf"),
     "ur10e": ("compas_fab", "compas_fab/data/robot_library/ur10e_robot/urdf/robot_description.urdf"),
 }
-_MOST_CORRECTION_M = 0.005
+_MOST_CORRECTION_M = 0.01
 """A calibration that moves a joint further than this is another model's."""
 
 

@@ -18,7 +18,7 @@ _PACKAGES_IN_WHEELS = {"example-robot-data": "cmeel.prefix/share/example-robot-d
 def expand(path: Path, arguments: Mapping[str, str] | None = None) -> Element:
     try:
         return ElementTree.fromstring(xacro.process_file(str(path), mappings=dict(arguments or {})).toxml())
-    except (xacro.XacroException, ExpatError, ElementTree.ParseError, OSError) as error:
+    except (xacro.XacroException, ExpatError, ElementTree.ParseError, OSError, UnicodeError) as error:
         raise ConfigError(f"{path}: {error}") from None
 
 

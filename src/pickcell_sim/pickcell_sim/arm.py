@@ -4,10 +4,10 @@ import numpy as np
 from gz.msgs11.joint_trajectory_pb2 import JointTrajectory as GzTrajectory
 from gz.msgs11.model_pb2 import Model
 from rclpy.node import Node
-from scipy.interpolate import CubicHermiteSpline
 from sensor_msgs.msg import JointState
 
 from pickcell.core.arrays import Array
+from pickcell.core.trajectory import controller_spline
 from pickcell_nodes import convert, topics
 from pickcell_nodes.devices.trajectory_server import TrajectoryServer
 from pickcell_sim.clock import SimulatedClock
@@ -44,10 +44,10 @@ class SimulatedArm:
         self.follow(np.array([STEP_S]), here, np.zeros_like(here))
 
     def follow(self, times: Array, positions: Array, velocities: Array) -> None:
-        """ros2_control runs a spline from the present state through the points; Gazebo's servo only steps."""
+        """Gazebo's servo only steps from point to point, so it gets one for each of its steps."""
         state = self._state
         self._arrives_ns = self.now_ns() + round(times[-1] * 1e9)
-        spline = CubicHermiteSpline([0, *times], [state.position, *positions], [state.velocity, *velocities])
+        spline = controller_spline((state.position, state.velocity), times, positions, velocities)
         ticks = np.linspace(0, times[-1], 2 + int(times[-1] / STEP_S))
         command = GzTrajectory(joint_names=self._names)
         for tick, position, velocity in zip(ticks, spline(ticks), spline(ticks, 1), strict=True):

@@ -9,6 +9,7 @@ from scipy.interpolate import CubicHermiteSpline
 from pickcell.config.cell import Cell
 from pickcell.core.arrays import Array
 from pickcell.core.clock import Clock
+from pickcell.core.trajectory import controller_spline
 
 FLOOR = "floor"
 _DOCKED_M = 0.003
@@ -52,8 +53,7 @@ class MockRobot:
 
     def follow(self, times: Array, positions: Array, velocities: Array) -> None:
         """From wherever it is, in place of any move that it is making. The times count from now."""
-        position, velocity = self.joints()
-        spline = CubicHermiteSpline([0, *times], [position, *positions], [velocity, *velocities])
+        spline = controller_spline(self.joints(), times, positions, velocities)
         self._move = _Move(self._clock(), self.speedup, spline)
 
     def jog(self, joints: Array) -> None:

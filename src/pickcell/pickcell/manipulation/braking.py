@@ -1,7 +1,7 @@
 """Trajectories that bring a moving arm to rest within its acceleration limits."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -20,11 +20,8 @@ _SAME_SPEED_SHARE = 0.5
 _VELOCITY_WEIGHT_S = 0.01
 """Tells apart the places where a path crosses itself, and a move from its own braking."""
 _FINE_SAMPLES = 81
-_RAMP_STRETCH = 1.5
-_RAMP_MARGIN_S = 0.15
-"""A ramp is this much longer than the limits ask, since it is not known just when the controller will start it."""
-_RAMP_DELAY_S = 0.02
-"""The usual time from sending a command until the controller has it."""
+_STRAIGHT_ON_S = 600
+"""Longer than any braking."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,9 @@ class Place:
     time_s: float
     error_rad: float
 
+    def later(self, seconds: float) -> "Place":
+        return replace(self, time_s=min(self.time_s + seconds, self.move.times[-1]))
+
 
 def locate(moves: Iterable[Trajectory], positions: Array, velocities: Array) -> Place | None:
     """The place on one of the moves that has these positions and velocities, or None if the arm follows none."""
@@ -43,16 +43,15 @@ def locate(moves: Iterable[Trajectory], positions: Array, velocities: Array) -> 
 
 
 def brake_along(place: Place, lead_s: float, acceleration: Array) -> Trajectory:
-    """Goes on as planned for `lead_s`, and then slows down along the move's path, which is known to be free.
-
-    The first sample is the place itself, and the second is where the braking begins.
-    """
+    """Goes on as planned for `lead_s`, and then slows down along the move's path, which is known to be free."""
     move = place.move
     path = _spline(move)
     end_s = move.times[-1]
-    along_s = min(place.time_s + lead_s, end_s)
-    positions = [path(place.time_s), path(along_s)]
-    velocities = [path(place.time_s, 1), path(along_s, 1)]
+    lead_times = np.linspace(0, lead_s, 2 + int(lead_s / _STEP_S))
+    unchanged_s = np.minimum(place.time_s + lead_times, end_s)
+    positions = list(path(unchanged_s))
+    velocities = list(path(unchanged_s, 1))
+    along_s = unchanged_s[-1]
     # The rate is the move's time that passes in a second. Each step takes the lowest that the limits allow.
     rate = 1.0
     while rate > 0 and along_s < end_s:
@@ -66,16 +65,18 @@ def brake_along(place: Place, lead_s: float, acceleration: Array) -> Trajectory:
         positions.append(path(along_s))
         velocities.append(reached_velocities[lowest])
     velocities[-1] = np.zeros_like(velocities[-1])
-    times = np.append(0, lead_s + _STEP_S * np.arange(len(positions) - 1))
+    times = np.append(lead_times, lead_s + _STEP_S * np.arange(1, 1 + len(positions) - len(lead_times)))
     return Trajectory(move.joint_names, times, np.array(positions), np.array(velocities))
 
 
-def ramp(names: list[str], positions: Array, velocities: Array, age_s: float, acceleration: Array) -> Trajectory:
-    """Straight on to rest, for an arm whose path is not known. It was measured `age_s` ago."""
-    duration = _RAMP_STRETCH * np.abs(velocities / acceleration).max() + _RAMP_MARGIN_S
-    rest = positions + velocities * (age_s + _RAMP_DELAY_S + duration / 2)
-    still = np.zeros_like(rest)
-    return Trajectory(names, np.array([0, duration]), np.array([positions, rest]), np.array([velocities, still]))
+def straight_on(names: list[str], positions: Array, velocities: Array) -> Place:
+    """For an arm whose path is not known."""
+    times = np.array([0, _STRAIGHT_ON_S])
+    return Place(Trajectory(names, times, positions + np.outer(times, velocities), np.array([velocities] * 2)), 0, 0)
+
+
+def standstill(names: list[str], positions: Array) -> Trajectory:
+    return Trajectory(names, np.array([0, _STEP_S]), np.array([positions] * 2), np.zeros((2, len(names))))
 
 
 def _nearest_place(move: Trajectory, positions: Array, velocities: Array) -> Place | None:

@@ -1,5 +1,6 @@
 """Checks a running arm and its tool, by listening to their drivers."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -12,22 +13,27 @@ from pickcell.core.finding import Finding
 from pickcell_nodes import convert, topics
 from pickcell_nodes.checks.listening import listen
 from pickcell_nodes.devices.controller_link import ControllerLink
+from pickcell_nodes.devices.factory import load_driver
 from pickcell_nodes.devices.joint_feed import JointFeed
 
 _LEAST_RATE_HZ = 10
 
 
 def check_arm(node: Node, cell: Cell) -> Iterator[Finding]:
+    load_driver("arm", cell)
     driver = cell.trajectory_controller
-    controller = ControllerLink(node, driver.controller)
+    controller = ControllerLink(node, driver.controller, list(cell.robot.home_deg))
     tool_topics = [topics.HOLDING, *([topics.MOUNTED] if cell.rack else [])]
     if cell.device("gripper").type != "topics":
         tool_topics = []
     heard = listen(node, {driver.joint_states: JointState} | {topic.name: topic.type for topic in tool_topics})
     yield _joint_states(cell, driver.joint_states, heard[driver.joint_states])
     interface = "its action" if controller.has_action else "its topic"
-    state = f"takes moves on {interface}" if controller.is_running else "is not running"
-    yield Finding("controller", controller.is_running, f"{controller.name} {state}")
+    # An inactive controller has its action too, but publishes no state. Only the UR driver's is known to have one.
+    is_inactive = cell.device("arm").type == "ur" and controller.commanded.age_s == math.inf
+    takes_moves = controller.is_running and not is_inactive
+    state = f"takes moves on {interface}" if takes_moves else "is not running, or not active"
+    yield Finding("controller", takes_moves, f"{controller.name} {state}")
     for topic in tool_topics:
         reports = heard[topic.name]
         news = f"{topic.name} reports {reports[-1].data!r}" if reports else f"nothing publishes {topic.name}"

@@ -9,6 +9,7 @@ from pickcell.manipulation.planner import Planner
 from pickcell_nodes.checks.mount import check_mount
 from pickcell_nodes.checks.reach import check_reach
 from pickcell_nodes.devices.factory import load_driver
+from pickcell_nodes.devices.ur_flange import Flange
 from pickcell_nodes.planners.process import PlannerProcess
 
 
@@ -29,3 +30,5 @@ def check_robot(cell: Cell, planner: str | None) -> str:
 def check_drivers(cell: Cell) -> None:
     for kind in DRIVERS:
         load_driver(kind, cell)
+    if cell.device("arm").type == "ur":
+        Flange(cell)

@@ -22,7 +22,7 @@ from pickcell_nodes.devices.ur_status import UrStatus
 
 def check_ur(node: Node, cell: Cell) -> Iterator[Finding]:
     ur = cell.ur or Ur()
-    status = UrStatus(node, ur.io, lambda: None)
+    status = UrStatus(node, cell, lambda: None)
     set_io = node.create_client(SetIO, f"{ur.io}/set_io")
     set_payload = node.create_client(SetPayload, f"{ur.io}/set_payload")
     heard = listen(node, {ur.joint_states: JointState, ur.tcp_pose: PoseStamped, ur.io_states: IOStates})

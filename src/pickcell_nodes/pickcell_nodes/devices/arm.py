@@ -1,14 +1,11 @@
 """An arm behind a ros2_control trajectory controller: real, simulated or mock."""
 
-import math
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.config.cell import Cell
 from pickcell.config.devices import TrajectoryController
@@ -18,31 +15,21 @@ from pickcell.core.codes import Cause, OutcomeCode
 from pickcell.core.errors import MotionError
 from pickcell.core.trajectory import Trajectory
 from pickcell.devices.arm import Load
-from pickcell.manipulation.braking import brake_along, locate, ramp
-from pickcell_nodes import convert, topics
 from pickcell_nodes.clocks import clock_of
+from pickcell_nodes.devices.brake import Brake
 from pickcell_nodes.devices.controller_link import ControllerLink
 from pickcell_nodes.devices.joint_feed import JointFeed, Sample
-from pickcell_nodes.devices.sampling import sample
+from pickcell_nodes.devices.sampling import SAMPLE_S, sample
 
-_SAMPLE_S = 0.02
 _ARRIVED_RAD = 0.0015
 _AT_START_RAD = 0.02
 _GRACE_S = 3
-_LEAD_S = 0.05
-"""Braking begins this long after it is sent, so that the controller has it in time."""
-_FRESH_S = 0.25
-"""Braking that is aimed by older joints could throw the arm back."""
 _NEWS_S = 0.5
-_KNOWN_MOVES = 3
 _STOPPED = Cause(OutcomeCode.ARM_FAILED, "the arm was stopped")
 
 
 class TrajectoryArm:
-    """It is an `Arm` for pick, and a `Brake` for the guard. Moves are timed by the stamps of the joint states.
-
-    Each process announces what it sends, so that the other can brake along that path.
-    """
+    """It is an `Arm` for pick, and a `Brake` for the guard. Moves are timed by the stamps of the joint states."""
 
     Settings = TrajectoryController
     _slowest = 1
@@ -50,23 +37,16 @@ class TrajectoryArm:
 
     def __init__(self, node: Node, cell: Cell, settings: TrajectoryController) -> None:
         self._names = list(cell.robot.home_deg)
-        self._acceleration = cell.limits().acceleration
         self._feedback_s = cell.timeouts.feedback_s
         self._clock = clock_of(node)
         self._changed = threading.Condition()
         self._feed = JointFeed(self._names, self._clock)
-        self._moves: deque[Trajectory] = deque(maxlen=_KNOWN_MOVES)
-        self._speed_scaling = 1.0
-        """By which the controller itself slows every trajectory."""
         self._stopped = False
         self._interruption: Cause | None = None
         self._executing = False
-        self._at_rest_by_s = math.inf
-        """After a braking. One that comes late is refused by the controller, and must be sent again."""
-        self._controller = ControllerLink(node, settings.controller)
-        self._announcements = topics.ARM_MOVE.publisher(node)
-        topics.ARM_MOVE.subscribe(node, self._on_move)
-        sample(node, JointState, settings.joint_states, _SAMPLE_S, self._on_state)
+        self._controller = ControllerLink(node, settings.controller, self._names)
+        self._brake = Brake(node, cell, self._controller, self._feed)
+        sample(node, JointState, settings.joint_states, SAMPLE_S, self._on_state)
 
     def obstruction(self) -> Cause | None:
         return None
@@ -122,34 +102,10 @@ class TrajectoryArm:
     def resume(self) -> None:
         with self._changed:
             self._stopped = False
-            self._at_rest_by_s = math.inf
+            self._brake.release()
 
     def brake(self) -> None:
-        with self._changed:
-            if self._feed.age_s > _FRESH_S:
-                self._controller.cancel()
-                self._at_rest_by_s = -math.inf
-                return
-            now = self._feed.newest
-            braking, is_stamped = self._plan_braking(now)
-            self._send(braking, started=now if is_stamped else None)
-            if now.is_moving:
-                self._at_rest_by_s = self._clock() + braking.times[-1] / self._speed_scaling + _FRESH_S
-
-    def _plan_braking(self, now: Sample) -> tuple[Trajectory, bool]:
-        """Also returns whether it should be stamped, so that the controller joins it at the right place."""
-        scaling = self._speed_scaling
-        place = locate(self._moves, now.positions, now.velocities / scaling) if now.is_moving else None
-        if not place:
-            velocities = now.velocities if now.is_moving else np.zeros_like(now.velocities)
-            return ramp(self._names, now.positions, velocities, self._feed.age_s, self._acceleration), False
-        # On a busy computer, this very computation can outlast the lead.
-        for lead_s in (_LEAD_S, 3 * _LEAD_S):
-            begins_s = self._feed.age_s + lead_s
-            braking = brake_along(place, scaling * begins_s, self._acceleration / scaling**2)
-            if begins_s - self._feed.age_s > _LEAD_S / 2:
-                break
-        return braking, scaling == 1
+        self._brake.apply()
 
     def _interrupt(self, cause: Cause) -> None:
         """Ends the move for good, which a controller that has only paused it would take up again."""
@@ -172,18 +128,12 @@ class TrajectoryArm:
                 raise MotionError("the arm is not where the move starts")
             if not self._controller.is_running:
                 raise MotionError(f"{self._controller.name} is not running")
-            self._send(trajectory)
+            message = self._brake.announce(trajectory)
+            # The controller itself supplies the point at time zero.
+            message.points = message.points[1:]
+            self._controller.send(message)
             self._executing = True
             return self._feed.elapsed_s
-
-    def _send(self, trajectory: Trajectory, started: Sample | None = None) -> None:
-        whole = convert.trajectory_message(self._names, trajectory.times, trajectory.positions, trajectory.velocities)
-        # The controller itself supplies the point at time zero.
-        command = JointTrajectory(joint_names=self._names, points=whole.points[1:])
-        if started:
-            command.header.stamp = started.stamp
-        self._controller.send(command)
-        self._announcements.publish(whole)
 
     def _next_sample(self) -> Sample:
         seen = self._feed.newest
@@ -214,17 +164,7 @@ class TrajectoryArm:
     def _wait_for(self, predicate: Callable[[], bool]) -> bool:
         return wait_for(self._changed, predicate, self._feedback_s, self._clock)
 
-    def _on_move(self, message: JointTrajectory) -> None:
-        move = Trajectory(self._names, *convert.samples_of(message, self._names))
-        with self._changed:
-            self._moves.append(move)
-
     def _on_state(self, state: JointState) -> None:
         with self._changed:
             self._feed.hear(state)
-            is_overdue = self._clock() > self._at_rest_by_s
-            if self._feed.age_s <= _FRESH_S and (is_overdue or not self.is_moving()):
-                self._at_rest_by_s = math.inf
-                if is_overdue:
-                    self.brake()
             self._changed.notify_all()

@@ -6,11 +6,15 @@ from typing import Any
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from pickcell.core.errors import MotionError
 from pickcell_nodes import topics
 from pickcell_nodes.action_client import ThreadSafeActionClient
+from pickcell_nodes.clocks import clock_of
+from pickcell_nodes.devices.joint_feed import JointFeed
+from pickcell_nodes.devices.sampling import SAMPLE_S, sample
 
 
 def trajectory_action() -> Any:
@@ -23,13 +27,19 @@ def trajectory_action() -> Any:
 
 
 class ControllerLink:
-    def __init__(self, node: Node, controller: str) -> None:
+    def __init__(self, node: Node, controller: str, names: list[str]) -> None:
         action = topics.trajectory_action(controller)
         self.name = controller
         self._action_type = trajectory_action()
         self._client = ThreadSafeActionClient(node, self._action_type, action) if self._action_type else None
         self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
         self._publisher = topics.trajectory(controller).publisher(node)
+        self.commanded = JointFeed(names, clock_of(node))
+        """Where the controller wants the joints. It tells that only while it is active."""
+        if self._action_type:
+            from control_msgs.msg import JointTrajectoryControllerState
+
+            sample(node, JointTrajectoryControllerState, f"{controller}/controller_state", SAMPLE_S, self._on_state)
         self._goal: Any = None
         self._result: Any = None
 
@@ -73,3 +83,9 @@ class ControllerLink:
         if reply.status != GoalStatus.STATUS_SUCCEEDED:
             raise MotionError(f"{self.name} gave up: {reply.result.error_string or 'the move was cancelled'}")
         return True
+
+    def _on_state(self, state: Any) -> None:
+        wanted = state.reference
+        joints = JointState(name=state.joint_names, position=wanted.positions, velocity=wanted.velocities)
+        joints.header = state.header
+        self.commanded.hear(joints)

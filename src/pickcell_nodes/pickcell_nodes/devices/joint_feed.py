@@ -34,7 +34,7 @@ class JointFeed:
         self.is_frozen = False
         """A driver that has lost its arm repeats the last positions, with velocities that contradict them."""
         self.elapsed_s = 0.0
-        """By the stamps."""
+        """By the stamps, or by our clock while those stand still."""
         self.changed_s = 0.0
         """What `elapsed_s` was when the positions last changed."""
         self._names = names
@@ -48,16 +48,22 @@ class JointFeed:
         named_positions = dict(zip(state.name, state.position, strict=False))
         named_velocities = dict(zip(state.name, state.velocity, strict=False))
         positions = np.array([named_positions.get(name, math.nan) for name in self._names])
-        velocities = np.nan_to_num([named_velocities.get(name, 0.0) for name in self._names])
         if not np.isfinite(positions).all():
             return
-        sample = Sample(positions, velocities, state.header.stamp, self._clock())
-        has_changed = not np.array_equal(positions, self.newest.positions)
+        last = self.newest
+        now = self._clock()
+        stamped_s = (convert.nanoseconds(state.header.stamp) - convert.nanoseconds(last.stamp)) / 1e9
+        step_s = min(stamped_s if stamped_s > 0 else now - last.heard_s, _LONGEST_STAMP_STEP_S)
+        velocities = np.array([named_velocities.get(name, math.nan) for name in self._names])
+        if not np.isfinite(velocities).all():
+            can_derive = step_s > 0 and math.isfinite(last.heard_s)
+            velocities = (positions - last.positions) / step_s if can_derive else np.zeros_like(positions)
+        sample = Sample(positions, velocities, state.header.stamp, now)
+        has_changed = not np.array_equal(positions, last.positions)
         self.is_frozen = sample.is_moving and not has_changed
         if self.is_frozen:
             return
-        step_s = (convert.nanoseconds(sample.stamp) - convert.nanoseconds(self.newest.stamp)) / 1e9
-        self.elapsed_s += min(max(step_s, 0), _LONGEST_STAMP_STEP_S)
+        self.elapsed_s += step_s
         if has_changed:
             self.changed_s = self.elapsed_s
         self.newest = sample

@@ -10,6 +10,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from pickcell_nodes.clocks import every
 
+SAMPLE_S = 0.02
+"""Often enough to follow an arm and its I/O."""
 _NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 

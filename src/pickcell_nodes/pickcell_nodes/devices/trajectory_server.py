@@ -14,8 +14,6 @@ from pickcell_nodes.clocks import every
 from pickcell_nodes.devices.controller_link import trajectory_action
 
 _MONITOR_S = 0.02
-_SHORTEST_STEP_S = 0.004
-"""A point that is due sooner than this is skipped, like those that are past."""
 
 
 class Joints(Protocol):
@@ -69,9 +67,7 @@ class TrajectoryServer:
         times, positions, velocities = convert.samples_of(trajectory, self._names)
         if start_ns := convert.nanoseconds(trajectory.header.stamp):
             times += (start_ns - self._joints.now_ns()) / 1e9
-        times[-1] = max(times[-1], _SHORTEST_STEP_S)
-        ahead = times >= _SHORTEST_STEP_S
-        self._joints.follow(times[ahead], positions[ahead], velocities[ahead])
+        self._joints.follow(times, positions, velocities)
 
     def _on_goal(self, goal: Any) -> GoalResponse:
         return GoalResponse.ACCEPT if self._is_valid(goal.trajectory) else GoalResponse.REJECT

@@ -1,12 +1,11 @@
 """What the stock Universal Robots driver adds to a trajectory controller: safety modes, a payload and a pose."""
 
+import threading
 from collections.abc import Sequence
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, Vector3
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64
 from ur_msgs.srv import SetPayload
 
 from pickcell.config.cell import Cell
@@ -23,9 +22,6 @@ from pickcell_nodes.devices.ur_status import UrStatus
 from pickcell_nodes.services import call
 
 _POSE_SAMPLE_S = 0.1
-_SCALING_SAMPLE_S = 0.05
-_LEAST_SCALING = 0.01
-_FULL_SCALING = 0.99
 
 
 class UrArm(TrajectoryArm):
@@ -44,10 +40,11 @@ class UrArm(TrajectoryArm):
         self._is_checked = False
         self._loads: Sequence[Load] | None = None
         self._payload_client = node.create_client(SetPayload, f"{ur.io}/set_payload")
+        # The node spins already, so a callback may come before all is set up.
+        self._is_set_up = threading.Event()
+        self._status = UrStatus(node, cell, self._on_status)
         super().__init__(node, cell, cell.trajectory_controller)
-        with self._changed:
-            self._status = UrStatus(node, ur.io, self._on_status)
-        sample(node, Float64, ur.speed_scaling, _SCALING_SAMPLE_S, self._on_scaling)
+        self._is_set_up.set()
         sample(node, PoseStamped, ur.tcp_pose, _POSE_SAMPLE_S, self._on_pose)
 
     def obstruction(self) -> Cause | None:
@@ -81,6 +78,7 @@ class UrArm(TrajectoryArm):
         self._loads = loads
 
     def _on_status(self) -> None:
+        self._is_set_up.wait()
         with self._changed:
             cause = self.obstruction()
             self._owes_hold = bool(cause) and (self._owes_hold or self._executing or self.is_moving())
@@ -88,18 +86,16 @@ class UrArm(TrajectoryArm):
                 self._interrupt(cause)
                 # A program that starts again takes the payload of the pendant's installation.
                 self._loads = None
+                self._is_checked = False
 
     def _on_state(self, state: JointState) -> None:
         """The arm's own brakes stop it short of our braking's end, to which it would go on after the stop."""
         with self._changed:
             super()._on_state(state)
+            self._brake.speed_scaling = self._status.speed_scaling
             if self._owes_hold and not self.is_moving():
                 self._owes_hold = False
-                self.brake()
-
-    def _on_scaling(self, percent: Float64) -> None:
-        scaling = percent.data / 100
-        self._speed_scaling = 1 if scaling > _FULL_SCALING else float(np.fmax(scaling, _LEAST_SCALING))
+                self._brake.hold(self._feed.newest)
 
     def _on_pose(self, pose: PoseStamped) -> None:
         with self._changed:

@@ -16,7 +16,7 @@ _BASE_FROM_BASE_LINK = np.diag([-1.0, -1, 1, 1])
 """A UR reports in `base`, which is `base_link` turned by π."""
 _SAME_PLACE_M = 0.005
 _SAME_TURN_RAD = np.radians(1)
-"""An arm's own calibration differs from the nominal dimensions by less than these two, and another model by more."""
+"""A model that is further off than these two would miss its items."""
 
 
 class Flange:

@@ -12,10 +12,8 @@ from pickcell.core.codes import OutcomeCode
 from pickcell.core.errors import MotionError
 from pickcell.devices.debounce import Debouncer
 from pickcell_nodes.devices.gripper import GRIP, NAME, ReportingGripper
-from pickcell_nodes.devices.sampling import sample
+from pickcell_nodes.devices.sampling import SAMPLE_S, sample
 from pickcell_nodes.services import call
-
-_SAMPLE_S = 0.02
 
 
 class UrGripper(ReportingGripper):
@@ -30,7 +28,7 @@ class UrGripper(ReportingGripper):
         self._holding = Debouncer[bool](self._ur.debounce_ms / 1000, self._clock)
         self._changer = Debouncer[frozenset[int]](self._ur.debounce_ms / 1000, self._clock)
         self._client = node.create_client(SetIO, f"{self._ur.io}/set_io")
-        sample(node, IOStates, self._ur.io_states, _SAMPLE_S, self._on_states)
+        sample(node, IOStates, self._ur.io_states, SAMPLE_S, self._on_states)
 
     def mounted(self) -> str | None:
         name = super().mounted()
