@@ -1,11 +1,15 @@
 """The shipped DDS settings, a user's own, and nodes that spin in a thread."""
 
+import os
+import re
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from pickcell_nodes import middleware, topics
 from pickcell_nodes.spinning import node_in
+from pickcell_nodes.supervisor import Supervisor
 
 SHIPPED = middleware.shipped_variables()
 
@@ -62,3 +66,15 @@ def test_a_node_spins_on_if_a_subscription_is_destroyed_as_it_begins_to_wait(nod
     ticks = []
     node.create_timer(0.01, lambda: ticks.append(None))
     wait_until(lambda: ticks, 20)
+
+
+def test_a_node_listens_on_a_port_that_its_successor_is_unlikely_to_take(node, cell_file, tmp_path, wait_until):
+    well_known = 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"])
+    heard = []
+    topics.GUARD_INTERLOCK.subscribe(node, heard.append)
+    with Supervisor(tmp_path) as supervisor:
+        supervisor.start_nodes(node.get_namespace(), ["guard"], cell=cell_file, records=tmp_path / "records.jsonl")
+        wait_until(lambda: heard)
+        files = [str(link.resolve()) for link in Path(f"/proc/{supervisor.processes['guard'].pid}/fd").iterdir()]
+    ports = [int(port) for port in re.findall(r"fastrtps_port(\d+)_el", " ".join(files))]
+    assert max(ports) > well_known + 140

@@ -100,12 +100,9 @@ class CellClient:
         goal.request_id = uuid.uuid4().hex
         deadline = time.monotonic() + timeout_s
         while time.monotonic() < deadline:
-            if not self._pick_instance():
+            if not self._pick_instance() or not action.server_is_ready():
                 time.sleep(_POLL_S)
-                continue
-            # What the ROS graph says of a node that was killed can be wrong, so the goal is sent in any case.
-            action.wait_for_server(_ANSWER_S)
-            if record := self._send(action, goal, on_state, deadline):
+            elif record := self._send(action, goal, on_state, deadline):
                 return record
         raise CellError(f"no outcome came in {timeout_s:g} s")
 
@@ -141,8 +138,7 @@ class CellClient:
 
 
 def _call(client: Any, request: Any) -> None:
-    client.wait_for_service(_ANSWER_S)
-    response = call(client, request, _ANSWER_S)
+    response = call(client, request, _ANSWER_S) if client.wait_for_service(_ANSWER_S) else None
     if response is None:
         raise CellError(f"the service {client.srv_name} does not answer")
     if not response.success:

@@ -21,6 +21,7 @@ from pickcell.core.errors import ConfigError, StorageError
 from pickcell_nodes.clocks import clock_of
 from pickcell_nodes.description import BAD_CONFIGURATION, CHAIN
 from pickcell_nodes.heartbeat import Heartbeat
+from pickcell_nodes.middleware import own_ports
 from pickcell_nodes.parameters import PARAMETERS, NodeSite, declare_parameters
 
 _JUST_MADE_S = 2
@@ -127,8 +128,9 @@ def run_node(name: str, set_up: Callable[[CellNode], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     _free_shared_memory()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = CellNode(name, set_up)
+    with own_ports():
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = CellNode(name, set_up)
     logging.getLogger("pickcell").addHandler(_ToRosLog(node))
     executor = rclpy.get_global_executor()
     executor.add_node(node)

@@ -4,8 +4,11 @@
 """
 
 import os
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from ament_index_python import get_package_share_path
 
@@ -14,6 +17,9 @@ _OTHER_PROFILE = "FASTDDS_DEFAULT_PROFILES_FILE"
 _RMW = "RMW_IMPLEMENTATION"
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _FAST_DDS = "rmw_fastrtps_cpp"
+_OURS = 'profile_name="pickcell"'
+_PORT_OFFSETS = range(141, 2141, 2)
+"""Beyond those of 64 participants, and odd, since discovery uses the even ports."""
 _PEERS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 
@@ -58,6 +64,29 @@ def notice(given: Mapping[str, str] = os.environ) -> str:
         if given.get(name):
             text += f" {name} reaches no other computer with it: for that, set {PROFILE} to a profile of your own."
     return text
+
+
+@contextmanager
+def own_ports() -> Iterator[None]:
+    """A participant that is made inside this block listens on another port than the one that it replaces.
+
+    Peers of a killed process may delete its shared-memory port after a successor has taken the same number. That one
+    then stays deaf. Discovery keeps its well-known ports.
+    """
+    profile = os.environ.get(PROFILE, "")
+    text = Path(profile).read_text(errors="replace") if Path(profile).is_file() else ""
+    if _OURS not in text:
+        yield
+        return
+    ports = f"<rtps><port><offsetd3>{secrets.choice(_PORT_OFFSETS)}</offsetd3></port>"
+    with NamedTemporaryFile("w", suffix=".xml") as file:
+        file.write(text.replace("<rtps>", ports))
+        file.flush()
+        os.environ[PROFILE] = file.name
+        try:
+            yield
+        finally:
+            os.environ[PROFILE] = profile
 
 
 def _shipped_profile() -> Path:
