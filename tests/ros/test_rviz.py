@@ -30,6 +30,7 @@ from pickcell.records.store import RecordStore
 from pickcell.web.gallery import Gallery
 from pickcell_nodes import convert, topics
 from pickcell_nodes.planners.portable import PortablePlanner
+from pickcell_nodes.robot import robot_urdf
 from pickcell_nodes.rviz.camera_sheet import Grid
 from pickcell_nodes.rviz.cell import CellOverlay
 from pickcell_nodes.rviz.configuration import configuration
@@ -333,9 +334,10 @@ def test_a_halted_arm_keeps_its_item_until_the_reset_unless_it_is_lost(trip, cod
 
 
 def test_the_configuration_has_the_rigs_cameras_and_the_urdfs_root(tmp_path):
-    (tmp_path / "arm.urdf").write_text('<robot name="arm"><link name="bench"/></robot>')
     cell = load_cell(write_cell(tmp_path, "cell.yaml"))
-    cell = cell.model_copy(update={"robot": cell.robot.model_copy(update={"urdf": tmp_path / "arm.urdf"})})
+    (tmp_path / "arm.urdf").write_text(robot_urdf(cell.robot).replace('"table"', '"bench"'))
+    robot = cell.robot.model_copy(update={"urdf": tmp_path / "arm.urdf", "ur_type": None})
+    cell = cell.model_copy(update={"robot": robot})
     rig = rig_of(["Cam-2", "scene", "007", "no"])
     config = yaml.safe_load(configuration(cell, rig))
     manager = config["Visualization Manager"]
