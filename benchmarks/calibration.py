@@ -19,8 +19,9 @@ from pickcell_nodes.spinning import private_node
 from pickcell_nodes.supervisor import Supervisor
 from pickcell_sim.arm import SimulatedArm
 from pickcell_sim.cameras import rig_cameras
+from pickcell_sim.feeder import random_parcels
 from pickcell_sim.gazebo import Gazebo
-from pickcell_sim.parcels import Parcel, model_sdf, random_parcels
+from pickcell_sim.parcels import Parcel, model_sdf
 from pickcell_sim.photos import RigCameras
 from pickcell_sim.sdf import values
 from pickcell_sim.world import write_world

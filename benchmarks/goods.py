@@ -1,73 +1,144 @@
 """The figures on goods in docs/accuracy.md: `./run python -m benchmarks.goods --help`."""
 
+import csv
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
+import cv2
 import numpy as np
 import typer
 
-from pickcell.core.goods import UNKNOWN
+import pickcell
+from pickcell.config.sorting import Sorting
+from pickcell.core.arrays import Image
+from pickcell.core.goods import PARCELS, UNKNOWN
 from pickcell.core.images import images_in, read_image
+from pickcell.perception.capture_files import find_captures
 from pickcell.perception.goods.classifier import Classifier
-from pickcell.perception.goods.enrolled import add_photos
-from pickcell.perception.model import SHIPPED
+from pickcell.perception.model import SHIPPED, Model
+from pickcell_train.datasets.dataset import open_dataset
 from pickcell_train.training.classifier import covered
+from tests.support.enrolled import write_product
 
+_COVERED_SHARES = (0, 0.05, 0.1)
+_SCORE_BANDS = (0.6, 0.8, 0.95, 1.01)
+_PHOTOS_ENROLLED = 5
+_PRODUCTS_AT_ONCE = 5
+_CROP_MARGIN = 0.04
+_MIN_CROP_SIDE_PX = 56
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
 
 @app.command()
-def classes(split: Path, model: Path = SHIPPED / "classifier.onnx", matrix: bool = False) -> None:
-    """Recall on SPLIT/GOODS/KIND/, with 0, 5 and 10 % covered. A rendered product has three views."""
-    classify = Classifier(path=model)
-    for share in (0, 0.05, 0.1):
-        rng, counts, scores = np.random.default_rng(0), defaultdict[tuple[bool, str], Counter[str]](Counter), []
-        for kind in sorted(split.glob("*/*/")):
-            rendered, items = kind.name == "rendered", defaultdict(list)
-            for path in images_in(kind) if not share or kind.parent.name != UNKNOWN else ():
-                items[path.name.split(".")[0] if rendered else path.name].append(covered(rng, read_image(path), share))
-            for name, score in map(classify, items.values()):
-                counts[rendered, kind.parent.name][name] += 1
-                scores += [(score, name == kind.parent.name)] * (name != UNKNOWN and not rendered)
-        for rendered in (False, True):
-            recalls = {
-                goods: row[goods] / row.total()
-                for (made, goods), row in counts.items()
-                if made == rendered and goods != UNKNOWN
-            }
-            each = ", ".join(f"{goods} {recall:.1%}" for goods, recall in recalls.items())
-            mean = np.mean(list(recalls.values()))
-            print(f"{share:.0%} covered, {'rendered' if rendered else 'real'}: mean {mean:.1%}; {each}")
-        if not share:
-            others = counts[False, UNKNOWN]
-            named = 1 - (others[UNKNOWN] + others["misc"]) / others.total()
-            print(f"other goods given a class: {named:.1%} of {others.total()}")
-            print("named real photos: mean score {:.3f}, right {:.3f}".format(*np.mean(scores, axis=0)))
-            for key, row in counts.items() if matrix else ():
-                print(key, dict(row))
+def classes(folder: Path) -> None:
+    """On FOLDER/GOODS/*.jpg, with a rectangle over 0, 5 and 10 % of each photo."""
+    classify = Classifier()
+    classify.preload()
+    paths = sorted(folder.glob("*/*.jpg"))
+    truth = np.array([path.parent.name for path in paths])
+    for share in _COVERED_SHARES:
+        rng = np.random.default_rng(0)
+        answers = [classify([covered(rng, read_image(path), share)]) for path in paths]
+        names = np.array([answer.name for answer in answers])
+        _print_answers(f"{share:.0%} covered", names, truth)
+        bands = np.digitize([answer.score for answer in answers], _SCORE_BANDS)
+        for band, least in enumerate(_SCORE_BANDS[:-1], 1):
+            print(f"  scores from {least}: {(names == truth)[bands == band].sum()} of {(bands == band).sum()} right")
 
 
 @app.command()
-def enrolled(products: list[Path], others: Annotated[Path, typer.Option(help="Photos of other goods.")]) -> None:
-    """Enrol five photos of each product together, and classify the rest. Each product is a folder."""
-    rng, rest = np.random.default_rng(0), {}
-    with tempfile.TemporaryDirectory() as folder:
-        for product in products:
-            photos = [read_image(path) for path in images_in(product)]
-            order = rng.permutation(len(photos))
-            add_photos(Path(folder) / product.name / product.name, [photos[index] for index in order[:5]])
-            rest[product.name] = [photos[index] for index in order[5:]]
-        classify = Classifier(Path(folder))
-    recalls = {name: np.mean([classify([photo])[0] == name for photo in photos]) for name, photos in rest.items()}
-    print(
-        f"mean {np.mean(list(recalls.values())):.1%};",
-        ", ".join(f"{name} {recall:.0%}" for name, recall in recalls.items()),
-    )
-    strangers = [path for path in sorted(others.rglob("*.jpg")) if path.parent.name not in rest]
-    taken = sum(classify([read_image(path)])[0] in rest for path in strangers)
-    print(f"taken for an enrolled product: {taken} of {len(strangers)}")
+def cell(sites: list[Path], index: Annotated[Path, typer.Option(help="The scanned products' classes.")]) -> None:
+    """From whole inspections of each site's captures."""
+    class_of = {row["name"]: row["likely_class_model_labelled"] for row in _rows(index)}
+    names, truth = [], []
+    times_ms = defaultdict(list)
+    for site in sites:
+        rig = pickcell.load_rig(site / "rig/rig.yaml")
+        inspector = pickcell.Inspector(rig)
+        captures = find_captures(site / "images", rig.cameras)
+        for row in _rows(site / "truth.csv"):
+            if not row["product"] and row["kind"] not in PARCELS:
+                continue
+            record = inspector.inspect(captures[row["id"]])
+            names.append(record.goods or UNKNOWN)
+            truth.append(class_of.get(row["product"], row["kind"]))
+            times_ms[row["kind"]].append([record.timing_ms.get("classify", 0), record.timing_ms["total"]])
+    _print_answers("cell", np.array(names), np.array(truth))
+    for kind, rows in times_ms.items():
+        classify_ms, total_ms = np.median(rows, axis=0)
+        print(f"  {kind}: a median of {classify_ms:.0f} ms to classify, and {total_ms:.0f} ms in all")
+
+
+@app.command()
+def parcels(split: Path, model: Path = SHIPPED / "classifier.onnx") -> None:
+    """The small network alone, or the paper's baseline, on SPLIT/CLASS/SOURCE/*.jpg."""
+    network = Model(model)
+    paths = sorted(split.glob("*/*/*.jpg"))
+    size = (network.side, network.side)
+    squares = (cv2.resize(read_image(path), size, interpolation=cv2.INTER_AREA) for path in paths)
+    names = [network.labels[network.run(square)[0].argmax()] for square in squares]
+    _print_answers(model.name, np.array(names), np.array([path.parts[-3] for path in paths]))
+
+
+@app.command()
+def enrolled(
+    pantry: Path,
+    others: Annotated[list[Path], typer.Option(help="A folder with photos of other goods, in or below it.")],
+    crowd: Annotated[Path | None, typer.Option(help="Each photo in it is enrolled as a further product.")] = None,
+) -> None:
+    """Enrols five photos each of five products at a time. The even-numbered ones made `usual_looks.npz`."""
+    rng = np.random.default_rng(0)
+    products = {name: photos for name, photos in _close_ups(pantry).items() if int(name) % 2}
+    strangers = [read_image(path) for folder in others for path in sorted(folder.rglob("*.jpg"))]
+    names = sorted(products, key=int)
+    recalls, taken = {}, []
+    for first in range(0, len(names) - _PRODUCTS_AT_ONCE + 1, _PRODUCTS_AT_ONCE):
+        chosen = {name: rng.permutation(len(products[name])) for name in names[first : first + _PRODUCTS_AT_ONCE]}
+        with tempfile.TemporaryDirectory() as folder:
+            for name, order in chosen.items():
+                write_product(Path(folder, name, name), [products[name][index] for index in order[:_PHOTOS_ENROLLED]])
+            for number, path in enumerate(images_in(crowd) if crowd else []):
+                write_product(Path(folder, f"crowd_{number}", "photo"), [read_image(path)])
+            classify = Classifier(Sorting(enrolled=Path(folder)))
+        for name, order in chosen.items():
+            recalls[name] = [classify([products[name][index]]).name == name for index in order[_PHOTOS_ENROLLED:]]
+        unenrolled = [photo for name in names if name not in chosen for photo in products[name]]
+        answers = (classify([photo]).name for photo in unenrolled + strangers)
+        taken += [name in chosen or name.startswith("crowd") for name in answers]
+    found = np.concatenate(list(recalls.values()))
+    each = ", ".join(f"{name} {np.mean(hits):.0%}" for name, hits in recalls.items())
+    print(f"found {found.sum()} of {len(found)}, {found.mean():.1%}: {each}")
+    print(f"strangers taken for a product: {sum(taken)} of {len(taken)}, {np.mean(taken):.2%}")
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def _print_answers(title: str, names: np.ndarray, truth: np.ndarray) -> None:
+    is_right = names == truth
+    has_class = truth != UNKNOWN
+    wrong = (~is_right & (names != UNKNOWN)).sum()
+    print(f"{title}: {is_right[has_class].sum()} of {has_class.sum()} right; {wrong} of {len(names)} answers wrong")
+    each = (f"{name} {is_right[truth == name].sum()}/{(truth == name).sum()}" for name in np.unique(truth))
+    print("  " + ", ".join(each))
+
+
+def _close_ups(folder: Path) -> dict[str, list[Image]]:
+    """By product, of the largest box in each photo that shows only that product."""
+    products = defaultdict(list)
+    for photo in open_dataset(folder).photos:
+        if len(set(photo.classes)) != 1:
+            continue
+        image = photo.pixels()
+        box = max(photo.boxes_in(image), key=lambda box: np.prod(box[2:] - box[:2]))
+        sides = box[2:] - box[:2]
+        if sides.min() >= _MIN_CROP_SIDE_PX:
+            x0, y0, x1, y1 = (box + _CROP_MARGIN * np.concatenate([-sides, sides])).clip(0).astype(int)
+            products[photo.classes[0]].append(image[y0:y1, x0:x1].copy())
+    return products
 
 
 if __name__ == "__main__":

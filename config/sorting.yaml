@@ -6,6 +6,8 @@ tools:
 routes:
   - {goods: carton, barcode_prefix: PK1, bin: north}
   - {goods: carton, barcode_prefix: PK2, bin: south}
+  - {goods: polybag, barcode_prefix: PK1, bin: north}
+  - {goods: polybag, barcode_prefix: PK2, bin: south}
   - {goods: puffed_food, barcode: optional, bin: food}
   - {goods: frozen, barcode: optional, bin: food}
   - {goods: drinks, barcode: optional, bin: food}

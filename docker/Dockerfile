@@ -65,5 +65,7 @@ USER ubuntu
 WORKDIR /data
 # Writable under any user ID.
 ENV HOME=/tmp
+# In the working folder, so that the model that names goods is fetched only once.
+ENV PICKCELL_MODELS=/data/.models
 STOPSIGNAL SIGINT
 CMD ["ros2", "launch", "pickcell_bringup", "cell.launch.py"]

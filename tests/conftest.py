@@ -13,6 +13,7 @@ from PIL import Image
 from pickcell.config.cell import load_cell
 from pickcell.config.rig_file import save_rig
 from pickcell.config.services import Storage
+from pickcell.config.sorting import Sorting
 from pickcell.core.barcode import Barcode
 from pickcell.core.clock import utc_time
 from pickcell.core.codes import Outcome
@@ -20,6 +21,7 @@ from pickcell.core.cuboid import Cuboid
 from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
 from pickcell.core.record import Record
+from pickcell.perception.goods.large_model import fetch_for
 from pickcell.records.files import RecordFiles
 from pickcell.records.rows import Entry
 from pickcell.records.store import RecordStore
@@ -32,6 +34,12 @@ ROOT = Path(__file__).parents[1]
 os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    """A first download would outlast the time that the tests give the nodes to start."""
+    if item.get_closest_marker("cell"):
+        fetch_for(Sorting())
 
 
 @pytest.fixture(scope="session")

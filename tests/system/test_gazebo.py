@@ -24,14 +24,17 @@ from std_srvs.srv import Trigger
 
 from pickcell.config.tools import shipped_tools
 from pickcell.core.cuboid import FACES, Cuboid
+from pickcell.core.record import Record
 from pickcell.manipulation.grasps import tool_blocks
 from pickcell.routing.rules import bin_for
 from pickcell.web.app import COMMANDS
 from pickcell_nodes.kinematics import TOOL_FRAME
 from pickcell_nodes.robot import read_urdf
+from pickcell_sim.feeder import random_parcels
 from pickcell_sim.gripper import holds
-from pickcell_sim.parcels import Parcel, random_parcels
+from pickcell_sim.parcels import Parcel
 from pickcell_sim.simulation import simulated_cell
+from pickcell_sim.summary import print_results
 from pickcell_sim.touches import Box, depths
 from pickcell_train.rendering.shapes import Bottle
 
@@ -205,3 +208,21 @@ def test_the_feeder_serves_every_route_and_repeats_with_its_seed(cell):
     first, again = (list(islice(random_parcels(np.random.default_rng(7), cell.sorting.routes), 3)) for _ in range(2))
     assert {bin_for(cell.sorting, parcel.goods, parcel.barcode) for parcel in first} == {"north", "south", "snacks"}
     assert [replace(parcel, faces=None) for parcel in first] == [replace(parcel, faces=None) for parcel in again]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_default_demo_has_labelled_cartons_a_polybag_and_goods(changer_cell, seed):
+    parcels = list(islice(random_parcels(np.random.default_rng(seed), changer_cell.sorting.routes), 6))
+    assert [parcel.goods for parcel in parcels if parcel.barcode] == ["carton", "carton", "polybag"]
+    assert len({parcel.goods for parcel in parcels}) == 5
+
+
+def test_the_summary_counts_only_the_labels_that_there_were(changer_cell, inspected, capsys):
+    def row(goods, label, read):
+        record = Record.of("", inspected(goods, read)).as_dict() | {"outcome": "placed", "bin": "north"}
+        truth = {"goods": goods, "barcode": label, "size_mm": record["size_mm"], "final_bin": "north"}
+        return record | {"truth": truth}
+
+    rows = [row("carton", "PK1", ["PK1"]), row("carton", "PK12", []), row("misc", None, [])]
+    print_results(rows, changer_cell.sorting)
+    assert "1 of 2 labels were read rightly" in capsys.readouterr().out

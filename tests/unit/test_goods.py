@@ -2,28 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from PIL import Image
 
 from pickcell.config.sorting import Sorting, load_sorting
 from pickcell.core.barcode import Barcode
 from pickcell.core.cuboid import Cuboid
+from pickcell.core.errors import ConfigError
 from pickcell.core.measurement import Measurement
 from pickcell.perception.goods.classifier import Classifier
 from pickcell.routing.resolver import Resolver
-from pickcell_train.rendering import scenes
 from pickcell_train.rendering.products import KINDS, random_product
-
-
-def close_ups(item, seed):
-    rng = np.random.default_rng(seed)
-    room, photos = scenes.random_room(rng), []
-    for camera in scenes.random_cameras(rng, 640, 512).values():
-        outline = camera.project(item.points)
-        window = camera.cropped(
-            *(outline.min(axis=0) - 5).astype(int), *(np.ptp(outline, axis=0) + 10).astype(int).tolist()
-        )
-        photos.append(scenes.photograph(rng, room, [item], window, 1)[0])
-    return photos
+from tests.support.photos import close_ups
 
 
 def sized(*sides_mm, sigma_mm=0.5, irregular=False):
@@ -46,8 +34,9 @@ def classify():
 
 
 @pytest.mark.parametrize("goods", KINDS)
-def test_a_new_product_of_each_class_is_named_from_its_three_views(classify, goods):
-    assert classify(close_ups(random_product(np.random.default_rng(99), goods)[0], 1))[0] == goods
+def test_a_product_of_each_class_is_named_from_its_three_views(classify, goods):
+    product, _ = random_product(np.random.default_rng(99), goods, px_per_mm=1.5)
+    assert classify(close_ups(product, 1, sensor_px=(1280, 1024))).name == goods
 
 
 def test_noise_and_blank_photos_are_unknown_and_a_carton_is_not(classify, carton):
@@ -55,43 +44,62 @@ def test_noise_and_blank_photos_are_unknown_and_a_carton_is_not(classify, carton
     corners = rig.cameras["front"].project(box.corners()).astype(int)
     left, top = corners.min(axis=0) - 8
     right, bottom = corners.max(axis=0) + 8
-    assert classify([images["front"][top:bottom, left:right]])[0] == "carton"
+    assert classify([images["front"][top:bottom, left:right]]).name == "carton"
     noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
-    assert [classify([photo])[0] for photo in (noise, 0 * noise, 0 * noise + 255)] == ["unknown"] * 3
+    assert [classify([photo]).name for photo in (noise, 0 * noise, 0 * noise + 255)] == ["unknown"] * 3
 
 
-def test_five_photos_teach_a_new_class_that_has_a_tool_and_a_route(cli, tmp_path):
-    rng = np.random.default_rng(5)
-    product = scenes.make_item(rng, Cuboid(0, 0, 0.4, 0.2, 0.15, 0.1), "unknown")
-    photos = [
-        *close_ups(product, 1),
-        *close_ups(product, 2)[:2],
-        close_ups(product, 3)[1],
-        close_ups(random_product(rng, "carton")[0], 3)[1],
-    ]
-    paths = [tmp_path / f"{number}.png" for number in range(len(photos))]
-    for path, photo in zip(paths, photos, strict=True):
-        Image.fromarray(photo).save(path)
-    (tmp_path / "broken.png").write_text("no image")
-    done = cli(
-        "enrol", *paths[:5], tmp_path / "broken.png", "--goods", "Board Games", "--into", tmp_path / "own", "--json"
-    )
-    assert (done.returncode, done.rows[0]["photos"], "broken.png" in done.stderr) == (1, 5, True)
+def with_text(folder, text):
+    (folder / "s.yaml").write_text(text)
+    return load_sorting(folder / "s.yaml")
 
-    (tmp_path / "s.yaml").write_text(
-        "enrolled: own\ntools: {board_games: two_hand_clamp}\nroutes: [{goods: board_games, bin: toys}]"
-    )
-    (tmp_path / "own/board_games/board_games/.looks.npz").write_text("a damaged cache")
-    rows = cli("classify", "--sorting", tmp_path / "s.yaml", *paths[5:], "--json").rows
-    assert [(row["goods"], row["tool"]) for row in rows] == [
-        ("board_games", "two_hand_clamp"),
-        ("carton", "telescopic_splint"),
-    ]
-    assert cli("enrol", paths[0], "--goods", "../up", "--into", tmp_path / "own").returncode == 2
-    assert (
-        cli("enrol", paths[0], "--goods", "misc", "--product", "board games", "--into", tmp_path / "own").returncode
-        == 2
-    )
+
+@pytest.mark.parametrize(
+    ("text", "goods"),
+    [
+        ("classes: {clocks: [a wall clock, an alarm clock]}\nroutes: [{goods: clocks, bin: a}]", "clocks"),
+        ("Classes:\n  Clocks: a wall clock, an alarm clock", "clocks"),
+        ("classes: {tyres: [a car tyre, a motorcycle tyre]}", "misc"),
+        ("classes: {misc: [a mug], stationery: [a clock]}", "stationery"),
+        ("classes: {misc: [a mug], unknown: [a clock]}", "unknown"),
+    ],
+)
+def test_a_site_adds_and_rewords_classes_in_words(classify, tmp_path, text, goods):
+    clock, _ = random_product(np.random.default_rng(1), "misc", px_per_mm=2)
+    own = Classifier(with_text(tmp_path, text))
+    assert own([clock.faces["top"]]).name == goods
+    assert own.digest != classify.digest
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("classes: {tyres: []}", "classes.tyres"),
+        ("classes:\n  tyres:", "classes.tyres"),
+        ("classes: [tyres]", "classes must hold keys"),
+        ("classes: {tyres: [a tyre]}\nparcels_only: true", "need the large model"),
+    ],
+)
+def test_a_class_that_cannot_be_found_is_refused(tmp_path, text, cause):
+    with pytest.raises(ConfigError, match=cause):
+        with_text(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("goods", "size", "text", "tool"),
+    [
+        ("unknown", sized(300, 200, 100), "PK1", "telescopic_splint"),
+        ("stationery", sized(300, 200, 100), "PK1", "telescopic_splint"),
+        ("stationery", sized(500, 400, 100), "PK1", "soft_suction"),
+        ("stationery", sized(200, 100, 30), "PK1", "two_hand_clamp"),
+        ("laundry", sized(700, 650, 100), "PK1", None),
+        ("unknown", sized(300, 200, 100), None, None),
+        ("unknown", sized(300, 200, 100, irregular=True), "PK1", None),
+    ],
+)
+def test_a_box_with_a_read_label_gets_a_tool_that_fits_whatever_its_class(goods, size, text, tool):
+    chosen = Resolver(Sorting()).goods(goods, 1, [code(text)], size)
+    assert (chosen.name, chosen.tool) == (goods, tool)
 
 
 @pytest.mark.parametrize(

@@ -39,3 +39,22 @@ def test_an_unread_code_rejects_the_item_only_if_it_may_decide_the_bin(cell, ins
     site = cell.model_copy(update={"sorting": load_sorting(tmp_path / "sorting.yaml")})
     item = replace(inspected(), barcodes=[Barcode(*CODES[name], np.zeros((4, 2))) for name in codes.split()])
     assert route(site, item).bin == bin
+
+
+@pytest.mark.parametrize(
+    ("routes", "goods", "texts", "bin", "code"),
+    [
+        (NORTH, "unknown", ["PK1"], "north", None),
+        (NORTH, "stationery", ["PK1"], "north", None),
+        (NORTH, "unknown", ["PK2"], "reject", "no_route"),
+        (NORTH, "unknown", [], "reject", "no_barcode"),
+        (f"{{goods: drinks, bin: south}}, {NORTH}", "unknown", ["PK1"], "north", None),
+        ("{goods: carton, barcode_prefix: PK1, bin: north}", "unknown", ["PK1"], "reject", "unknown_goods"),
+        (f"{{goods: unknown, bin: reject}}, {NORTH}", "unknown", ["PK1"], "reject", "routed_to_reject"),
+    ],
+)
+def test_only_a_route_that_asks_for_goods_needs_them(cell, inspected, tmp_path, routes, goods, texts, bin, code):
+    (tmp_path / "sorting.yaml").write_text(f"routes: [{routes}]")
+    site = cell.model_copy(update={"sorting": load_sorting(tmp_path / "sorting.yaml")})
+    result = route(site, inspected(goods, texts))
+    assert (result.bin, result.cause and result.cause.code) == (bin, code)

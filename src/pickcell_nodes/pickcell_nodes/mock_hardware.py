@@ -20,6 +20,7 @@ from pickcell.core.arrays import Image
 from pickcell.core.errors import BadInputError, ConfigError
 from pickcell.core.text import printable
 from pickcell.perception.capture_files import find_captures, read_capture
+from pickcell.perception.goods.large_model import fetch_for
 from pickcell_msgs.msg import CellState, Record
 from pickcell_nodes.client import CellClient, CellError
 from pickcell_nodes.description import environment, example_site, new_mock_folder, shipped_config
@@ -65,6 +66,7 @@ def mock(
         supervisor = stack.enter_context(Supervisor(out / "logs"))
         if not serve:
             check_installed(planner)
+            fetch_for(load_cell(cell).sorting)
             files = {"cell": cell, "rig": rig, "records": out / "records.jsonl"}
             supervisor.start_nodes(node.get_namespace(), planner=planner, hardware="mock", **files)
             print(f"The records and the logs are in {out}", file=sys.stderr)

@@ -38,6 +38,8 @@ def declare_parameters(node: Node) -> None:
 class NodeSite:
     """A file is read when it is first asked for, so a node needs only the parameters that it uses."""
 
+    preload = True
+
     def __init__(self, node: Node) -> None:
         self._node = node
 

@@ -13,10 +13,11 @@ import typer
 from pickcell.config.cell import load_cell
 from pickcell.core.errors import ConfigError
 from pickcell.perception.annotate import annotate
+from pickcell.perception.goods.large_model import fetch_for
 from pickcell_nodes.description import shipped_config
 from pickcell_nodes.planners.process import check_installed
 from pickcell_nodes.supervisor import CellError
-from pickcell_sim.parcels import random_parcels
+from pickcell_sim.feeder import random_parcels
 from pickcell_sim.simulation import Fed, Simulation, simulated_cell
 from pickcell_sim.summary import print_pace, print_results
 
@@ -54,6 +55,7 @@ def demo(
     if not serve:
         check_installed(planner)
     _clear(out)
+    fetch_for(sorting)
     _say("Starting Gazebo and the nodes")
     with simulated_cell(cell, out, planner, serve) as simulation:
         stream = islice(random_parcels(np.random.default_rng(seed), routes), parcels)

@@ -1,7 +1,5 @@
-"""Random parcels, and their Gazebo models."""
+"""A simulated parcel, and its Gazebo model."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,32 +7,15 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image as PilImage
 
-from pickcell.config.sorting import Route
 from pickcell.core.arrays import Array, Image
 from pickcell.core.cuboid import FACES, UNIT_CORNERS, Cuboid
 from pickcell_sim.sdf import PARCELS, collision_group, tag, values
-from pickcell_train.rendering.artwork import paint_faces, shipping_label, stick
-from pickcell_train.rendering.products import KINDS, random_product
 from pickcell_train.rendering.shapes import Bottle, Shape, march, normals
 
-_PX_PER_MM = 3.4
-_MODULE_PX = 3
-"""The width of a barcode's narrowest bar."""
-_BARCODE_LENGTH = 10
-_LABEL_HEIGHTS_MM = (50, 80)
-_LABEL_MARGIN_MM = 6
-_MIN_SIDES_M = (0.17, 0.12, 0.06)
-_MAX_SIDES_M = (0.34, 0.25, 0.22)
-_MAX_OFFSET_M = 0.05
-"""Of a box from the table's origin, along x and along y."""
-_DENSITY_KG_M3 = 120
 _MESH_POINTS = 33
 """Along each edge of a face."""
 _RAY_START_SCALE = 1.01
 """Rays towards a shape start just outside its box."""
-_SIDE_ANGLES = {"+x": 0, "+y": math.pi / 2, "-x": math.pi, "-y": -math.pi / 2}
-_MIN_FACING_COSINE = 0.85
-"""A side is in sight if its normal is within about 32° of the table's y axis."""
 
 
 @dataclass(frozen=True)
@@ -71,45 +52,6 @@ class Parcel:
         """Points all over the parcel, relative to its centre."""
         grids = [self.face(name, _MESH_POINTS) for name in FACES]
         return np.concatenate([points for points, _, _ in grids])
-
-
-def random_parcels(rng: np.random.Generator, routes: list[Route]) -> Iterator[Parcel]:
-    """An endless stream that serves every route once before it serves any again.
-
-    A route that needs a barcode gets a box with a label, and any other a product in its own shape.
-    """
-    while True:
-        for index in rng.permutation(max(1, len(routes))):
-            route = routes[index] if routes else Route(bin="none")
-            yield _parcel_for(rng, route)
-
-
-def _parcel_for(rng: np.random.Generator, route: Route) -> Parcel:
-    if route.barcode == "optional" and route.goods in KINDS:
-        item, mass_kg = random_product(rng, route.goods, _PX_PER_MM / 2)
-        return Parcel(item.cuboid, item.goods, barcode=None, faces=item.faces, mass_kg=mass_kg, shape=item.shape)
-    goods = "puffed_food" if route.goods == "puffed_food" else "carton"
-    prefix = route.barcode_prefix or "PK"
-    digits = "".join(str(digit) for digit in rng.integers(0, 10, size=_BARCODE_LENGTH))
-    barcode = (prefix + digits)[:_BARCODE_LENGTH]
-    return _labelled_box(rng, goods, barcode)
-
-
-def _labelled_box(rng: np.random.Generator, goods: str, barcode: str) -> Parcel:
-    length, width, height = rng.uniform(_MIN_SIDES_M, _MAX_SIDES_M).tolist()
-    pose_limits = np.array([_MAX_OFFSET_M, _MAX_OFFSET_M, math.pi])
-    x, y, yaw = rng.uniform(-pose_limits, pose_limits).tolist()
-    cuboid = Cuboid(x, y, yaw, length, width, height).canonical()
-    faces = paint_faces(rng, goods, cuboid.size * 1000, _PX_PER_MM)
-    label_height_px = round(rng.uniform(*_LABEL_HEIGHTS_MM) * _PX_PER_MM)
-    label = shipping_label(barcode, _MODULE_PX, label_height_px)
-    # As an operator would, the feeder turns the label towards a camera.
-    in_sight = [face for face, angle in _SIDE_ANGLES.items() if abs(math.sin(cuboid.yaw + angle)) > _MIN_FACING_COSINE]
-    first_choice = rng.choice([*in_sight, "top"])
-    for face in (first_choice, "top"):
-        if stick(rng, faces[face], label, margin_px=round(_LABEL_MARGIN_MM * _PX_PER_MM)):
-            return Parcel(cuboid, goods, barcode, faces, mass_kg=_DENSITY_KG_M3 * float(cuboid.size.prod()))
-    raise ValueError(f"the label of {barcode} fits on no face")
 
 
 def model_sdf(parcel: Parcel, name: str, folder: Path) -> str:

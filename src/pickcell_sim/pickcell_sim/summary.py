@@ -20,11 +20,13 @@ def print_results(rows: list[Json], sorting: Sorting) -> None:
         "right": lambda row: "yes" if _is_right(row, sorting) else "no",
     }
     print_table(rows, columns)
-    right = [row for row in rows if _is_right(row, sorting)]
-    print(f"{len(right)} of {len(rows)} parcels have the right barcode, class and bin.")
+    labelled = [row for row in rows if row["truth"]["barcode"]]
+    if labelled:
+        print(f"{sum(map(_has_right_barcode, labelled))} of {len(labelled)} labels were read rightly.")
+    print(f"{sum(map(_has_right_class, rows))} of {len(rows)} items have the right class.")
     in_right_bin = [row for row in rows if _is_in_right_bin(row["truth"], sorting)]
     tools = {row["tool"] for row in rows if row["bin"]}
-    print(f"{len(in_right_bin)} are in the right bin, and {len(tools)} tools were used.")
+    print(f"{len(in_right_bin)} of {len(rows)} are in the right bin, and {len(tools)} tools were used.")
     boxes = [row for row in rows if row["status"] == "ok"]
     errors = [error for row in boxes for error in _relative_errors(row)]
     if errors:
@@ -48,10 +50,17 @@ def print_pace(records: list[Json], done_s: list[float]) -> None:
 
 def _is_right(row: Json, sorting: Sorting) -> bool:
     """Whether the barcode, the class and the bin all agree with the simulator's ground truth."""
-    truth = row["truth"]
+    return _has_right_barcode(row) and _has_right_class(row) and _is_in_right_bin(row["truth"], sorting)
+
+
+def _has_right_barcode(row: Json) -> bool:
     texts = [code["text"] for code in row["barcodes"] if code["text"]]
-    true_texts = [truth["barcode"]] if truth["barcode"] else []
-    return texts == true_texts and row["goods"] == truth["goods"] and _is_in_right_bin(truth, sorting)
+    true_text = row["truth"]["barcode"]
+    return texts == ([true_text] if true_text else [])
+
+
+def _has_right_class(row: Json) -> bool:
+    return bool(row["goods"] == row["truth"]["goods"])
 
 
 def _is_in_right_bin(truth: Json, sorting: Sorting) -> bool:

@@ -113,7 +113,7 @@ def _rig(rig: Rig) -> str:
 
 
 def _models(cell: Cell, rig: Rig) -> str:
-    pipeline = Pipeline(rig, cell.sorting, cell.detector)
+    pipeline = Pipeline(rig, cell.sorting, cell.detector, preload=True)
     if len(rig.empty) == len(rig.cameras) and (found := pipeline(rig.empty)).status != Status.EMPTY:
         raise ConfigError(f"the empty views are not taken for an empty table, but are {found.status}")
     return ", ".join(f"{name} {digest}" for name, digest in pipeline.hashes.items())

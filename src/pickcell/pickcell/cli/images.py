@@ -71,10 +71,11 @@ def barcode(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) 
 def classify(paths: Paths, sorting: SortingFile = None, as_json: AsJson = False) -> None:
     """Name the goods in each image, and the tool that takes them."""
     resolver = Resolver(load_sorting(sorting))
-    classifier = Classifier(resolver.sorting.enrolled)
+    classifier = Classifier(resolver.sorting)
 
     def examine(image: Image) -> Json:
-        return goods_fields(resolver.goods(*classifier([image])))
+        seen = classifier([image])
+        return goods_fields(resolver.goods(seen.name, seen.score))
 
     _report_images(paths, examine, goods_fields(None), fields("goods", "score", "grasp", "tool"), as_json=as_json)
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from pickcell.config.barcodes import BarcodeSettings
+from pickcell.config.classes import Classes
 from pickcell.config.enrolled import goods_of, products_in
 from pickcell.config.item_master import MasterSection
 from pickcell.config.tools import Tool, read_tools, shipped_tools
@@ -36,6 +37,10 @@ def _read_catalogue(file: object, info: ValidationInfo) -> dict[str, Tool]:
 
 
 class Sorting(Section):
+    classes: Classes = Field(default_factory=dict)
+    """The site's own, and the shipped ones that it rewords."""
+    parcels_only: bool = False
+    """All other items are `unknown`, and the large model is not needed."""
     tools: dict[Name, Name] = Field(default_factory=dict)
     """The site's own preferences, by goods."""
     routes: list[Route] = Field(default_factory=list)
@@ -50,7 +55,7 @@ class Sorting(Section):
         names = {name for tool in (*shipped_tools().values(), *self.catalogue.values()) for name in tool.goods}
         if self.enrolled:
             names.update(map(goods_of, products_in(self.enrolled)))
-        return sorted(names | {UNKNOWN})
+        return sorted(names | self.classes.keys() | {UNKNOWN})
 
     @model_validator(mode="after")
     def _names_only_what_exists(self) -> Self:
@@ -61,6 +66,12 @@ class Sorting(Section):
         for number, route in enumerate(self.routes, 1):
             if route.goods:
                 check_choice(f"routes.{number}.goods", "goods", route.goods, known_goods)
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_model_that_it_needs(self) -> Self:
+        if self.parcels_only and (self.classes or self.enrolled):
+            raise ValueError("classes and enrolled need the large model, which parcels_only leaves out")
         return self
 
 

@@ -1,8 +1,8 @@
 # The shipped end effectors, in the order in which they stand in for each other. docs/tools.md explains the keys.
 tools:
   soft_suction:
-    {grasp: suction, goods: [puffed_food], payload_g: 2500, opening_mm: [60, 600], length_mm: 250, reach_mm: 60,
-     body_mm: [80, 80], mass_g: 800}
+    {grasp: suction, goods: [puffed_food, polybag, envelope], payload_g: 2500, opening_mm: [60, 600], length_mm: 250,
+     reach_mm: 60, body_mm: [80, 80], mass_g: 800}
   telescopic_splint:
     {grasp: clamp, goods: [paper_products, carton], payload_g: 5000, opening_mm: [80, 340], length_mm: 250,
      reach_mm: 110, body_mm: [110, 110], jaw_mm: [120, 8], mass_g: 1100}

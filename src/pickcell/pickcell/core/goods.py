@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 UNKNOWN = "unknown"
+CARTON = "carton"
+PARCELS = (CARTON, "polybag", "envelope")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ STAGES = {
     DETECT: Stage("pickcell.perception.detection.stage:Detect", "views"),
     "size": Stage("pickcell.perception.sizing.stage:Measure", "size", "measurement"),
     "barcode": Stage("pickcell.perception.barcodes.stage:ReadBarcodes", "barcodes", "barcodes", uses=("size",)),
-    "classify": Stage("pickcell.perception.goods.stage:Classify", "goods", "goods"),
+    "classify": Stage("pickcell.perception.goods.stage:Classify", "goods", "goods", uses=("size",)),
 }
 
 

@@ -31,21 +31,26 @@ def _provider() -> str:
     return f"{name}ExecutionProvider"
 
 
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    # For a program that imported onnxruntime before pickcell could set its variable.
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    provider = _provider()
+    try:
+        session = onnxruntime.InferenceSession(path, options, providers=[provider])
+    except Exception as error:  # onnxruntime's errors share no base class.
+        raise ConfigError(f"{path}: not a usable ONNX model: {error}") from None
+    if provider not in session.get_providers():
+        raise ConfigError(f"PICKCELL_PROVIDER: onnxruntime could not start its {provider}")
+    return session
+
+
 class Model:
     """An ONNX file that takes one image in 0..255, and whose metadata gives its labels and input size."""
 
     def __init__(self, path: Path) -> None:
-        # For a program that imported onnxruntime before pickcell could set its variable.
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        provider = _provider()
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
-        except Exception as error:  # onnxruntime's errors share no base class.
-            raise ConfigError(f"{path}: not a usable ONNX model: {error}") from None
-        if provider not in self._session.get_providers():
-            raise ConfigError(f"PICKCELL_PROVIDER: onnxruntime could not start its {provider}")
+        self._session = open_session(path)
         metadata = self._session.get_modelmeta().custom_metadata_map
         if "pickcell" not in metadata:
             raise ConfigError(f"{path}: this model was not exported by pickcell, so its labels are unknown")

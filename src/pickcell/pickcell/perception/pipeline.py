@@ -21,11 +21,12 @@ class _Site:
     rig: Rig
     sorting: Sorting
     detector: Path | None
+    preload: bool
 
 
 class Pipeline:
-    def __init__(self, rig: Rig, sorting: Sorting, detector: Path | None = None) -> None:
-        site = _Site(rig, sorting, detector)
+    def __init__(self, rig: Rig, sorting: Sorting, detector: Path | None = None, *, preload: bool = False) -> None:
+        site = _Site(rig, sorting, detector, preload)
         self._workers = {stage: make_worker(stage, site) for stage in STAGES}
         self.hashes = {name: digest for worker in self._workers.values() for name, digest in worker.hashes.items()}
 

@@ -24,6 +24,10 @@ class Site(Protocol):
     def detector(self) -> Path | None:
         """The site's own ONNX file."""
 
+    @property
+    def preload(self) -> bool:
+        """Whether to load at once what only some items need."""
+
 
 class Worker(Protocol):
     hashes: Mapping[str, str]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from pickcell.config.sorting import Sorting
 from pickcell.core.barcode import Barcode
-from pickcell.core.goods import UNKNOWN, Goods
+from pickcell.core.goods import CARTON, UNKNOWN, Goods
 from pickcell.core.gs1 import gs1_fields
 from pickcell.core.inspection import Inspection
 from pickcell.core.measurement import Measurement
@@ -57,7 +57,11 @@ class Resolver:
         masses_g = {"item_master": entry.mass_g, "label": _labelled_mass_g(codes)}
         known_g = {source: mass for source, mass in masses_g.items() if mass}
         # Where the two masses disagree, either may be right, so the tool must carry the greater.
-        choice = self._tool(name, entry, measurement, max(known_g.values(), default=None))
+        load_g = max(known_g.values(), default=None)
+        choice = self._tool(name, entry, measurement, load_g)
+        is_box = measurement is not None and not measurement.irregular
+        if is_box and any(code.text for code in codes) and not entry.tool:
+            choice = self._tool_for_labelled_box(name, choice, measurement, load_g)
         grasp = self.sorting.catalogue[choice.tool].grasp if choice.tool else None
         mass_source, mass_g = next(iter(known_g.items()), (None, None))
         return Goods(name, score, choice.tool, grasp, choice.reason, mass_g, entry.bin, mass_source)
@@ -68,6 +72,23 @@ class Resolver:
             return Choice(None, f"{goods} goods have no tool")
         why = f"row {entry.row} of the item master names it" if entry.tool else f"{goods} goods prefer it"
         return choose_tool(self.sorting.catalogue, self._tools, preferred, why, measurement, load_g)
+
+    def _tool_for_labelled_box(
+        self, goods: str, own: Choice, measurement: Measurement | None, load_g: float | None
+    ) -> Choice:
+        """Where its class's own tool is of no use, the box is lifted as a carton, unless that class may be heavier."""
+        if own.tool and own.tool == self._preferred.get(goods):
+            return own
+        if self._payload_g(goods) >= self._payload_g(CARTON):
+            return own
+        as_carton = self._tool(CARTON, Entry(), measurement, load_g)
+        if not as_carton.tool:
+            return own
+        return Choice(as_carton.tool, f"a labelled box is lifted as a carton: {as_carton.reason}")
+
+    def _payload_g(self, goods: str) -> float:
+        preferred = self._preferred.get(goods)
+        return self.sorting.catalogue[preferred].payload_g if preferred else 0
 
 
 def _labelled_mass_g(codes: Sequence[Barcode]) -> float | None:

@@ -44,11 +44,11 @@ def _left(code: OutcomeCode, text: str) -> SortResult:
 
 def _routed_bin(sorting: Sorting, goods: Goods, codes: list[Barcode]) -> str | Cause:
     """The one bin to which the routes lead, or why there is none."""
-    if goods.name == UNKNOWN:
-        return Cause(OutcomeCode.UNKNOWN_GOODS, "the goods are unknown")
     texts = sorting.barcodes.routing(codes)
     routed = [bin_for(sorting, goods.name, text) for text in texts] or [bin_for(sorting, goods.name, None)]
     bins = {name for name in routed if name}
+    if not bins and goods.name == UNKNOWN and any(rule.goods for rule in sorting.routes):
+        return Cause(OutcomeCode.UNKNOWN_GOODS, "the goods are unknown")
     if not bins and texts:
         return Cause(OutcomeCode.NO_ROUTE, "no route matches")
     if not bins:

@@ -3,7 +3,6 @@
 Each command imports what it needs when it runs, so that the others and `--help` work without the extras.
 """
 
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -59,27 +58,23 @@ def paste(products: Folder, cartons: Folder, out: Path, count: int = 1400, seed:
 
 
 @app.command()
-@needs_extras("train")
-def goods(freiburg: Folder, office: Folder, pantry: Folder, cartons: Folder, out: Path, products: int = 130) -> None:
-    """Gather and split the classifier's photos, and render products of every class."""
-    from pickcell_train.training import goods_photos
+def close_ups(
+    data: Annotated[list[Path], typer.Argument(exists=True, file_okay=False)],
+    clutter: Annotated[Path, typer.Option(help="JPEG photos of anything but parcels.")],
+    out: Annotated[Path, typer.Option()],
+) -> None:
+    """Cut and split the parcel network's photos from the detector's data sets."""
+    from pickcell_train.training.close_ups import write_close_ups
 
-    photos = chain(
-        goods_photos.freiburg(freiburg),
-        goods_photos.office(office),
-        goods_photos.pantry(pantry),
-        goods_photos.cartons(cartons),
-        goods_photos.rendered(products),
-    )
-    goods_photos.write_photos(out, photos)
+    write_close_ups(data, clutter, out)
 
 
 @app.command()
 @needs_extras("train")
 def classifier(
-    folder: Folder, out: Out, design: Literal["shipped", "colour", "grey"] = "shipped", steps: int = 3500, seed: int = 0
+    folder: Folder, out: Out, design: Literal["shipped", "colour", "grey"] = "shipped", steps: int = 1800, seed: int = 0
 ) -> None:
-    """Train the goods classifier, or the paper's baseline in colour or grey."""
+    """Train the parcel network, or the paper's baseline in colour or grey."""
     from pickcell_train.training.classifier import train_classifier
     from pickcell_train.training.export import export
 
@@ -88,15 +83,18 @@ def classifier(
 
 
 @app.command()
-def looks(folder: Folder, model: Path) -> None:
-    """Write usual_looks.npz beside the classifier MODEL, from the validation photos. Enrolled goods need it."""
+def looks(photos: Folder, out: Annotated[Path, typer.Option()] = Path("usual_looks.npz")) -> None:
+    """Learn how goods usually vary from close-ups of many, in or below PHOTOS. Enrolled goods are compared by it."""
     from pickcell.core.images import read_image
-    from pickcell.perception.goods.classifier import Classifier
+    from pickcell.core.progress import progress
+    from pickcell.perception.goods.large_model import LargeModel
     from pickcell.perception.goods.likeness import save_usual
+    from pickcell_train.rendering.materials import files_below
 
-    embed = Classifier(path=model).look
-    embeddings = [embed(read_image(path)) for path in sorted(folder.glob("val/*/*/*.jpg"))]
-    save_usual(np.array(embeddings), model.with_name("usual_looks.npz"))
+    paths = files_below(photos, "*.jpg")
+    model = LargeModel()
+    embeddings = np.array([model.embed(read_image(path)) for path in progress(paths, "Looking")])
+    save_usual(embeddings, model.descriptions.phrases, out)
 
 
 @app.command()

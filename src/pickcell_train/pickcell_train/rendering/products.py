@@ -58,11 +58,18 @@ class _Pack:
             reach = radius * np.array([np.cos(angle), np.sin(angle)])
             self._draw.line([*(centre - reach), *(centre + reach)], colour, max(1, round(radius / 5)))
 
-    def name(self, y: float, colour: Colour) -> None:
+    def name(self, y: float, colour: Colour, room: float = 1.1) -> None:
+        """A line for each word. A bottle has less `room`, since only the middle of a face shows on it."""
         width, height = self._size
-        font_px = min(1.3 * width / len(self.word), 0.2 * height)
-        font = ImageFont.load_default(max(4, round(font_px)))
-        self._draw.text(((0.5, y) * self._size).tolist(), self.word, colour, font, "mm")
+        lines = self.word.split()
+        font_share = min(room * width / height / max(map(len, lines)), 0.32 / len(lines))
+        self.text(0.5, y, "\n".join(lines), font_share, colour)
+
+    def text(self, x: float, y: float, text: str, height_share: float, colour: Colour) -> None:
+        font_px = max(4, round(height_share * self._size[1]))
+        centre = ((x, y) * self._size).tolist()
+        font = ImageFont.load_default(font_px)
+        self._draw.text(centre, text, colour, font, "mm", spacing=0, align="center", stroke_width=font_px / 40)
 
     def spots(self, count: int, low: float = 0.1, high: float = 0.9) -> list[list[float]]:
         return self.rng.uniform((0.1, low), (0.9, high), (count, 2)).tolist()
@@ -72,7 +79,7 @@ def _toiletry(pack: _Pack, top: bool) -> None:
     pack.band(0, 1, pack.pale if pack.style < 0.6 else _WHITE)
     pack.band(0, 1 if top else 0.12 + 0.15 * pack.style, pack.other)
     if not top:
-        pack.name(0.45, (60, 60, 70))
+        pack.name(0.45, (60, 60, 70), room=0.85)
         pack.disc(0.5, 0.62, 0.14, pack.other)
         for y in (0.75, 0.79, 0.83):
             pack.polygon([(0.3, y), (0.7, y), (0.7, y + 0.012), (0.3, y + 0.012)], (120, 120, 125))
@@ -80,13 +87,12 @@ def _toiletry(pack: _Pack, top: bool) -> None:
 
 def _frozen(pack: _Pack, _: bool) -> None:
     pack.band(0, 1, (round(20 + 110 * pack.style), round(90 + 110 * pack.style), round(170 + 70 * pack.style)))
-    for x, y in pack.spots(9):
+    for x, y in pack.spots(6, 0.6):
         pack.star(x, y, pack.rng.uniform(0.04, 0.1), _WHITE)
-    pack.disc(0.5, 0.6, 0.3, _WHITE, pack.strong)
-    food = (235, 215, 170) if pack.style % 0.2 < 0.1 else (90, 160, 60)
-    for x, y in pack.spots(7):
-        pack.disc(0.37 + x / 4, 0.42 + y / 3, 0.06, food, rim=(120, 110, 70))
-    pack.name(0.18, _WHITE)
+    pack.disc(0.5, 0.7, 0.26, _WHITE, pack.strong)
+    for x, y in pack.spots(30):
+        pack.disc(0.37 + x / 4, 0.51 + y / 2.7, 0.035, (90, 170, 60), rim=(50, 110, 40))
+    pack.name(0.3, _WHITE)
 
 
 def _stationery(pack: _Pack, _: bool) -> None:
@@ -109,7 +115,7 @@ def _drink(pack: _Pack, top: bool) -> None:
     else:
         pack.band(0, 0.07, pack.other)
         pack.band(0.42, 0.75, pack.strong)
-        pack.name(0.58, _WHITE)
+        pack.name(0.58, _WHITE, room=0.85)
 
 
 def _laundry(pack: _Pack, top: bool) -> None:
@@ -128,23 +134,25 @@ def _paper(pack: _Pack, _: bool) -> None:
     count = 2 + int(3 * pack.style)
     pack.band(0.72, 1, pack.pale)
     for x in (np.arange(count) + 0.5) / count:
-        pack.disc(x, 0.5, 0.22, _WHITE, (200, 200, 205))
-        pack.disc(x, 0.5, 0.06, (165, 140, 110))
-    for x, y in pack.spots(5, 0.78, 0.95):
-        pack.disc(x, y, 0.04, pack.other)
-    pack.name(0.14, pack.strong)
+        pack.disc(x, 0.68, 0.2, _WHITE, (200, 200, 205))
+        pack.disc(x, 0.68, 0.06, (165, 140, 110))
+    pack.name(0.28, pack.strong)
 
 
-def _mug(pack: _Pack, top: bool) -> None:
+def _clock(pack: _Pack, top: bool) -> None:
     pack.band(0, 1, pack.strong)
-    if top:
-        pack.disc(0.5, 0.5, 0.43, tuple(channel // 3 for channel in pack.pale))
-    elif pack.style < 0.5:
-        for x, y in pack.spots(14):
-            pack.disc(x, y, 0.05, _WHITE)
-    else:
-        for y in np.arange(0.15, 0.9, 0.2):
-            pack.band(y, y + 0.07, pack.pale)
+    if not top:
+        return
+    ink = (20, 20, 20)
+    pack.disc(0.5, 0.5, 0.44, _WHITE)
+    for hour in range(1, 13):
+        angle = hour * np.pi / 6
+        pack.text(0.5 + 0.35 * np.sin(angle), 0.5 - 0.35 * np.cos(angle), str(hour), 0.11, ink)
+    for length, angle in zip((0.19, 0.29), pack.rng.uniform(0, 2 * np.pi, 2), strict=True):
+        across, down = np.sin(angle), -np.cos(angle)
+        tip = (0.5 + length * across, 0.5 + length * down)
+        pack.polygon([(0.5 - 0.02 * down, 0.5 + 0.02 * across), tip, (0.5 + 0.02 * down, 0.5 - 0.02 * across)], ink)
+    pack.disc(0.5, 0.5, 0.03, ink)
 
 
 @dataclass(frozen=True)
@@ -167,7 +175,7 @@ KINDS = {
         (100, 150),
         lambda share: Bottle(2, 0.6 + 0.4 * share),
         _toiletry,
-        ("cream", "lotion", "SUN 50", "serum"),
+        ("FACE CREAM", "SKIN LOTION", "SUN CREAM", "FACE WASH"),
     ),
     "frozen": _Kind(
         (190, 120, 45),
@@ -175,7 +183,7 @@ KINDS = {
         (200, 1000),
         lambda share: Bag(3 + share),
         _frozen,
-        ("DUMPLINGS", "PEAS", "-18 C", "Noodles"),
+        ("FROZEN FOOD", "FROZEN PEAS", "FROZEN VEGETABLES"),
     ),
     "stationery": _Kind(
         (150, 70, 22), (200, 110, 34), (40, 100), lambda _: None, _stationery, ("CRAYONS", "12 Pencils", "Pastels")
@@ -186,7 +194,7 @@ KINDS = {
         (450, 1500),
         lambda share: Bottle(2, 0.3 + 0.1 * share),
         _drink,
-        ("COLA", "Juice", "AQUA", "Tea"),
+        ("COLA DRINK", "FRUIT JUICE", "SOFT DRINK", "ICED TEA"),
     ),
     "laundry": _Kind(
         (130, 80, 200),
@@ -194,7 +202,7 @@ KINDS = {
         (1100, 4200),
         lambda share: Jug(0.015 + 0.015 * share),
         _laundry,
-        ("WASH", "Fresh", "COLOR", "Clean"),
+        ("LAUNDRY LIQUID", "FABRIC SOFTENER", "LAUNDRY DETERGENT"),
     ),
     "paper_products": _Kind(
         (200, 110, 80),
@@ -202,9 +210,9 @@ KINDS = {
         (300, 400),
         lambda share: Worn(0.015 + 0.012 * share, np.zeros((3, 3))),
         _paper,
-        ("SOFT", "Tissue", "3-ply", "Wipes"),
+        ("TOILET PAPER", "PAPER TOWELS", "TOILET TISSUE"),
     ),
-    "misc": _Kind((75, 75, 85), (100, 100, 130), (200, 450), lambda _: Bottle(2, 1), _mug, ("",)),
+    "misc": _Kind((100, 100, 45), (120, 120, 60), (200, 450), lambda _: Bottle(2, 1), _clock, ("",)),
 }
 
 

@@ -1,4 +1,4 @@
-"""The goods classifier, the paper's baseline, and their training."""
+"""The parcel network, the baseline of the paper on goods and grippers, and their training."""
 
 from pathlib import Path
 
@@ -11,43 +11,35 @@ from torch.nn import functional as F
 
 from pickcell.core.arrays import Array, Image
 from pickcell.core.errors import ConfigError
-from pickcell.core.goods import UNKNOWN
 from pickcell.core.images import images_in, read_image
 from pickcell_train.training.augment import recolour
 from pickcell_train.training.loop import Schedule, train
 from pickcell_train.training.mobilenet import LARGE, MobileNet
 
-SIDE = 160
+SIDE = 128
 BASELINE_SIDE = 32
 _RATE = 8e-4
 _BASELINE_RATE = 2e-3
 _BATCH = 32
-_EMBEDDING_SIZE = 960
-_RENDERED_WEIGHT = 0.25
-"""Of a kind of rendered views, beside a kind with as many real photos."""
-_UNKNOWN_CLASS_WEIGHT = 5
-"""Unknown goods are drawn this many times as often as another class, because they are of many kinds."""
-_FULL_CLASS_WEIGHT = 15
-"""A class whose kinds weigh less than this together is drawn less often, in proportion."""
+_FEATURES = 960
 _TEMPERATURE_BOUNDS = (0.3, 4)
 _ROTATED_SHARE = 0.35
 _COVERED_SHARE = 0.35
 
 
-class GoodsNet(nn.Module):
-    """Takes RGB in 0..255. Gives a logit for each kind of product, and the photo's look: an embedding of length 1."""
+class ParcelNet(nn.Module):
+    """Takes RGB in 0..255, and gives a logit for each class."""
 
-    def __init__(self, kinds: int) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__()
         self.backbone = MobileNet(LARGE)
-        self.widen = nn.Conv2d(160, _EMBEDDING_SIZE, 1, bias=False)
-        self.norm = nn.BatchNorm2d(_EMBEDDING_SIZE)
-        self.decide = nn.Sequential(nn.Dropout(0.25), nn.Linear(_EMBEDDING_SIZE, kinds))
+        self.widen = nn.Conv2d(160, _FEATURES, 1, bias=False)
+        self.norm = nn.BatchNorm2d(_FEATURES)
+        self.decide = nn.Sequential(nn.Dropout(0.25), nn.Linear(_FEATURES, classes))
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, image: Tensor) -> Tensor:
         coarse = self.backbone(image)[-1]
-        features = F.hardswish(self.norm(self.widen(coarse))).mean((2, 3))
-        return self.decide(features), F.normalize(features.float())
+        return self.decide(F.hardswish(self.norm(self.widen(coarse))).mean((2, 3)))
 
     def load_imagenet(self) -> None:
         weights = self.backbone.load_imagenet()
@@ -58,7 +50,7 @@ class GoodsNet(nn.Module):
 class Baseline(nn.Module):
     """The network of the paper on goods and grippers. It does not give the hidden layer's width, which is 128 here."""
 
-    def __init__(self, kinds: int, *, grey: bool) -> None:
+    def __init__(self, classes: int, *, grey: bool) -> None:
         super().__init__()
         self.grey = grey
         self.hidden = nn.Sequential(
@@ -72,75 +64,62 @@ class Baseline(nn.Module):
             nn.Linear(32 * 8 * 8, 128),
             nn.ReLU(),
         )
-        self.decide = nn.Linear(128, kinds)
+        self.decide = nn.Linear(128, classes)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, image: Tensor) -> Tensor:
         if self.grey:
             image = image.mean(1, keepdim=True)
-        features = self.hidden(image / 64 - 2)
-        return self.decide(features), F.normalize(features.float())
+        return self.decide(self.hidden(image / 64 - 2))
 
 
-class ByGoods(nn.Module):
-    """What is exported: the probability of each class of goods, which is the sum over its kinds, and the look."""
+class Calibrated(nn.Module):
+    """What is exported: the probability of each class."""
 
-    def __init__(self, network: nn.Module, kinds: list[str]) -> None:
+    def __init__(self, network: nn.Module, labels: list[str], temperature: float) -> None:
         super().__init__()
         self.network = network
-        self.labels = sorted(set(kinds))
-        self.temperature = 1.0
-        self.members = nn.Buffer(torch.tensor([[float(kind == label) for label in self.labels] for kind in kinds]))
-        self.usual_look: Tensor = nn.Buffer(torch.zeros(1))
+        self.labels = labels
+        self.temperature = temperature
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        logits, look = self.network(image)
-        return self.probabilities(logits), F.normalize(look - self.usual_look)
-
-    def probabilities(self, logits: Tensor) -> Tensor:
-        return (logits.float() / self.temperature).softmax(1) @ self.members.to(logits.device)
+    def forward(self, image: Tensor) -> Tensor:
+        return (self.network(image) / self.temperature).softmax(1)
 
 
-def train_classifier(folder: Path, design: str, checkpoint: Path, steps: int, seed: int) -> tuple[ByGoods, int]:
+def train_classifier(folder: Path, design: str, checkpoint: Path, steps: int, seed: int) -> tuple[Calibrated, int]:
     """Trains on `train/GOODS/KIND/` and calibrates on `val/`. `design` is `shipped`, `colour` or `grey`."""
     groups = sorted(folder.glob("train/*/*/"))
     if not groups:
         raise ConfigError(f"{folder}: expected photos in train/GOODS/KIND/")
     files = [images_in(group) for group in groups]
-    goods = np.array([group.parent.name for group in groups])
-    validation = _validation_photos(folder, goods)
-    probabilities = _sampling_probabilities(groups, files, goods)
+    labels = sorted({group.parent.name for group in groups})
+    validation = _validation_photos(folder, labels)
+    # A rare kind is drawn more often than its share of the photos.
+    weights = np.sqrt([len(paths) for paths in files])
 
     torch.manual_seed(seed)
-    network: GoodsNet | Baseline
+    network: ParcelNet | Baseline
     if design == "shipped":
-        network = GoodsNet(len(groups))
+        network = ParcelNet(len(labels))
         network.load_imagenet()
         side = SIDE
         rate = _RATE
     else:
-        network = Baseline(len(groups), grey=design == "grey")
+        network = Baseline(len(labels), grey=design == "grey")
         side = BASELINE_SIDE
         rate = _BASELINE_RATE
-    model = ByGoods(network, goods.tolist())
 
     def draw(rng: np.random.Generator) -> tuple[Image, int]:
-        kind = rng.choice(len(groups), p=probabilities)
+        kind = rng.choice(len(groups), p=weights / weights.sum())
         path = files[kind][rng.integers(len(files[kind]))]
-        return _augment(rng, read_image(path), side), kind
+        return _augment(rng, read_image(path), side), labels.index(groups[kind].parent.name)
 
-    def criterion(output: tuple[Tensor, Tensor], truth: list[int]) -> Tensor:
-        """The cross-entropy of the kinds, and half that of the classes."""
-        logits = output[0].float()
-        kinds = torch.tensor(truth, device=logits.device)
-        true_class = model.members.to(logits.device)[kinds]
-        class_probability = (model.probabilities(logits) * true_class).sum(1)
-        return F.cross_entropy(logits, kinds, label_smoothing=0.05) - 0.5 * class_probability.log().mean()
+    def criterion(logits: Tensor, truth: list[int]) -> Tensor:
+        return F.cross_entropy(logits.float(), torch.tensor(truth, device=logits.device), label_smoothing=0.05)
 
     counts = [(str(group.relative_to(folder)), len(paths)) for group, paths in zip(groups, files, strict=True)]
     run = f"{counts} {design} {steps} {seed}"
     train(network, draw, criterion, Schedule(steps, _BATCH, rate, seed, checkpoint=checkpoint, fingerprint=run))
-    _calibrate(model.eval(), validation, side)
-    return model, side
+    return Calibrated(network, labels, _temperature(network.eval(), labels, validation, side)), side
 
 
 def covered(rng: np.random.Generator, image: Image, share: float) -> Image:
@@ -154,7 +133,7 @@ def covered(rng: np.random.Generator, image: Image, share: float) -> Image:
     return image
 
 
-def _validation_photos(folder: Path, trained_goods: Array) -> list[Path]:
+def _validation_photos(folder: Path, trained_goods: list[str]) -> list[Path]:
     paths = sorted(folder.glob("val/*/*/*.jpg"))
     if not paths:
         raise ConfigError(f"{folder}: expected photos named *.jpg in val/GOODS/KIND/")
@@ -164,33 +143,17 @@ def _validation_photos(folder: Path, trained_goods: Array) -> list[Path]:
     return paths
 
 
-def _sampling_probabilities(groups: list[Path], files: list[list[Path]], goods: Array) -> Array:
-    """How often each kind is drawn. Within its class, a kind weighs as the square root of its number of photos."""
-    weights = np.array([len(paths) ** 0.5 for paths in files])
-    weights[[group.name == "rendered" for group in groups]] *= _RENDERED_WEIGHT
-    for name in np.unique(goods):
-        total = weights[goods == name].sum()
-        class_weight = _UNKNOWN_CLASS_WEIGHT if name == UNKNOWN else min(1, total / _FULL_CLASS_WEIGHT)
-        weights[goods == name] *= class_weight / total
-    return weights / weights.sum()
-
-
-def _calibrate(model: ByGoods, paths: list[Path], side: int) -> None:
-    """Sets the temperature that makes the true classes most likely, and the mean look of all goods."""
-    outputs = []
+def _temperature(network: nn.Module, labels: list[str], paths: list[Path], side: int) -> float:
+    """The one that makes the photos' true classes most likely."""
+    images = (torch.tensor(_resized(read_image(path), side)) for path in paths)
     with torch.no_grad():
-        for path in paths:
-            image = torch.tensor(_resized(read_image(path), side))
-            outputs.append(model.network(image.permute(2, 0, 1)[None].float()))
-    logits, looks = map(torch.cat, zip(*outputs, strict=True))
-    model.usual_look = looks.mean(0)
-    truth = torch.tensor([model.labels.index(path.parts[-3]) for path in paths])
+        logits = torch.cat([network(image.permute(2, 0, 1)[None].float()) for image in images])
+    truth = torch.tensor([labels.index(path.parts[-3]) for path in paths])
 
     def loss(temperature: float) -> float:
-        model.temperature = float(temperature)
-        return F.nll_loss((model.probabilities(logits) + 1e-9).log(), truth).item()
+        return F.cross_entropy(logits / temperature, truth).item()
 
-    model.temperature = float(minimize_scalar(loss, bounds=_TEMPERATURE_BOUNDS).x)
+    return float(minimize_scalar(loss, bounds=_TEMPERATURE_BOUNDS).x)
 
 
 def _resized(image: Array, side: int) -> Image:

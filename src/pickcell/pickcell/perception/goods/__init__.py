@@ -1,1 +1,1 @@
-"""Tells what kind of goods an item is, and which tool takes it."""
+"""Tells what kind of goods an item is."""

@@ -2,110 +2,120 @@
 
 import hashlib
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pickcell.config.enrolled import goods_of, products_in
-from pickcell.core.arrays import Array, Image
-from pickcell.core.goods import UNKNOWN
-from pickcell.perception.goods.enrolled import looks_of
-from pickcell.perception.goods.likeness import templates
-from pickcell.perception.model import SHIPPED, Model
+from pickcell.config.classes import shipped_classes
+from pickcell.config.enrolled import Size, products_in
+from pickcell.config.sorting import Sorting
+from pickcell.core.arrays import Image
+from pickcell.core.goods import PARCELS, UNKNOWN, Goods
+from pickcell.core.images import shrunk
+from pickcell.core.progress import progress
+from pickcell.perception.goods.enrolled import Product, load_product
+from pickcell.perception.goods.large_model import LargeModel
+from pickcell.perception.goods.likeness import Gallery
+from pickcell.perception.goods.parcels import ParcelNetwork
+from pickcell.perception.goods.siglip.files import VERSION
+from pickcell.perception.goods.siglip.shapes import SIDE_PX
 
 MIN_SCORE = 0.6
-_CLEAR_SCORE = 0.9
-"""From this score for the expected goods, the first photo is enough."""
+_CLEAR_PARCEL = 0.9
+"""From this chance, the small network's word is taken."""
+_CLEAR_WORDS = 0.8
+"""From this chance, the large model needs no further photo."""
+_MATCH = 0.5
+_NEAR_MATCH = 0.1
+"""From this score for an enrolled product, a further photo may make it a match."""
+_MOST_PHOTOS = 3
+"""That the large model looks at."""
 _BLANK_STD_LEVELS = 2
 _BLANK_CHECK_STEP_PX = 4
-_CENTRE_CROP_DIVISOR = 8
-"""The centre crop leaves out an eighth of the photo at each side."""
-_MIN_SIMILARITY = 0.33
-"""At this similarity, an item is as likely to be an enrolled product as not."""
-_SIMILARITY_SCALE = 0.04
-"""Of the logistic curve that turns a similarity into a score."""
-
-
-class _Output(NamedTuple):
-    probabilities: Array
-    embedding: Array
 
 
 class Classifier:
-    def __init__(self, enrolled: Path | None = None, path: Path = SHIPPED / "classifier.onnx") -> None:
-        self._model = Model(path)
-        products = products_in(enrolled) if enrolled else []
-        self._enrolled = [goods_of(product) for product in products]
-        self.digest = self._model.digest
-        if products:
-            embeddings = [looks_of(product, self.look, self._model.digest) for product in products]
-            self._templates = templates(embeddings, path.with_name("usual_looks.npz"))
-            names = [name for product in products for name in _photo_names(product)]
-            self.digest = hashlib.sha256(repr((self.digest, names)).encode()).hexdigest()[:16]
+    """What both the detector and the small network take for a parcel is one. All else goes to the large model."""
 
-    def look(self, photo: Image) -> Array:
-        """The photo's embedding."""
-        return self._run(photo).embedding
+    def __init__(self, sorting: Sorting | None = None) -> None:
+        sorting = sorting or Sorting()
+        self._parcels_only = sorting.parcels_only
+        self._small = ParcelNetwork()
+        self._large = LargeModel(sorting)
+        products = self._load_products(sorting.enrolled) if sorting.enrolled else []
+        self._gallery = Gallery(products, self._large) if products else None
+        words = None if sorting.parcels_only else (VERSION, shipped_classes(), sorting.classes)
+        enrolled = [(product.goods, list(product.looks), product.sizes) for product in products]
+        self.digest = hashlib.sha256(repr((self._small.digest, words, enrolled)).encode()).hexdigest()[:16]
 
-    def __call__(self, photos: list[Image], expected: str | None = None) -> tuple[str, float]:
-        """The goods, or `unknown` when unsure, and the score of the likeliest known class.
+    def preload(self) -> None:
+        """Loads the large model now, so that no item waits for it."""
+        if not self._parcels_only:
+            self._large.chances(self._large.embed(np.zeros((1, 1, 3), np.uint8))[None])
 
-        If the first photo clearly shows the `expected` goods and none are enrolled, the others are not needed.
+    def __call__(self, photos: list[Image], size: Size | None = None, detected: str | None = None) -> Goods:
+        """The goods, or `unknown` when unsure, with the chance of the likeliest known class.
+
+        The photos are in order, the best first. `detected` is what the detector takes the item for.
         """
-        if all(map(_is_blank, photos)):
-            return UNKNOWN, 0
-        first = self._run(photos[0])
-        if expected and expected in self._model.labels and not self._enrolled:
-            score = float(first.probabilities[self._model.labels.index(expected)])
-            if score >= _CLEAR_SCORE:
-                return expected, score
-        outputs = [first, *map(self._run, photos[1:])]
-        if self._enrolled and (match := self._match_enrolled(outputs)):
-            return match
-        if len(photos) == 1:
-            # A lone photo gets a second opinion from its middle.
-            outputs.append(self._run(_centre_crop(photos[0])))
-        return self._best_class(outputs)
+        if all(map(is_blank, photos)):
+            return Goods(UNKNOWN, 0)
+        if self._parcels_only:
+            every = [self._small(photo) for photo in photos]
+            return _likeliest({name: float(np.mean([chances[name] for chances in every])) for name in PARCELS})
+        parcel = self._confirmed(detected, photos) if detected in PARCELS else None
+        if parcel and not (self._gallery and self._gallery.may_hold(size)):
+            return parcel
+        return self._by_large_model(photos, size, parcel)
 
-    def _match_enrolled(self, outputs: list[_Output]) -> tuple[str, float] | None:
-        embedding = np.mean([output.embedding for output in outputs], axis=0)
-        similarities = self._templates @ embedding
-        best = similarities.argmax()
-        if similarities[best] >= _MIN_SIMILARITY:
-            score = 1 / (1 + np.exp((_MIN_SIMILARITY - similarities[best]) / _SIMILARITY_SCALE))
-            return self._enrolled[best], float(score)
-        return None
+    def _load_products(self, folder: Path) -> list[Product]:
+        return [load_product(product, self._large) for product in progress(products_in(folder), "Reading products")]
 
-    def _best_class(self, outputs: list[_Output]) -> tuple[str, float]:
-        probabilities = np.array([output.probabilities for output in outputs])
-        # The geometric mean, so that a view of a blank side does not outvote a clear one.
-        joint = np.exp(np.log(probabilities + 1e-6).mean(axis=0))
-        scores = dict(zip(self._model.labels, (joint / joint.sum()).tolist(), strict=True))
-        known = [label for label in scores if label != UNKNOWN]
-        best = max(known, key=lambda label: scores[label])
-        goods = best if scores[best] >= MIN_SCORE else UNKNOWN
-        return goods, scores[best]
+    def _confirmed(self, detected: str, photos: list[Image]) -> Goods | None:
+        """The detected parcel, if the best photo or most photos clearly show it."""
+        chances = [self._small(photos[0])[detected]]
+        if chances[0] < _CLEAR_PARCEL:
+            chances += [self._small(photo)[detected] for photo in photos[1:]]
+        chance = float(np.median(chances))
+        return Goods(detected, chance) if chance >= _CLEAR_PARCEL else None
 
-    def _run(self, photo: Image) -> _Output:
-        size = (self._model.side, self._model.side)
-        resized = cv2.resize(np.ascontiguousarray(photo), size, interpolation=cv2.INTER_AREA)
-        return _Output(*self._model.run(resized))
+    def _by_large_model(self, photos: list[Image], size: Size | None, parcel: Goods | None) -> Goods:
+        """An enrolled product, else the confirmed `parcel`, else the class whose words fit. Photos add up."""
+        embeddings = []
+        for photo in _looks(photos):
+            embeddings.append(self._large.embed(photo))
+            match = self._gallery.match(np.array(embeddings), size) if self._gallery else None
+            if match and match.score >= _MATCH:
+                return Goods(match.product.goods, match.score)
+            chances = self._large.chances(np.array(embeddings))
+            is_clear = parcel is not None or max(chances.values()) >= _CLEAR_WORDS
+            if is_clear and not (match and match.score >= _NEAR_MATCH):
+                break
+        del chances[UNKNOWN]
+        return parcel or _likeliest(chances)
 
 
-def _photo_names(product: Path) -> list[str]:
-    """As `GOODS/PRODUCT/PHOTO`."""
-    enrolled = product.parent.parent
-    return [str(photo.relative_to(enrolled)) for photo in sorted(product.glob("[!.]*"))]
-
-
-def _is_blank(photo: Image) -> bool:
+def is_blank(photo: Image) -> bool:
     sample = photo[::_BLANK_CHECK_STEP_PX, ::_BLANK_CHECK_STEP_PX]
     return bool(sample.std(axis=(0, 1)).max() < _BLANK_STD_LEVELS)
 
 
-def _centre_crop(photo: Image) -> Image:
+def _likeliest(chances: dict[str, float]) -> Goods:
+    name = max(chances, key=chances.__getitem__)
+    return Goods(name if chances[name] >= MIN_SCORE else UNKNOWN, chances[name])
+
+
+def _looks(photos: list[Image]) -> list[Image]:
+    """The model stretches a photo to a square. A lone photo gets a second look in its true proportions."""
+    if len(photos) > 1:
+        return photos[:_MOST_PHOTOS]
+    photo = shrunk(photos[0], 2 * SIDE_PX)
     height, width = photo.shape[:2]
-    top = height // _CENTRE_CROP_DIVISOR
-    left = width // _CENTRE_CROP_DIVISOR
-    return photo[top : height - top, left : width - left]
+    if height == width:
+        return photos
+    rim = np.concatenate([photo[0], photo[-1], photo[:, 0], photo[:, -1]])
+    rows = (max(height, width) - height) // 2
+    columns = (max(height, width) - width) // 2
+    colour = np.median(rim, axis=0).tolist()
+    padded = cv2.copyMakeBorder(photo, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=colour)
+    return [photos[0], padded]
