@@ -195,3 +195,15 @@ def test_a_device_that_the_rig_lacks_ends_the_node_with_its_name(site):
     with pytest.raises(CellError, match=r"status 2: .*cell\.yaml: cameras\.devices: no such camera in the rig: 'side'"):
         site.start(cameras, [])
     assert not site.check(cameras)["cameras"].ok
+
+
+def test_the_doctor_listens_to_a_live_site_and_names_the_silent_camera(site, cell, cli, tmp_path):
+    FaultyRobot(site.node, cell)
+    for view in VIEWS[:2]:
+        site.driver(RealSense, view)
+    files = ["--cell", site.cell_file(each(type="realsense")), "--rig", tmp_path / "rig.yaml"]
+    where = ["--records", tmp_path / "r.jsonl", "--namespace", site.node.get_namespace()]
+    done = cli("doctor", *files, *where, "--planner", "portable", "--live", "--json")
+    results = {row["check"]: row["result"] for row in done.rows}
+    assert (done.returncode, results["joint states"]) == (2, "ok")
+    assert {check.split()[0] for check, result in results.items() if result == "failed"} == {"rear"}, done.stdout

@@ -139,4 +139,5 @@ def test_mock_hardware_sorts_recorded_parcels(node, tmp_path):
 def test_without_arguments_moveit_sorts_in_gazebo(node, tmp_path):
     done = subprocess.run([*LAUNCH, "parcels:=1"], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert "planning with the moveit planner" in done.stdout
-    assert "1 of 1 parcels have the right barcode, class and bin" in done.stdout
+    assert "1 of 1 are in the right bin" in done.stdout
+    assert "1 of 1 labels were read rightly" in done.stdout
