@@ -15,7 +15,7 @@ from pickcell.config.sorting import Sorting
 from pickcell.core.arrays import Image
 from pickcell.core.goods import PARCELS, UNKNOWN
 from pickcell.core.images import images_in, read_image
-from pickcell.perception.capture_files import find_captures
+from pickcell.perception.capture_files import find_captures, read_capture
 from pickcell.perception.goods.classifier import Classifier
 from pickcell.perception.model import SHIPPED, Model
 from pickcell_train.datasets.dataset import open_dataset
@@ -61,7 +61,7 @@ def cell(sites: list[Path], index: Annotated[Path, typer.Option(help="The scanne
         for row in _rows(site / "truth.csv"):
             if not row["product"] and row["kind"] not in PARCELS:
                 continue
-            record = inspector.inspect(captures[row["id"]])
+            record = inspector.inspect(read_capture(rig, captures[row["id"]]))
             names.append(record.goods or UNKNOWN)
             truth.append(class_of.get(row["product"], row["kind"]))
             times_ms[row["kind"]].append([record.timing_ms.get("classify", 0), record.timing_ms["total"]])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pickcell.core.images import read_image
+from pickcell.perception.goods.classifier import Classifier
 from tests.support.scoring import score_barcodes, score_cartons, score_triplets
 from tests.support.sizes import errors_mm, measure_sites
 
@@ -17,6 +19,8 @@ SLACK_MM = 0.2
 SLACK_PERCENT = 0.01
 SLACK_AP = 0.002
 """About one carton of the 760."""
+SLACK_GOODS = 3
+"""The large model computes in 8 bits, so a rounding moves its scores more."""
 SOFT_KINDS = ("product", "polybag", "envelope")
 
 
@@ -75,3 +79,13 @@ def test_barcodes(name, photos, read):
     score = score_barcodes(DATA / "barcodes" / name)
     assert (score["photos"], score["wrong"]) == (photos, 0)
     assert score["read"] >= read - SLACK_ITEMS
+
+
+def test_goods_in_catalogue_photos():
+    classify = Classifier()
+    answers = [(path.parent.name, classify([read_image(path)]).name) for path in sorted(DATA.glob("goods/*/*.jpg"))]
+    right = Counter(name for truth, name in answers if name == truth != "unknown")
+    wrong = [name for truth, name in answers if name not in (truth, "unknown")]
+    assert right.total() >= 102 - SLACK_GOODS
+    assert len(wrong) <= 2 + SLACK_GOODS
+    assert len(right) == 9

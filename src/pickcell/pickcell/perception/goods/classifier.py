@@ -63,24 +63,23 @@ class Classifier:
         if self._parcels_only:
             every = [self._small(photo) for photo in photos]
             return _likeliest({name: float(np.mean([chances[name] for chances in every])) for name in PARCELS})
-        parcel = self._confirmed(detected, photos) if detected in PARCELS else None
-        if parcel and not (self._gallery and self._gallery.may_hold(size)):
+        parcel = self._as_parcel(detected, photos) if detected in PARCELS else Goods(UNKNOWN, 0)
+        if parcel.score >= _CLEAR_PARCEL and not (self._gallery and self._gallery.may_hold(size)):
             return parcel
         return self._by_large_model(photos, size, parcel)
 
     def _load_products(self, folder: Path) -> list[Product]:
         return [load_product(product, self._large) for product in progress(products_in(folder), "Reading products")]
 
-    def _confirmed(self, detected: str, photos: list[Image]) -> Goods | None:
-        """The detected parcel, if the best photo or most photos clearly show it."""
+    def _as_parcel(self, detected: str, photos: list[Image]) -> Goods:
+        """The detected parcel, with its chance in the best photo or, if that is unclear, in most photos."""
         chances = [self._small(photos[0])[detected]]
         if chances[0] < _CLEAR_PARCEL:
             chances += [self._small(photo)[detected] for photo in photos[1:]]
-        chance = float(np.median(chances))
-        return Goods(detected, chance) if chance >= _CLEAR_PARCEL else None
+        return Goods(detected, float(np.median(chances)))
 
-    def _by_large_model(self, photos: list[Image], size: Size | None, parcel: Goods | None) -> Goods:
-        """An enrolled product, else the confirmed `parcel`, else the class whose words fit. Photos add up."""
+    def _by_large_model(self, photos: list[Image], size: Size | None, parcel: Goods) -> Goods:
+        """An enrolled product, else a clear `parcel`, else the class whose words fit. Photos add up."""
         embeddings = []
         for photo in _looks(photos):
             embeddings.append(self._large.embed(photo))
@@ -88,11 +87,16 @@ class Classifier:
             if match and match.score >= _MATCH:
                 return Goods(match.product.goods, match.score)
             chances = self._large.chances(np.array(embeddings))
-            is_clear = parcel is not None or max(chances.values()) >= _CLEAR_WORDS
+            is_clear = parcel.score >= _CLEAR_PARCEL or max(chances.values()) >= _CLEAR_WORDS
             if is_clear and not (match and match.score >= _NEAR_MATCH):
                 break
         del chances[UNKNOWN]
-        return parcel or _likeliest(chances)
+        if parcel.score >= _CLEAR_PARCEL:
+            return parcel
+        if parcel.name == max(chances, key=chances.__getitem__):
+            # Both networks and the detector lean the same way.
+            chances[parcel.name] = max(chances[parcel.name], parcel.score)
+        return _likeliest(chances)
 
 
 def is_blank(photo: Image) -> bool:
