@@ -10,11 +10,10 @@ from pickcell.config.sorting import Route
 from pickcell.core.arrays import Image
 from pickcell.core.cuboid import Cuboid
 from pickcell.core.goods import CARTON, PARCELS
-from pickcell_sim.packaging import carton_faces, polybag_faces
+from pickcell_sim.packaging import Pillow, carton_faces, polybag_faces
 from pickcell_sim.parcels import Parcel
 from pickcell_train.rendering.artwork import shipping_label, stick
 from pickcell_train.rendering.products import KINDS, random_product
-from pickcell_train.rendering.shapes import Bag
 
 _PX_PER_MM = 3.4
 _MODULE_PX = 3
@@ -24,7 +23,6 @@ _LABEL_HEIGHTS_MM = (50, 80)
 _LABEL_MARGIN_MM = 6
 _CARTON_SIDES_M = ((0.17, 0.12, 0.06), (0.34, 0.25, 0.22))
 _POLYBAG_SIDES_M = ((0.27, 0.19, 0.05), (0.33, 0.24, 0.08))
-_POLYBAG_SHAPE = Bag(4)
 _MAX_OFFSET_M = 0.05
 """Of a parcel from the table's origin, along x and along y."""
 _DENSITY_KG_M3 = 120
@@ -85,7 +83,7 @@ def _polybag(rng: np.random.Generator, route: Route) -> Parcel:
     faces = polybag_faces(rng, cuboid.size * 1000, _PX_PER_MM)
     top, left = np.subtract(faces["top"].shape[:2], label.shape[:2]) // 2
     faces["top"][top : top + label.shape[0], left : left + label.shape[1]] = label
-    return Parcel(cuboid, "polybag", barcode, faces, _mass_kg(cuboid), _POLYBAG_SHAPE)
+    return Parcel(cuboid, "polybag", barcode, faces, _mass_kg(cuboid), Pillow(rng.uniform(0, math.pi)))
 
 
 def _label(rng: np.random.Generator, route: Route) -> tuple[str, Image]:

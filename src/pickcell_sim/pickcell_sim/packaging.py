@@ -1,5 +1,7 @@
 """How the demo's cartons and polybags look. No network is trained on anything that this file draws."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image as PilImage
 from PIL import ImageDraw, ImageFont
@@ -17,6 +19,26 @@ _TAPE_END_MM = 55
 """How far the tape runs down each end."""
 _FLUTE_MM = 7
 _SEAL_MM = 25
+_SEAM_M = 0.002
+_FOLD_DEPTH = 0.3
+"""At the rim, as a share of the bag's thickness there."""
+
+
+@dataclass(frozen=True)
+class Pillow:
+    """A `Shape`: two sheets of film that are sealed at their rim, with folds that run towards it."""
+
+    phase: float
+
+    def __call__(self, points: Array, half: Array) -> Array:
+        x, y = (points[:2] / half[:2]).clip(-1, 1)
+        angle = np.arctan2(y, x)
+        folds = np.sin(9 * angle + self.phase + 2 * np.sin(4 * angle)) ** 2 * np.maximum(x**2, y**2) ** 2
+        fullness = np.sqrt((1 - x**4) * (1 - y**4)) * (1 - _FOLD_DEPTH * folds)
+        above = np.abs(points[2]) - _SEAM_M - (half[2] - _SEAM_M) * fullness
+        beside = (np.abs(points[:2]) - half[:2]).max(axis=0)
+        # A part of the height above the film, which is steep near the rim.
+        return np.maximum(0.3 * above, beside)
 
 
 def carton_faces(rng: np.random.Generator, size_mm: Array, px_per_mm: float) -> dict[str, Image]:

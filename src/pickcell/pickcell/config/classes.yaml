@@ -5,7 +5,8 @@ classes:
     [a cardboard shipping box, a brown corrugated carton sealed with tape, a parcel box with a shipping label,
      a delivered package in a cardboard box, a white cardboard box with a shipping label]
   polybag:
-    [a plastic mailing bag with a shipping label, a poly mailer, a parcel in a plain plastic courier bag]
+    [a plastic mailing bag with a shipping label, a poly mailer, a parcel in a plain plastic courier bag,
+     a soft plastic-wrapped package with a barcode label]
   envelope:
     [a paper envelope, a padded envelope with an address label, a flat cardboard document mailer]
   facial_toiletries:

@@ -1,6 +1,7 @@
 """Names the kind of goods in one or several photos of an item."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -109,17 +110,20 @@ def _likeliest(chances: dict[str, float]) -> Goods:
     return Goods(name if chances[name] >= MIN_SCORE else UNKNOWN, chances[name])
 
 
-def _looks(photos: list[Image]) -> list[Image]:
-    """The model stretches a photo to a square. A lone photo gets a second look in its true proportions."""
-    if len(photos) > 1:
-        return photos[:_MOST_PHOTOS]
-    photo = shrunk(photos[0], 2 * SIDE_PX)
+def _looks(photos: list[Image]) -> Iterator[Image]:
+    """The model stretches the best photo to a square. It gets the others, or a lone one again, in true proportions."""
+    yield photos[0]
+    yield from map(_padded_to_square, photos[1:_MOST_PHOTOS])
+    height, width = photos[0].shape[:2]
+    if len(photos) == 1 and height != width:
+        yield _padded_to_square(photos[0])
+
+
+def _padded_to_square(photo: Image) -> Image:
+    photo = shrunk(photo, 2 * SIDE_PX)
     height, width = photo.shape[:2]
-    if height == width:
-        return photos
     rim = np.concatenate([photo[0], photo[-1], photo[:, 0], photo[:, -1]])
     rows = (max(height, width) - height) // 2
     columns = (max(height, width) - width) // 2
     colour = np.median(rim, axis=0).tolist()
-    padded = cv2.copyMakeBorder(photo, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=colour)
-    return [photos[0], padded]
+    return cv2.copyMakeBorder(photo, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=colour)
