@@ -262,7 +262,7 @@ def test_every_tool_of_the_shipped_cell_is_fetched_and_serves_its_bin(changer_pl
     cell, rng, stage = changer_cell, np.random.default_rng(0), Rehearsal(changer_cell, changer_planner)
     site = Site(cell, tmp_path, executor=Executor(cell, changer_planner, stage, stage))
     for number, route in enumerate(cell.sorting.routes):
-        product, _ = random_product(rng, route.goods, 0.05)
+        product, _ = random_product(rng, "puffed_food" if route.goods == "polybag" else route.goods, 0.05)
         codes = [Barcode(route.barcode_prefix, "Code128", np.zeros((4, 2)))] * bool(route.barcode_prefix)
         size = Measurement(product.cuboid, (0.004,) * 3, irregular=bool(product.shape))
         record = site.sort(str(number), Inspection(size, codes, Goods(route.goods, 1)))

@@ -1,5 +1,6 @@
 """The shipped models and the readers on the test sets in `../shared/data` hold the figures of docs/accuracy.md."""
 
+import csv
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -86,6 +87,19 @@ def test_goods_in_catalogue_photos():
     answers = [(path.parent.name, classify([read_image(path)]).name) for path in sorted(DATA.glob("goods/*/*.jpg"))]
     right = Counter(name for truth, name in answers if name == truth != "unknown")
     wrong = [name for truth, name in answers if name not in (truth, "unknown")]
-    assert right.total() >= 102 - SLACK_GOODS
+    assert right.total() >= 103 - SLACK_GOODS
     assert len(wrong) <= 2 + SLACK_GOODS
     assert len(right) == 9
+
+
+def test_goods_in_the_cells_own_views(cli):
+    scans = csv.DictReader((DATA / "scans/index.csv").read_text().splitlines())
+    class_of = {row["name"]: row["likely_class_model_labelled"] for row in scans}
+    site = DATA / "traced/daylight"
+    records = cli("inspect", "--rig", site / "rig/rig.yaml", site / "images", "--json").rows
+    named = {record["id"]: record["goods"] for record in records}
+    single = [row for row in csv.DictReader((site / "truth.csv").read_text().splitlines()) if row["kind"] != "several"]
+    missed = [named[row["id"]] for row in single if named[row["id"]] != class_of.get(row["product"], row["kind"])]
+    assert len(single) == 18
+    assert len(missed) <= 1 + SLACK_ITEMS
+    assert set(missed) <= {"unknown"}

@@ -46,7 +46,8 @@ def test_rejected_captures_become_a_data_set_that_train_and_enrol_take(cli, reco
     photos = list(read_folder(site / "set"))
     assert len(photos) == 3
     assert all(photo.boxes for photo in photos)
-    enrolled = cli("enrol", site / "set/close_ups/item-0", "--goods", "misc", "--into", site / "enrolled", "--json")
+    carton = ("--goods", "misc", "--size", "300 x 200 x 150 mm")
+    enrolled = cli("enrol", site / "set/close_ups/item-0", *carton, "--into", site / "enrolled", "--json")
     assert enrolled.rows[0]["photos"] == 3
     assert "not empty" in cli(*command).stderr
 
