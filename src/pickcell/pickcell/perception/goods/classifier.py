@@ -24,7 +24,7 @@ from pickcell.perception.goods.siglip.shapes import SIDE_PX
 MIN_SCORE = 0.6
 _CLEAR_PARCEL = 0.9
 """From this chance, the small network's word is taken."""
-_CLEAR_WORDS = 0.7
+_CLEAR_WORDS = 0.8
 """From this chance, the large model needs no further photo."""
 _MATCH = 0.5
 _NEAR_MATCH = 0.1
