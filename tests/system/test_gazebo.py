@@ -35,7 +35,7 @@ from pickcell_sim.gripper import holds
 from pickcell_sim.parcels import Parcel
 from pickcell_sim.simulation import simulated_cell
 from pickcell_sim.summary import print_results
-from pickcell_sim.touches import Box, depths
+from pickcell_sim.touches import Box, depths, touched_by_cylinder
 from pickcell_train.rendering.shapes import Bottle
 
 pytestmark = pytest.mark.cell
@@ -226,3 +226,14 @@ def test_the_summary_counts_only_the_labels_that_there_were(changer_cell, inspec
     rows = [row("carton", "PK1", ["PK1"]), row("carton", "PK12", []), row("misc", None, [])]
     print_results(rows, changer_cell.sorting)
     assert "1 of 2 labels were read rightly" in capsys.readouterr().out
+
+
+@given(st.floats(0, 360), st.floats(0, 0.08))
+def test_a_round_item_touches_a_wall_only_with_its_radius(yaw_deg, distance):
+    can = Box(np.zeros(3), Rotation.from_euler("z", yaw_deg, degrees=True).as_matrix(), np.array([0.1, 0.1, 0.2]))
+    wall = Box(np.array([distance + 0.5, 0, 0]), np.eye(3), np.ones(3))
+    touched = touched_by_cylinder(can, {"wall": wall})
+    if distance < 0.047:
+        assert touched == {"wall"}
+    elif distance > 0.053:
+        assert touched == set()

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from gz.msgs11.contacts_pb2 import Contacts
@@ -19,7 +19,9 @@ from pickcell_sim.gripper import Gripper
 from pickcell_sim.parcels import Parcel
 from pickcell_sim.tools import Changer
 from pickcell_sim.world import CONTACTS
+from pickcell_train.rendering.shapes import Bottle
 
+_TURN_STEP_DEG = 10
 _MAX_PENETRATION_M = 0.002
 """Boxes that overlap by more than this have touched."""
 _UNDER_TOOL_M = 0.03
@@ -109,7 +111,9 @@ class Touches:
         lying = {name: _parcel_box(parcels[name], body) for name, body in bodies.items() if name in parcels}
         if sample.held in lying:
             held_box = lying.pop(sample.held)
-            self._record(sample.held, _touched(held_box, fixtures | lying))
+            is_round = isinstance(parcels[sample.held].shape, Bottle)
+            touched = touched_by_cylinder if is_round else _touched
+            self._record(sample.held, touched(held_box, fixtures | lying))
         if self._cell.robot.tool:
             return
 
@@ -134,6 +138,12 @@ class Touches:
 def _touched(box: Box, obstacles: dict[str, Box]) -> set[str]:
     penetrations = depths(box, list(obstacles.values()))
     return {name for name, depth in zip(obstacles, penetrations, strict=True) if depth > _MAX_PENETRATION_M}
+
+
+def touched_by_cylinder(box: Box, obstacles: dict[str, Box]) -> set[str]:
+    """The cylinder lies within its box however that is turned about its axis, so it touches only what all turns do."""
+    turns = Rotation.from_rotvec(np.outer(np.arange(0, 90, _TURN_STEP_DEG), (0, 0, 1)), degrees=True).as_matrix()
+    return set.intersection(*(_touched(replace(box, axes=box.axes @ turn), obstacles) for turn in turns))
 
 
 def _parcel_box(parcel: Parcel, body: Body) -> Box:
