@@ -18,7 +18,7 @@ from tests.support.scoring import score_barcodes, score_cartons, score_triplets
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 Clone = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A clone of the repository.")]
 
-_CARTON_TEST_PHOTOS = Path(__file__).with_name("carton_test_photos.txt")
+CARTON_TEST_PHOTOS = Path(__file__).with_name("carton_test_photos.txt")
 _QUAGGA_FOLDERS = {
     "EAN": "ean",
     "EAN-8": "ean_8",
@@ -48,7 +48,7 @@ def make_cartons(clone: Clone, out: Path) -> None:
     """Copy the 91 test photos and their labels from qadeersan/ML-Pallet-Box-Counter."""
     # Roboflow appends `.rf.` and a hash to the name of each photo.
     photos = {path.name.partition(".rf.")[0]: path for path in clone.glob("Boxes.v1i.yolov8/*/images/*.jpg")}
-    names = _CARTON_TEST_PHOTOS.read_text().split()
+    names = CARTON_TEST_PHOTOS.read_text().split()
     if missing := [name for name in names if name not in photos]:
         raise typer.BadParameter(f"{clone}/Boxes.v1i.yolov8 lacks {len(missing)} test photos, such as {missing[0]}")
     for folder in ("images", "labels"):
