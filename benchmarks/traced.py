@@ -14,7 +14,7 @@ from PIL import Image
 from pickcell.config.rig import Rig
 from pickcell.config.rig_file import save_rig
 from pickcell.core.camera import Camera
-from pickcell.perception.sizing.visual_hull import smallest_rectangle
+from pickcell.perception.detection.visual_hull import smallest_rectangle
 from pickcell_train.rendering import bodies, studio
 from pickcell_train.rendering.materials import Assets
 from pickcell_train.rendering.meshes import Body

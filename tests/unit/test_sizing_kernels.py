@@ -13,9 +13,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from pickcell.core.cuboid import Cuboid
+from pickcell.perception.detection import polyhedron
 from pickcell.perception.detection.maps import Maps
 from pickcell.perception.detection.views import OutlinedView
-from pickcell.perception.sizing import cholesky, flap, polyhedron
+from pickcell.perception.sizing import cholesky, flap
 from pickcell.perception.sizing.edges import edge_images
 from pickcell.perception.sizing.face_moves import MoveScores, highest_peaks
 from pickcell.perception.sizing.least_squares import NormalEquations

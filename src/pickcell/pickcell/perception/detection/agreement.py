@@ -1,5 +1,6 @@
 """Silhouette consistency: a pixel shows the item only if its ray passes through the masks of all other views."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from pickcell.core.arrays import Array
 from pickcell.core.camera import Camera
 from pickcell.perception.detection.maps import Maps
 from pickcell.perception.detection.ranks import quantile
+from pickcell.perception.detection.visual_hull import Cone, TangentPlanes
 
 _DEPTH_STEPS = np.linspace(-1, 1, 40)
 _DEPTH_RANGE_IN_SPANS = 1.2
@@ -88,6 +90,18 @@ def _hits_all_masks(
             in_mask = theirs.at(theirs.outside_px, cameras[other].project(points)) < _TOLERANCE_MASK_PX
             inside &= in_mask | ~cameras[other].sees(points)
     return np.asarray(inside.any(axis=1))
+
+
+def disagreement(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], foot: Array) -> float:
+    """Of the masks' convex outlines. The size stage refuses an irregular item at more than 1."""
+    cones = []
+    for name, own in maps.items():
+        camera = cameras[name]
+        corners = cv2.convexHull(own.outline.astype(np.float32)).reshape(-1, 2)
+        cones.append(Cone(camera, camera.rays(corners.astype(float)), camera.metres_per_pixel(foot) * own.zoom))
+    tangents = TangentPlanes.of(cones)
+    hull = tangents.hull()
+    return math.inf if hull is None else tangents.disagreement(hull)
 
 
 def parallax_px(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], enough: float) -> float:

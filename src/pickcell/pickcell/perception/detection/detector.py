@@ -24,6 +24,7 @@ from pickcell.perception.detection.network_io import (
     probability_bytes,
     resized_window,
 )
+from pickcell.perception.detection.photometry import with_full_contrast
 from pickcell.perception.model import SHIPPED, Model, Network
 
 HAND = "hand"
@@ -46,15 +47,17 @@ _WIDER_LOGITS_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Pose:
-    """The scale, rotation and mirroring with which a picture is shown to the network."""
+    """The scale, rotation, mirroring and contrast with which a picture is shown to the network."""
 
     side: int
     """It is scaled to about this many pixels square."""
     quarter_turns: int = 0
     mirrored: bool = False
+    full_contrast: bool = False
 
     def apply(self, picture: Array) -> Array:
-        turned = _turned(picture, self.quarter_turns)
+        exposed = with_full_contrast(picture) if self.full_contrast else picture
+        turned = _turned(exposed, self.quarter_turns)
         return turned[:, ::-1] if self.mirrored else turned
 
     def undo(self, picture: Array) -> Array:

@@ -1,6 +1,7 @@
 """The first stage of an inspection: EODNet finds what stands in the zone, and outlines it in each view."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,19 +11,14 @@ from pickcell.core.arrays import Array, Image
 from pickcell.core.camera_names import FEWEST_CAMERAS
 from pickcell.core.codes import Reason
 from pickcell.core.errors import RefusalError
-from pickcell.core.threads import for_each_camera
 from pickcell.perception.detection import plane_sweep
-from pickcell.perception.detection.agreement import parallax_px, shared_growth, shared_pieces
-from pickcell.perception.detection.corners import with_corners
-from pickcell.perception.detection.detections import Detection
+from pickcell.perception.detection.agreement import parallax_px
 from pickcell.perception.detection.detector import Detector
-from pickcell.perception.detection.empty_view import is_in_both
 from pickcell.perception.detection.footprints import Table
 from pickcell.perception.detection.hands import hand_in_zone
 from pickcell.perception.detection.maps import Maps
-from pickcell.perception.detection.outliner import Outliner, Segmentation
-from pickcell.perception.detection.sunlight import without_edges_of_light
-from pickcell.perception.detection.table_plane import lies_flat, without_flat_things
+from pickcell.perception.detection.passes import Passes
+from pickcell.perception.detection.table_plane import lies_flat
 from pickcell.perception.detection.views import OutlinedView, View
 
 _GLANCE_SIDES_PX = (160, 448)
@@ -33,7 +29,6 @@ _SAME_ITEM_VIEWS = 2
 _ENOUGH_VIEWS = 3
 _MIN_FIELD_SHARE = 0.4
 """A camera whose field of view is narrower than this share of the rig's median gives only barcodes."""
-_MAX_DETECTION_DISTANCE_MASK_PX = 4
 _SURE_SCORE = 0.5
 _MIN_VISIBLE_FOOTPRINT_SHARE = 0.5
 _MAX_BORDER_SHARE = 0.05
@@ -56,16 +51,18 @@ _SAMPLED_ROWS = 64
 _THUMBNAIL_SIZE_PX = (32, 32)
 
 
+class _Item(NamedTuple):
+    footprint: Array
+    views: list[OutlinedView]
+
+
 class ItemFinder:
     def __init__(self, rig: Rig, detector: Detector) -> None:
         self._rig = rig
         self._cameras = {name: rig.cameras[name] for name in _wide_cameras(rig)}
         self._pixel_m = {name: camera.metres_per_pixel(rig.focus) for name, camera in self._cameras.items()}
         self._table = Table(self._cameras, rig.focus, rig.zone)
-        self._outliners = {
-            name: Outliner(detector, camera, rig.empty.get(name), ratio=bool(rig.standard_part))
-            for name, camera in self._cameras.items()
-        }
+        self._passes = Passes(rig, self._cameras, detector)
 
     def __call__(self, images: Mapping[str, Image]) -> list[View]:
         """A view for each camera, those that outline the item first. Raises `RefusalError` unless there is one item."""
@@ -74,24 +71,20 @@ class ItemFinder:
         for name in self._cameras:
             _check_not_blind(name, images[name])
         for side in _GLANCE_SIDES_PX:
-            glances = self._glances(images, side)
+            glances = self._passes.glances(images, side)
             if hand_in_zone(self._table, self._cameras, images, glances):
                 raise RefusalError(Reason.HAND_IN_ZONE, "a hand or a sleeve is in the zone")
             items = self._items_on(images, glances, self._table.footprints(glances))
             if len(items) > 1:
                 raise RefusalError(Reason.SEVERAL_ITEMS, "more than one item is in the zone")
             if items:
-                return self._with_other_cameras(images, items[0])
-        return self._with_other_cameras(images, self._item_missed_in_one_glance(images, glances))
+                break
+        item = items[0] if items else self._item_missed_in_one_glance(images, glances)
+        views = self._passes.agreeing(images, item.views, item.footprint)
+        return self._with_other_cameras(images, views)
 
-    def _glances(self, images: Mapping[str, Image], side: int) -> dict[str, Maps]:
-        return for_each_camera(lambda name: self._outliners[name].glance(images[name], side), self._outliners)
-
-    def _items_on(
-        self, images: Mapping[str, Image], glances: dict[str, Maps], footprints: list[Array]
-    ) -> list[list[OutlinedView]]:
-        """The views of each thing on these footprints that is an item."""
-        items: list[list[OutlinedView]] = []
+    def _items_on(self, images: Mapping[str, Image], glances: dict[str, Maps], footprints: list[Array]) -> list[_Item]:
+        items: list[_Item] = []
         for footprint in footprints[:_MAX_FOOTPRINTS]:
             occluded = self._occluded_cameras(items, footprint)
             if len(occluded) >= _SAME_ITEM_VIEWS:
@@ -100,64 +93,18 @@ class ItemFinder:
                 usable = glances
             else:
                 usable = {name: glance for name, glance in glances.items() if name not in occluded}
-            views = self._outlined(images, usable, footprint)
+            views = self._passes.outlined(images, usable, footprint)
             if len(views) >= min(len(usable), _ENOUGH_VIEWS) and self._is_item(images, views):
-                items.append(views)
+                items.append(_Item(footprint, views))
         return items
 
-    def _occluded_cameras(self, items: list[list[OutlinedView]], footprint: Array) -> set[str]:
+    def _occluded_cameras(self, items: list[_Item], footprint: Array) -> set[str]:
         """The cameras that see one of these items at the footprint's centre."""
-        views = [view for item in items for view in item]
+        views = [view for item in items for view in item.views]
         if not views:
             return set()
         centre = footprint.mean(axis=0)
         return {view.name for view in views if view.shows_item_at(self._cameras[view.name].project(centre))}
-
-    def _outlined(self, images: Mapping[str, Image], glances: dict[str, Maps], footprint: Array) -> list[OutlinedView]:
-        """The views that show what stands on the footprint. None do if the empty views show it too."""
-
-        def first_pass(name: str) -> Segmentation:
-            return self._outliners[name].outline(images[name], glances[name], footprint)
-
-        def second_pass(name: str) -> Segmentation:
-            return self._outliners[name].outline_again(images[name], glances[name], footprint, first_masks[name])
-
-        segmentations = for_each_camera(first_pass, glances)
-        first_masks = _nonblank_masks(segmentations)
-        if all(self._is_fixture(name, images[name], maps) for name, maps in first_masks.items()):
-            return []
-        doubtful = [name for name in first_masks if self._needs_second_pass(name, segmentations[name])]
-        segmentations |= for_each_camera(second_pass, doubtful)
-        masks = _nonblank_masks(segmentations)
-        if doubtful:
-            masks = self._without_flat_things(images, masks, footprint)
-        if _is_envelope(segmentations):
-            grown = {name: with_corners(images[name], maps) for name, maps in masks.items()}
-            masks = shared_growth(self._cameras, masks, grown, footprint.mean(axis=0))
-        masks = shared_pieces(self._cameras, masks, footprint.mean(axis=0))
-        return [
-            _outlined_view(name, images[name], segmentations[name].detections, maps, second_pass=name in doubtful)
-            for name, maps in masks.items()
-            if len(maps.outline)
-        ]
-
-    def _needs_second_pass(self, name: str, segmentation: Segmentation) -> bool:
-        """A carton is measured by its edges, so its mask may be a little off. Other items have only their masks."""
-        detections, maps = segmentation
-        carton = bool(detections) and detections[0].label == "carton"
-        if not carton or self._rig.standard_part:
-            return True
-        return self._outliners[name].is_doubtful(maps)
-
-    def _without_flat_things(
-        self, images: Mapping[str, Image], masks: dict[str, Maps], footprint: Array
-    ) -> dict[str, Maps]:
-        cleaned = without_flat_things(self._cameras, images, masks)
-        attached = {name: self._outliners[name].on_footprint(maps, footprint) for name, maps in cleaned.items()}
-        return {name: maps for name, maps in attached.items() if len(maps.outline)}
-
-    def _is_fixture(self, name: str, frame: Image, maps: Maps) -> bool:
-        return name in self._rig.empty and is_in_both(frame, self._rig.empty[name], maps)
 
     def _is_item(self, images: Mapping[str, Image], views: list[OutlinedView]) -> bool:
         """False for a crumb, and for what lies flat."""
@@ -178,7 +125,7 @@ class ItemFinder:
     def _span_m(self, view: OutlinedView) -> float:
         return view.maps.span_px * self._pixel_m[view.name]
 
-    def _item_missed_in_one_glance(self, images: Mapping[str, Image], glances: dict[str, Maps]) -> list[OutlinedView]:
+    def _item_missed_in_one_glance(self, images: Mapping[str, Image], glances: dict[str, Maps]) -> _Item:
         """Looks for an item with each camera left out in turn. If there is none, the `RefusalError` says why."""
         dispensable = list(glances) if len(glances) > FEWEST_CAMERAS else []
         for left_out in dispensable:
@@ -190,8 +137,8 @@ class ItemFinder:
             items = self._items_on(images, glances, [largest])
             if items:
                 return items[0]
-            for views in self._items_on(images, others, [largest]):
-                if all(_has_sure_detection(view) for view in views):
+            for item in self._items_on(images, others, [largest]):
+                if all(_has_sure_detection(view) for view in item.views):
                     raise self._missed_by(left_out, largest)
         raise RefusalError(Reason.NO_ITEM, "nothing is in the zone")
 
@@ -233,16 +180,6 @@ def _check_not_blind(name: str, frame: Image) -> None:
         raise RefusalError(Reason.CAMERA_BLIND, f"the {name} camera sees nothing: is it covered, or the light off?")
 
 
-def _nonblank_masks(segmentations: dict[str, Segmentation]) -> dict[str, Maps]:
-    return {name: one.maps for name, one in segmentations.items() if len(one.maps.outline)}
-
-
-def _is_envelope(segmentations: dict[str, Segmentation]) -> bool:
-    """By most views. A thicker item has a shadow beside it, which may have its own colour."""
-    labels = [one.detections[0].label for one in segmentations.values() if one.detections]
-    return 2 * labels.count("envelope") > len(labels)
-
-
 def _wide_cameras(rig: Rig) -> list[str]:
     """The measuring cameras whose field of view is wide enough, and at least the two widest."""
     cameras = {name: rig.cameras[name] for name in rig.measuring}
@@ -255,22 +192,3 @@ def _wide_cameras(rig: Rig) -> list[str]:
 
 def _has_sure_detection(view: OutlinedView) -> bool:
     return any(found.score >= _SURE_SCORE for found in view.detections)
-
-
-def _is_on_item(found: Detection, maps: Maps) -> bool:
-    # The first test is quicker, and is usually enough.
-    if maps.at(maps.mask, found.middle):
-        return True
-    return bool(maps.at(maps.outside_px, found.middle) < _MAX_DETECTION_DISTANCE_MASK_PX)
-
-
-def _outlined_view(
-    name: str, frame: Image, detections: list[Detection], maps: Maps, *, second_pass: bool
-) -> OutlinedView:
-    """With only the detections that are on the item."""
-    on_item = [found for found in detections if _is_on_item(found, maps)]
-    cleaned = without_edges_of_light(frame, maps)
-    if cleaned is not maps:
-        # The lit and the shaded part of the item may each have a detection.
-        on_item = on_item[:1]
-    return OutlinedView.cut_from(name, frame, on_item, cleaned, second_pass=second_pass)

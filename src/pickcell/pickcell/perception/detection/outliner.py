@@ -19,6 +19,8 @@ _CLOSE_UP_SIDE_PX = 176
 _LARGER_CLOSE_UP_SIDE_PX = 208
 _CONTEXT_SHARE = 0.25
 """A close-up takes in this share of the item's longer side all around it."""
+_WIDER_CONTEXT_SHARE = 0.45
+"""With more of the table in sight, a plain bag is less often taken for the table under its label."""
 _MIN_WINDOW_PX = 112
 """A smaller one would be enlarged until its print looks like separate things."""
 _WINDOW_ALIGNMENT_PX = 8
@@ -84,13 +86,28 @@ class Outliner:
         window = self._window(np.vstack([rough, first.outline]))
         poses = [Pose(_CLOSE_UP_SIDE_PX, self._turns, mirrored=True), Pose(_LARGER_CLOSE_UP_SIDE_PX, self._turns)]
         wider = glance if len(rough) else None
+        return self._look_closely(frame, window, poses, foot, wider)
+
+    def outline_afresh(self, frame: Image, footprint: Array, earlier: Maps) -> Segmentation:
+        """The third pass, which shares little with the others: no glance, full contrast, and every quarter turn."""
+        foot = self._pixels_of(footprint)
+        window = self._window(np.vstack([foot, earlier.outline]), _WIDER_CONTEXT_SHARE)
+        poses = [
+            Pose(_LARGER_CLOSE_UP_SIDE_PX, (self._turns + turns) % 4, mirrored=bool(turns % 2), full_contrast=True)
+            for turns in range(4)
+        ]
+        return self._look_closely(frame, window, poses, foot)
+
+    def on_footprint(self, maps: Maps, footprint: Array) -> Maps:
+        return _touching(maps, self._pixels_of(footprint))
+
+    def _look_closely(
+        self, frame: Image, window: tuple[int, ...], poses: list[Pose], foot: Array, wider: Maps | None = None
+    ) -> Segmentation:
         detections, maps = self._detector.look(frame, window, poses, wider)
         if self._empty is not None:
             maps = self._with_empty_view(frame, self._empty, maps)
         return Segmentation(detections, _touching(maps, foot))
-
-    def on_footprint(self, maps: Maps, footprint: Array) -> Maps:
-        return _touching(maps, self._pixels_of(footprint))
 
     def _with_empty_view(self, frame: Image, empty: Image, maps: Maps) -> Maps:
         now = picture_of(frame, maps)
@@ -103,10 +120,10 @@ class Outliner:
         stride = 1 + len(footprint) // _MAX_FOOTPRINT_POINTS
         return self._camera.project(footprint[::stride])
 
-    def _window(self, points: Array) -> tuple[int, ...]:
+    def _window(self, points: Array, context_share: float = _CONTEXT_SHARE) -> tuple[int, ...]:
         x0, y0, x1, y1 = self._within_frame(bounds_of(points))
         sides = (x1 - x0, y1 - y0)
-        margins = [max(_CONTEXT_SHARE * max(sides), (_MIN_WINDOW_PX - side) / 2) for side in sides]
+        margins = [max(context_share * max(sides), (_MIN_WINDOW_PX - side) / 2) for side in sides]
         bounds = widened((x0, y0, x1, y1), *margins)
         aligned = [_WINDOW_ALIGNMENT_PX * round(side / _WINDOW_ALIGNMENT_PX) for side in bounds]
         return tuple(int(side) for side in self._within_frame(aligned))

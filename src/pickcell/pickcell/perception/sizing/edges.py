@@ -10,6 +10,7 @@ from pickcell.core.camera import Camera
 from pickcell.core.images import reduced
 from pickcell.core.projection import Projection
 from pickcell.perception.detection.views import OutlinedView
+from pickcell.perception.detection.visual_hull import Cone
 from pickcell.perception.sizing.cholesky import solve_one
 from pickcell.perception.sizing.silhouettes import Silhouette
 
@@ -67,6 +68,10 @@ class EdgeImage:
     @property
     def shift_in_frame(self) -> Array:
         return self.shift / self.zoom
+
+    @property
+    def cone(self) -> Cone:
+        return Cone(self.camera, self.outline_rays(), self.metres_per_mask_pixel)
 
     def shifted(self, shift: Array) -> "EdgeImage":
         """The same image, from a camera that has turned a little further."""

@@ -4,10 +4,10 @@ import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
+from pickcell.perception.detection.visual_hull import TangentPlanes
 from pickcell.perception.sizing.edges import EdgeImage
 from pickcell.perception.sizing.model import box_between
 from pickcell.perception.sizing.robust_fit import robust_fit
-from pickcell.perception.sizing.visual_hull import TangentPlanes
 
 _YAW_STEP_DEG = 2
 _YAW_STEP_RAD = np.radians(_YAW_STEP_DEG)
@@ -34,7 +34,7 @@ _SHIFT = slice(5, 7)
 
 def best_yaw(images: list[EdgeImage]) -> float:
     """The yaw at which a box follows the outlines best, all the way round."""
-    tangents = TangentPlanes.of(images)
+    tangents = TangentPlanes.of([image.cone for image in images])
     normals = tangents.normals / tangents.pixel_m[:, None]
     by_half_sides = np.abs(normals[:, :2] @ _LEVEL_AXES.reshape(2, -1)).reshape(len(normals), 2, -1)
     by_height = np.maximum(normals[:, 2:], 0)

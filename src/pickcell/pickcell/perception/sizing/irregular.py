@@ -11,6 +11,7 @@ from pickcell.core.cuboid import Cuboid
 from pickcell.core.errors import RefusalError
 from pickcell.core.measurement import Measurement
 from pickcell.perception.detection.plane_sweep import top_height
+from pickcell.perception.detection.visual_hull import TangentPlanes, smallest_rectangle
 from pickcell.perception.sizing import refusals
 from pickcell.perception.sizing.boxes import check_single, lid_of
 from pickcell.perception.sizing.edges import EdgeImage
@@ -18,15 +19,11 @@ from pickcell.perception.sizing.fit import Fit
 from pickcell.perception.sizing.model import Z_AXIS
 from pickcell.perception.sizing.quantiles import median
 from pickcell.perception.sizing.solid import Solid, fit_solid
-from pickcell.perception.sizing.visual_hull import TangentPlanes, smallest_rectangle
 
 _PILLOW_LABELS = ("polybag", "envelope")
 """These have no flat top, and a box on their pinched rims would be too small."""
 _MAX_BORDER_SHARE = 0.005
 """Of an outline, on the frame's border."""
-# A tangent plane may stand off the hull by the greater of these two.
-_MAX_SLACK_M = 0.009
-_MAX_SLACK_MASK_PX = 6
 _MAX_SOLID_RMS_M = 0.0035
 """An item whose outlines are further from the solid, such as a drill, has no known surface for a cup."""
 _CUP_GIVE_M = 0.004
@@ -62,7 +59,7 @@ def measure_irregular(images: list[EdgeImage], label: str | None, fit: Fit | Non
     for image in images:
         if image.view.maps.share_on_border(image.camera.width, image.camera.height) > _MAX_BORDER_SHARE:
             raise refusals.out_of_view(image)
-    tangents = TangentPlanes.of(images)
+    tangents = TangentPlanes.of([image.cone for image in images])
     hull = _consistent_hull(tangents)
     solid, height = _solid_and_height(images, tangents, hull, pillow=label in _PILLOW_LABELS)
     contacts, normals = tangents.contacts(solid.support_points(tangents.normals), hull)
@@ -94,8 +91,7 @@ def _outline(contacts: Array) -> tuple[tuple[float, ...], ...]:
 
 def _consistent_hull(tangents: TangentPlanes) -> Array:
     hull = tangents.hull()
-    max_slack_m = np.maximum(_MAX_SLACK_M, _MAX_SLACK_MASK_PX * tangents.pixel_m)
-    if hull is None or (tangents.slack(hull) > max_slack_m).any():
+    if hull is None or tangents.disagreement(hull) > 1:
         raise RefusalError(Reason.VIEWS_DISAGREE, "the item's outlines in the views do not fit together")
     return hull
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from pickcell.core.arrays import Array
 from pickcell.core.cuboid import Cuboid
+from pickcell.perception.detection.visual_hull import TangentPlanes
 from pickcell.perception.sizing.levenberg_marquardt import minimise
 from pickcell.perception.sizing.slices import Shape, slices_of, support
-from pickcell.perception.sizing.visual_hull import TangentPlanes
 
 _SIZE = slice(Shape._fields.index("length"), Shape._fields.index("height") + 1)
 _FORM = slice(Shape._fields.index("waist"), None)

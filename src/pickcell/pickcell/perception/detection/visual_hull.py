@@ -1,5 +1,6 @@
 """The visual hull: what lies within the item's convex silhouette in every view."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,20 +9,31 @@ import cv2
 import numpy as np
 
 from pickcell.core.arrays import Array
-from pickcell.perception.sizing import polyhedron
-from pickcell.perception.sizing.edges import EdgeImage
-from pickcell.perception.sizing.model import Z_AXIS
+from pickcell.core.camera import Camera
+from pickcell.perception.detection import polyhedron
 
 _PLANES_PER_VIEW = 48
 _ANGLES_RAD = np.linspace(0, 2 * np.pi, _PLANES_PER_VIEW, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES_RAD), np.sin(_ANGLES_RAD)])
 _MIN_INSCRIBED_RADIUS_M = 0.0005
 _CONTACT_TOLERANCE_MASK_PX = 2
+# A tangent plane may stand off the hull by the greater of these two.
+_MAX_SLACK_M = 0.009
+_MAX_SLACK_MASK_PX = 6
 _WORKSPACE_M = 5
 _WORKSPACE_NORMALS = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
 _WORKSPACE_DISTANCES_M = np.array([*[_WORKSPACE_M] * 5, 0])
 """The last is the table's."""
 _WORKSPACE_RADIUS_M = 2 * _WORKSPACE_M
+
+
+class Cone(NamedTuple):
+    """The lines of sight from one camera through the item's outline."""
+
+    camera: Camera
+    rays: Array
+    pixel_m: float
+    """The size of a pixel of the mask, at the item."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +49,11 @@ class TangentPlanes:
     """The size of a pixel of that view's mask."""
 
     @classmethod
-    def of(cls, images: list[EdgeImage]) -> "TangentPlanes":
+    def of(cls, cones: Sequence[Cone]) -> "TangentPlanes":
         normals_by_view = []
         touching_rays = []
-        for image in images:
-            rays = image.outline_rays()
-            table_from_camera = image.camera.table_from_camera
+        for camera, rays, _ in cones:
+            table_from_camera = camera.table_from_camera
             in_camera = table_from_camera.T @ rays.T
             extents = _DIRECTIONS @ (in_camera[:2] / in_camera[2])
             touching = extents.argmax(axis=1)
@@ -51,9 +62,9 @@ class TangentPlanes:
             touching_rays.append(rays[touching])
         normals = np.concatenate(normals_by_view)
         normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-        views = np.arange(len(images)).repeat(_PLANES_PER_VIEW)
-        camera_positions = np.array([image.camera.position for image in images])
-        pixel_m = np.array([image.metres_per_mask_pixel for image in images])
+        views = np.arange(len(cones)).repeat(_PLANES_PER_VIEW)
+        camera_positions = np.array([cone.camera.position for cone in cones])
+        pixel_m = np.array([cone.pixel_m for cone in cones])
         return cls(normals, camera_positions[views], np.concatenate(touching_rays), views, pixel_m[views])
 
     @cached_property
@@ -70,9 +81,11 @@ class TangentPlanes:
             return None
         return polyhedron.vertices(normals, distances, _WORKSPACE_RADIUS_M)
 
-    def slack(self, hull: Array) -> Array:
-        """How far each plane stands off the hull. The views of one item leave next to none."""
-        return self.distances - self._support(hull)
+    def disagreement(self, hull: Array) -> float:
+        """How far the planes stand off the hull. At more than 1, they are not the outlines of one item."""
+        slack_m = self.distances - self._support(hull)
+        max_slack_m = np.maximum(_MAX_SLACK_M, _MAX_SLACK_MASK_PX * self.pixel_m)
+        return float((slack_m / max_slack_m).max())
 
     def contacts(self, near: Array, hull: Array) -> tuple[Array, Array]:
         """Where the item touches the planes: on each line of sight the point within the hull that is nearest `near`.
@@ -84,10 +97,10 @@ class TangentPlanes:
         # Each ray, in the rows, is clipped by each plane, in the columns.
         distances = self._support(hull) + tolerance_m - origins @ self.normals.T
         cosines = self.rays @ self.normals.T
-        descent = -self.rays[:, Z_AXIS]
+        descent = -self.rays[:, 2]
         with np.errstate(divide="ignore", invalid="ignore"):
             plane_depths = distances / cosines
-            table_depths = np.where(descent > 0, (origins[:, Z_AXIS] + tolerance_m) / descent, np.inf)
+            table_depths = np.where(descent > 0, (origins[:, 2] + tolerance_m) / descent, np.inf)
         entry_depths = np.where(cosines < -1e-6, plane_depths, 0).max(axis=1)
         exit_depths = np.where(cosines > 1e-6, plane_depths, np.inf).min(axis=1)
         exit_depths = np.minimum(exit_depths, table_depths)
