@@ -23,7 +23,7 @@ from pickcell.perception.model import SHIPPED
 from pickcell_nodes import convert, topics, vision
 from pickcell_nodes.client import CellClient
 from pickcell_nodes.description import PARTS, shipped_config
-from pickcell_nodes.heartbeat import Readiness
+from pickcell_nodes.heartbeat import Readiness, Roster
 from pickcell_nodes.robot import robot_urdf, with_cameras
 from pickcell_nodes.spinning import private_node
 from pickcell_nodes.stage_messages import topic_of
@@ -197,6 +197,25 @@ def test_frames_that_come_while_sync_is_down_get_a_record(running):
     assert (record.outcome, record.outcome_reason) == ("left", "its frames came while the sync node was down")
     assert convert.nanoseconds(running.outcomes[-1].stamp) == running.triggers * 10**9
     running.wait(lambda: "Clear the table" in running.client.state.advice, "the advice")
+    running.await_nodes()
+    assert running.sort(SOUTH).outcome == "placed"
+
+
+def test_frames_that_do_not_reach_a_running_sync_get_a_record(running):
+    hearing = running.supervisor.processes["sync"]
+    hearing.kill()
+    hearing.wait()
+    remaps = [f"{topic.name}:=nowhere" for topic in topics.cameras(RIG.cameras).values()]
+    running.supervisor.start("sync", [*hearing.args, *(word for remap in remaps for word in ("-r", remap))])
+    roster = Roster(running.node)
+    running.wait(roster.is_connected, "the deaf sync")
+    time.sleep(3)  # The monitor must have heard it for a while.
+    record = running.sort(NORTH)
+    assert record.outcome == "left"
+    assert record.outcome_reason == "its frames did not reach the sync node, which needs a restart"
+    running.supervisor.processes["sync"].kill()
+    running.supervisor.processes["sync"].wait()
+    running.wait(lambda: not roster.is_connected(), "sync's end")
     running.await_nodes()
     assert running.sort(SOUTH).outcome == "placed"
 

@@ -1,9 +1,10 @@
-"""Gives a record to each item that a trigger line photographs while the sync node is down."""
+"""Gives a record to each item that a trigger line photographs while the sync node is down, or hears no camera."""
 
 import math
 import time
 import uuid
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from builtin_interfaces.msg import Time
@@ -26,9 +27,10 @@ _SLACK_S = 1
 """For a new sync node to discover the cameras, and for an announcement to arrive."""
 _DEAF_S = 2
 """For so long after its own start, or after being held up for so long, this node may not have heard sync."""
+_BUSY_S = 5
+"""A sync node that is up gets this much longer to announce a capture."""
 _REMEMBERED = 100
 _CHECK_S = 0.25
-_MISSED = RefusalError(Reason.INTERRUPTED, "its frames came while the sync node was down")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class MissedFrames:
         self._patience_s = cell.timeouts.frames_s + _SLACK_S
         self._frames: deque[_Seen] = deque(maxlen=_REMEMBERED)
         self._captures: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        self._to_live_sync: deque[_Seen] = deque(maxlen=_REMEMBERED)
+        """Frames without a capture, although sync was up."""
+        self._announced_s = -math.inf
         self._unconfirmed = Unconfirmed(node)
         self._cadence = Cadence()
         self._checked_s = -math.inf
@@ -63,7 +68,8 @@ class MissedFrames:
         self._frames.append(_Seen(convert.nanoseconds(stamp), time.monotonic()))
 
     def _on_capture(self, answer: Answer) -> None:
-        self._captures.append(_Seen(convert.nanoseconds(answer.stamp), time.monotonic()))
+        self._announced_s = time.monotonic()
+        self._captures.append(_Seen(convert.nanoseconds(answer.stamp), self._announced_s))
 
     def _check(self) -> None:
         self._feed.follow()
@@ -75,14 +81,31 @@ class MissedFrames:
         earlier_s = time.monotonic() - _SLACK_S
         if self._cadence.streams(earlier_s):
             self._frames.clear()
+            self._to_live_sync.clear()
         if self._cadence.is_undecided(earlier_s):
             return
-        while self._frames and time.monotonic() > self._frames[0].at_s + self._patience_s:
-            frame = self._frames.popleft()
-            if frame.at_s > self._hears_since_s and not self._sync_was_up(frame) and not self._is_announced(frame):
-                self._node.get_logger().warning("frames came while the sync node was down: their item is left")
-                self._unconfirmed.add(convert.answer(str(uuid.uuid4()), convert.stamp(frame.stamp_ns), _MISSED, 0.0))
-                self._captures.append(frame)
+        for frame in self._unannounced(self._frames, self._patience_s):
+            if self._sync_was_up(frame):
+                self._to_live_sync.append(frame)
+            else:
+                self._leave(frame, "its frames came while the sync node was down")
+        for frame in self._unannounced(self._to_live_sync, self._patience_s + _BUSY_S):
+            # A sync node that announces anything hears the cameras. It drops a frame that is late for its capture.
+            if self._announced_s < frame.at_s - self._patience_s:
+                self._leave(frame, "its frames did not reach the sync node, which needs a restart")
+
+    def _unannounced(self, frames: deque[_Seen], patience_s: float) -> Iterator[_Seen]:
+        """Takes out the frames that have waited so long, and gives those that have no capture."""
+        while frames and time.monotonic() > frames[0].at_s + patience_s:
+            frame = frames.popleft()
+            if frame.at_s > self._hears_since_s and not self._is_announced(frame):
+                yield frame
+
+    def _leave(self, frame: _Seen, cause: str) -> None:
+        self._node.get_logger().warning(f"an item is left, because {cause}")
+        refusal = RefusalError(Reason.INTERRUPTED, cause)
+        self._unconfirmed.add(convert.answer(str(uuid.uuid4()), convert.stamp(frame.stamp_ns), refusal, 0.0))
+        self._captures.append(frame)
 
     def _sync_was_up(self, frame: _Seen) -> bool:
         sync = self._roster.alive().get("sync")
