@@ -18,8 +18,10 @@ from pickcell.perception.detection.table_plane import without_flat_things
 from pickcell.perception.detection.views import OutlinedView
 
 _MAX_DETECTION_DISTANCE_MASK_PX = 4
-_MAX_TRUSTED_DISAGREEMENT = 0.7
-"""Less than the size stage allows, because two passes have two chances to agree by accident."""
+_DOUBTFUL_DISAGREEMENT = 0.85
+"""Outlines that are this near the size stage's limit are mostly refused."""
+_MAX_THIRD_PASS_DISAGREEMENT = 0.7
+"""It is stricter, because each further pass is another chance to agree by accident."""
 
 
 class Passes:
@@ -62,7 +64,9 @@ class Passes:
         """These views, or those of a third pass if only its outlines fit together."""
         earlier = {view.name: view.maps for view in views}
         foot = footprint.mean(axis=0)
-        if not self._is_measured_by_outlines(views) or self._agree(earlier, foot):
+        if not self._is_measured_by_outlines(views):
+            return views
+        if disagreement(self._cameras, earlier, foot) < _DOUBTFUL_DISAGREEMENT:
             return views
 
         def third_pass(name: str) -> Segmentation:
@@ -78,7 +82,7 @@ class Passes:
         return redrawn if len(redrawn) == len(views) and self._agree(masks, foot) else views
 
     def _agree(self, masks: dict[str, Maps], foot: Array) -> bool:
-        return disagreement(self._cameras, masks, foot) < _MAX_TRUSTED_DISAGREEMENT
+        return disagreement(self._cameras, masks, foot) < _MAX_THIRD_PASS_DISAGREEMENT
 
     def _is_measured_by_outlines(self, views: list[OutlinedView]) -> bool:
         """Outlines that a frame cuts off need not fit together, nor do those of the ratio method's rough cameras."""
