@@ -1,4 +1,4 @@
-"""Plain parcels on Gazebo's belt, which the network first takes for the table under their labels."""
+"""Plain parcels on Gazebo's belt, which the network first takes for the table under their labels or tape."""
 
 from pathlib import Path
 
@@ -9,17 +9,23 @@ from pickcell.config.rig_file import load_rig
 from pickcell.core.codes import Reason
 from pickcell.perception.detection import passes
 from pickcell.perception.detection.photometry import with_full_contrast
-from tests.support.sizes import Sizer, captures_of, errors_mm
+from tests.support.sizes import LIMITS_MM, Sizer, captures_of, errors_mm
 
-SITE = Path(__file__).parent / "stored" / "soft_parcels"
+SITE = Path(__file__).parent / "stored" / "belt_parcels"
 RIG = load_rig(SITE / "rig" / "rig.yaml")
 CAPTURES = {truth["id"]: (truth, images) for truth, images in captures_of(SITE, RIG)}
 
 
-@pytest.mark.parametrize("name", ["grey_bag", "white_envelope"])
-def test_a_third_pass_measures_a_parcel_whose_outlines_disagreed(name, monkeypatch):
+@pytest.mark.parametrize("name", ["grey_bag", "white_envelope", "taped_carton"])
+def test_a_third_pass_measures_a_parcel_whose_outlines_disagreed(name):
     truth, images = CAPTURES[name]
-    assert errors_mm(truth, Sizer(RIG)(images).measurement).max() < 6
+    assert errors_mm(truth, Sizer(RIG)(images).measurement).max() < LIMITS_MM.get(truth["scene"], 6)
+
+
+@pytest.mark.parametrize("name", ["grey_bag", "white_envelope", "taped_carton"])
+def test_outlines_that_disagree_give_no_size(name, monkeypatch):
+    """The carton's top view outlines only a part of it, and a box fits that part."""
+    _, images = CAPTURES[name]
     monkeypatch.setattr(passes.Passes, "agreeing", lambda _, images, views, footprint: views)
     assert Sizer(RIG)(images).refusal.code is Reason.VIEWS_DISAGREE
 

@@ -36,6 +36,7 @@ _TOUCHING_KERNEL = np.ones((5, 5), np.uint8)
 _OVERHEAD_TILT_COSINE = 0.95
 """Within this tilt a camera looks down, so that its image has no up."""
 _MAX_FOOTPRINT_POINTS = 200
+_TABLE_DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)])
 
 
 class Segmentation(NamedTuple):
@@ -88,10 +89,14 @@ class Outliner:
         wider = glance if len(rough) else None
         return self._look_closely(frame, window, poses, foot, wider)
 
-    def outline_afresh(self, frame: Image, footprint: Array, earlier: Maps) -> Segmentation:
-        """The third pass, which shares little with the others: no glance, full contrast, and every quarter turn."""
+    def outline_afresh(self, frame: Image, footprint: Array, earlier: Maps, span_m: float) -> Segmentation:
+        """The third pass, which shares little with the others: no glance, full contrast, and every quarter turn.
+
+        The `earlier` mask may hold only a label, so the window has room for an item that is `span_m` across.
+        """
         foot = self._pixels_of(footprint)
-        window = self._window(np.vstack([foot, earlier.outline]), _WIDER_CONTEXT_SHARE)
+        room = self._camera.project(footprint.mean(axis=0) + span_m / 2 * _TABLE_DIRECTIONS)
+        window = self._window(np.vstack([foot, room, earlier.outline]), _WIDER_CONTEXT_SHARE)
         poses = [
             Pose(_LARGER_CLOSE_UP_SIDE_PX, (self._turns + turns) % 4, mirrored=bool(turns % 2), full_contrast=True)
             for turns in range(4)

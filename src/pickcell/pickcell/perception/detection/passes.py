@@ -64,13 +64,14 @@ class Passes:
         """These views, or those of a third pass if only its outlines fit together."""
         earlier = {view.name: view.maps for view in views}
         foot = footprint.mean(axis=0)
-        if not self._is_measured_by_outlines(views):
+        if not self._may_need_third_pass(views):
             return views
         if disagreement(self._cameras, earlier, foot) < _DOUBTFUL_DISAGREEMENT:
             return views
+        span_m = max(maps.span_px * self._cameras[name].metres_per_pixel(foot) for name, maps in earlier.items())
 
         def third_pass(name: str) -> Segmentation:
-            return self._outliners[name].outline_afresh(images[name], footprint, earlier[name])
+            return self._outliners[name].outline_afresh(images[name], footprint, earlier[name], span_m)
 
         segmentations = for_each_camera(third_pass, earlier)
         masks = _nonblank_masks(segmentations)
@@ -84,9 +85,9 @@ class Passes:
     def _agree(self, masks: dict[str, Maps], foot: Array) -> bool:
         return disagreement(self._cameras, masks, foot) < _MAX_THIRD_PASS_DISAGREEMENT
 
-    def _is_measured_by_outlines(self, views: list[OutlinedView]) -> bool:
+    def _may_need_third_pass(self, views: list[OutlinedView]) -> bool:
         """Outlines that a frame cuts off need not fit together, nor do those of the ratio method's rough cameras."""
-        if self._rig.standard_part or all(_is_carton(view.detections) for view in views):
+        if self._rig.standard_part or not any(view.second_pass for view in views):
             return False
         cameras = [self._cameras[view.name] for view in views]
         pairs = zip(views, cameras, strict=True)
@@ -95,7 +96,8 @@ class Passes:
     def _needs_second_pass(self, name: str, segmentation: Segmentation) -> bool:
         """A carton is measured by its edges, so its mask may be a little off. Other items have only their masks."""
         detections, maps = segmentation
-        if not _is_carton(detections) or self._rig.standard_part:
+        carton = bool(detections) and detections[0].label == "carton"
+        if not carton or self._rig.standard_part:
             return True
         return self._outliners[name].is_doubtful(maps)
 
@@ -112,10 +114,6 @@ class Passes:
 
 def _nonblank_masks(segmentations: dict[str, Segmentation]) -> dict[str, Maps]:
     return {name: one.maps for name, one in segmentations.items() if len(one.maps.outline)}
-
-
-def _is_carton(detections: list[Detection]) -> bool:
-    return bool(detections) and detections[0].label == "carton"
 
 
 def _is_envelope(segmentations: dict[str, Segmentation]) -> bool:

@@ -20,6 +20,8 @@ _DEPTHS_IN_DIAGONALS = np.linspace(-0.8, 0.8, 96)
 """Along a ray, from the box's centre."""
 _MIN_DESCENT_SINE = 0.05
 _OUTLINE_STRIDE = 4
+_MAX_AREA_SHARE_OUTSIDE = 0.05
+_AREA_STRIDE = 4
 
 
 def has_surplus(images: list[EdgeImage], corners: Array) -> bool:
@@ -29,6 +31,26 @@ def has_surplus(images: list[EdgeImage], corners: Array) -> bool:
         return False
     confirmed = [image for image in suspects if _is_confirmed(image, images, corners)]
     return len(confirmed) >= _MIN_VIEWS
+
+
+def leaves_out_much(images: list[EdgeImage], corners: Array) -> bool:
+    """Whether much of two views' masks is outside the body. No third view must confirm it: its mask may be wrong."""
+    suspects = [image for image in images if _area_share_outside(image, corners) > _MAX_AREA_SHARE_OUTSIDE]
+    if len(suspects) < _MIN_VIEWS:
+        return False
+    return any(_is_confirmed(image, suspects, corners) for image in suspects)
+
+
+def _area_share_outside(image: EdgeImage, corners: Array) -> float:
+    maps = image.view.maps
+    samples = _AREA_STRIDE * np.argwhere(maps.mask[::_AREA_STRIDE, ::_AREA_STRIDE])[:, ::-1]
+    is_outside = _is_outside(image, maps.to_frame(samples), corners)
+    return np.count_nonzero(is_outside) / max(1, len(samples))
+
+
+def _is_outside(image: EdgeImage, frame_pixels: Array, corners: Array) -> Array:
+    threshold_m = max(_MIN_SURPLUS_M, _MIN_SURPLUS_MASK_PX * image.metres_per_mask_pixel)
+    return image.outside_silhouette_m(corners, image.from_frame(frame_pixels)) > threshold_m
 
 
 def _is_confirmed(image: EdgeImage, images: list[EdgeImage], corners: Array) -> bool:
@@ -47,8 +69,7 @@ def _rays_outside(image: EdgeImage, maps: Maps, corners: Array) -> Array:
     outline = maps.outline[::_OUTLINE_STRIDE]
     if not len(outline):
         return np.zeros((0, 3))
-    threshold_m = max(_MIN_SURPLUS_M, _MIN_SURPLUS_MASK_PX * image.metres_per_mask_pixel)
-    outside = image.outside_silhouette_m(corners, image.from_frame(outline)) > threshold_m
+    outside = _is_outside(image, outline, corners)
     if outside.mean() <= _MIN_OUTLINE_SHARE:
         return np.zeros((0, 3))
     return image.camera.rays(outline[outside] - image.shift_in_frame)
