@@ -16,22 +16,17 @@ RIG = load_rig(SITE / "rig" / "rig.yaml")
 CAPTURES = {truth["id"]: (truth, images) for truth, images in captures_of(SITE, RIG)}
 
 
-@pytest.mark.parametrize("name", ["grey_bag", "white_envelope", "taped_carton"])
+@pytest.mark.parametrize("name", CAPTURES)
 def test_a_third_pass_measures_a_parcel_whose_outlines_disagreed(name):
     truth, images = CAPTURES[name]
     assert errors_mm(truth, Sizer(RIG)(images).measurement).max() < LIMITS_MM.get(truth["scene"], 6)
 
 
-@pytest.mark.parametrize("name", ["grey_bag", "white_envelope", "taped_carton"])
+@pytest.mark.parametrize("name", CAPTURES)
 def test_outlines_that_disagree_give_no_size(name, monkeypatch):
     """The carton's top view outlines only a part of it, and a box fits that part."""
     _, images = CAPTURES[name]
     monkeypatch.setattr(passes.Passes, "agreeing", lambda _, images, views, footprint: views)
-    assert Sizer(RIG)(images).refusal.code is Reason.VIEWS_DISAGREE
-
-
-def test_outlines_that_hold_only_the_label_in_every_pass_give_no_size():
-    _, images = CAPTURES["label_only"]
     assert Sizer(RIG)(images).refusal.code is Reason.VIEWS_DISAGREE
 
 

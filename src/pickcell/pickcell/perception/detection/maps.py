@@ -17,6 +17,8 @@ _KEPT_MARGIN_PX = 3
 _MIN_POLYGON_SHARE = 0.25
 """Of the detection's box."""
 _POLYGON_TOLERANCE_PX = 1
+_MIN_PIECE_SHARE = 0.06
+"""Of the mask."""
 _NEIGHBOURS_KERNEL = np.ones((3, 3), np.uint8)
 _THIN_LINE_KERNEL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _BYTES = np.arange(256, dtype=np.uint8)
@@ -132,6 +134,13 @@ class Maps:
         """The connected components of the mask cut along its seams: their number, and each pixel's label from 1."""
         count, labels = self._pieces
         return count - 1, labels
+
+    def count_large_pieces(self) -> int:
+        count, labels = self.pieces()
+        if count <= 1:
+            return count
+        areas = np.bincount(labels.ravel())[1:]
+        return int(np.count_nonzero(areas > _MIN_PIECE_SHARE * areas.sum()))
 
     def only(self, kept: Array) -> "Maps":
         """The maps, blank except on the `kept` pixels and the seams beside them."""

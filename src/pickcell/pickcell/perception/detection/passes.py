@@ -79,8 +79,11 @@ class Passes:
         if len(masks) < len(earlier) or not self._agree(masks, foot):
             return views
         masks = shared_pieces(self._cameras, self._without_flat_things(images, masks, footprint), foot)
-        redrawn = _outlined_views(images, segmentations, masks, second_pass=earlier)
-        return redrawn if len(redrawn) == len(views) and self._agree(masks, foot) else views
+        # At full contrast, tape and litter can pass for a second item.
+        piece_counts = [maps.count_large_pieces() for maps in masks.values()]
+        if piece_counts.count(1) < len(earlier) or not self._agree(masks, foot):
+            return views
+        return _outlined_views(images, segmentations, masks, second_pass=earlier)
 
     def _agree(self, masks: dict[str, Maps], foot: Array) -> bool:
         return disagreement(self._cameras, masks, foot) < _MAX_THIRD_PASS_DISAGREEMENT

@@ -20,8 +20,6 @@ _SILHOUETTE_MARGIN_KERNEL = np.ones((15, 15), np.uint8)
 _SURE_SCORE = 0.5
 _NESTED_SHARE = 0.8
 """Two detections are of the same item if one has this share of its box in the other's."""
-_MIN_PIECE_SHARE = 0.06
-"""Of the mask."""
 _MIN_SEAM_PX_PER_OUTLINE_PX = 0.2
 
 
@@ -48,7 +46,7 @@ def has_seam(view: OutlinedView) -> bool:
 
 
 def _shows_several(view: OutlinedView) -> bool:
-    return _count_detected(view) > 1 or _count_pieces(view) > 1
+    return _count_detected(view) > 1 or view.maps.count_large_pieces() > 1
 
 
 def _within_silhouette(image: EdgeImage, box: Cuboid) -> OutlinedView:
@@ -68,15 +66,6 @@ def _count_detected(view: OutlinedView) -> int:
         if found.score >= _SURE_SCORE and not (kept and _is_nested(found, kept)):
             kept.append(found)
     return len(kept)
-
-
-def _count_pieces(view: OutlinedView) -> int:
-    """Into how many pieces its seams cut the mask."""
-    count, labels = view.maps.pieces()
-    if count <= 1:
-        return count
-    areas = np.bincount(labels.ravel())[1:]
-    return int(np.count_nonzero(areas > _MIN_PIECE_SHARE * areas.sum()))
 
 
 def _is_nested(found: Detection, others: list[Detection]) -> bool:
