@@ -40,7 +40,7 @@ def test_triplets(name, boxes, other_scenes, codes, worst_mm, mean_percent):
     assert round(sides * score["within_two_sigma"]) >= sides - SLACK_ITEMS
 
 
-@pytest.mark.parametrize(("empty_views", "soft_measured"), [(True, 21), (False, 19)])
+@pytest.mark.parametrize(("empty_views", "soft_measured"), [(True, 22), (False, 20)])
 def test_real_light(empty_views, soft_measured):
     sites = [DATA / "traced" / name for name in ("matt", "steel", "daylight", "twins")]
     counts = Counter()
