@@ -24,9 +24,9 @@ def test_a_third_pass_measures_a_parcel_whose_outlines_disagreed(name):
 
 @pytest.mark.parametrize("name", CAPTURES)
 def test_outlines_that_disagree_give_no_size(name, monkeypatch):
-    """The carton's top view outlines only a part of it, and a box fits that part."""
+    """Without the third pass, the top view outlines only a part of the carton, and a box fits that part."""
     _, images = CAPTURES[name]
-    monkeypatch.setattr(passes.Passes, "agreeing", lambda _, images, views, footprint: views)
+    monkeypatch.setattr(passes.Passes, "redrawn_if_inconsistent", lambda _, images, views, footprint: views)
     assert Sizer(RIG)(images).refusal.code is Reason.VIEWS_DISAGREE
 
 

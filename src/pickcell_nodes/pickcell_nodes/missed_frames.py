@@ -90,7 +90,7 @@ class MissedFrames:
             else:
                 self._leave(frame, "its frames came while the sync node was down")
         for frame in self._unannounced(self._to_live_sync, self._patience_s + _BUSY_S):
-            # A sync node that announces anything hears the cameras. It drops a frame that is late for its capture.
+            # If sync has announced any capture around then, it hears the cameras, and dropped this frame as late.
             if self._announced_s < frame.at_s - self._patience_s:
                 self._leave(frame, "its frames did not reach the sync node, which needs a restart")
 

@@ -93,7 +93,7 @@ def _hits_all_masks(
 
 
 def disagreement(cameras: Mapping[str, Camera], maps: Mapping[str, Maps], foot: Array) -> float:
-    """Of the masks' convex outlines. The size stage refuses an irregular item at more than 1."""
+    """How badly the masks fit one convex body. Above 1, the size stage refuses an irregular item."""
     cones = []
     for name, own in maps.items():
         camera = cameras[name]

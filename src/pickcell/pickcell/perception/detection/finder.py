@@ -80,7 +80,7 @@ class ItemFinder:
             if items:
                 break
         item = items[0] if items else self._item_missed_in_one_glance(images, glances)
-        views = self._passes.agreeing(images, item.views, item.footprint)
+        views = self._passes.redrawn_if_inconsistent(images, item.views, item.footprint)
         return self._with_other_cameras(images, views)
 
     def _items_on(self, images: Mapping[str, Image], glances: dict[str, Maps], footprints: list[Array]) -> list[_Item]:

@@ -19,9 +19,9 @@ from pickcell.perception.detection.views import OutlinedView
 
 _MAX_DETECTION_DISTANCE_MASK_PX = 4
 _DOUBTFUL_DISAGREEMENT = 0.85
-"""Outlines that are this near the size stage's limit are mostly refused."""
+"""Above this, a third pass runs. The size stage's limit is 1."""
 _MAX_THIRD_PASS_DISAGREEMENT = 0.7
-"""It is stricter, because each further pass is another chance to agree by accident."""
+"""The third pass has a stricter limit, because it gives wrong outlines a second chance to agree."""
 
 
 class Passes:
@@ -60,8 +60,10 @@ class Passes:
         masks = shared_pieces(self._cameras, masks, footprint.mean(axis=0))
         return _outlined_views(images, segmentations, masks, second_pass=doubtful)
 
-    def agreeing(self, images: Mapping[str, Image], views: list[OutlinedView], footprint: Array) -> list[OutlinedView]:
-        """These views, or those of a third pass if only its outlines fit together."""
+    def redrawn_if_inconsistent(
+        self, images: Mapping[str, Image], views: list[OutlinedView], footprint: Array
+    ) -> list[OutlinedView]:
+        """Runs a third pass if the outlines do not fit together. Returns `views` unless the new outlines do."""
         earlier = {view.name: view.maps for view in views}
         foot = footprint.mean(axis=0)
         if not self._may_need_third_pass(views):
@@ -89,7 +91,7 @@ class Passes:
         return disagreement(self._cameras, masks, foot) < _MAX_THIRD_PASS_DISAGREEMENT
 
     def _may_need_third_pass(self, views: list[OutlinedView]) -> bool:
-        """Outlines that a frame cuts off need not fit together, nor do those of the ratio method's rough cameras."""
+        """False if the first pass sufficed, a frame cuts the item off, or the cameras are not calibrated."""
         if self._rig.standard_part or not any(view.second_pass for view in views):
             return False
         cameras = [self._cameras[view.name] for view in views]

@@ -82,7 +82,7 @@ class TangentPlanes:
         return polyhedron.vertices(normals, distances, _WORKSPACE_RADIUS_M)
 
     def disagreement(self, hull: Array) -> float:
-        """How far the planes stand off the hull. At more than 1, they are not the outlines of one item."""
+        """The largest gap between a plane and the hull, as a share of the gap that mask errors can explain."""
         slack_m = self.distances - self._support(hull)
         max_slack_m = np.maximum(_MAX_SLACK_M, _MAX_SLACK_MASK_PX * self.pixel_m)
         return float((slack_m / max_slack_m).max())

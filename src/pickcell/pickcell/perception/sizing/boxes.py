@@ -16,7 +16,7 @@ from pickcell.perception.sizing.flap import Flap, lifted_flap
 from pickcell.perception.sizing.lid import Lid
 from pickcell.perception.sizing.model import BULGES, EDGE_RADIUS
 from pickcell.perception.sizing.overrun import runs_past_a_side
-from pickcell.perception.sizing.surplus import has_surplus, leaves_out_much
+from pickcell.perception.sizing.surplus import has_surplus, misses_part_of_item
 from pickcell.perception.sizing.twins import are_two_boxes
 
 SURE_BOX_INLIER_RATIO = 0.82
@@ -71,7 +71,7 @@ def measure_box(fit: Fit, *, carton: bool) -> Measurement | None:
         if fit.inlier_ratio() < SURE_BOX_INLIER_RATIO:
             return None
         raise RefusalError(Reason.ITEMS_TOUCHING, "something stands on or against the box")
-    if leaves_out_much(fit.images, corners):
+    if misses_part_of_item(fit.images, corners):
         raise RefusalError(Reason.VIEWS_DISAGREE, "two views show much more of the item than the box that fits")
     if runs_past_a_side(fit):
         raise RefusalError(Reason.EDGES_UNCLEAR, "the box's edges go on beyond its outline")

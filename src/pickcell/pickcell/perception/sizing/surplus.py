@@ -33,8 +33,11 @@ def has_surplus(images: list[EdgeImage], corners: Array) -> bool:
     return len(confirmed) >= _MIN_VIEWS
 
 
-def leaves_out_much(images: list[EdgeImage], corners: Array) -> bool:
-    """Whether much of two views' masks is outside the body. No third view must confirm it: its mask may be wrong."""
+def misses_part_of_item(images: list[EdgeImage], corners: Array) -> bool:
+    """Whether a large part of two views' masks is outside the convex body with these corners.
+
+    Unlike `has_surplus`, this ignores the remaining views, because one of their masks may be too small.
+    """
     suspects = [image for image in images if _area_share_outside(image, corners) > _MAX_AREA_SHARE_OUTSIDE]
     if len(suspects) < _MIN_VIEWS:
         return False
