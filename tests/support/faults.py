@@ -142,6 +142,7 @@ def drop(site, name, **how):
 def lock_fails(site, name, **how):
     site.hardware.jammed = True
     site.robot.tool = None
+    site.wait(lambda: not site.client.state.tool, "pick to hear that no tool is mounted")
     record = site.sort(name, 1, **how)
     site.hardware.jammed = False
     expect(record, "left", "cell_halted", "did not lock")
